@@ -1,0 +1,89 @@
+"""How far the true usable area may lie from the estimate."""
+
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metraz_core.area import HEIGHT, ROOF, ROOF_CODES, STOREYS, usable_area_m2, without
+from metraz_core.norms import DEFAULT_NORM
+from metraz_core.runtime import Floats, Model, shipped_numbers
+
+CONFIDENCE = 0.9
+LOWEST_STOREY_M = 2.6
+# A ridge may exceed a design's by this much, through a plinth or sloping ground, with no more rooms under it.
+PLINTH_ALLOWANCE_M = 1.0
+# The spread of heights among houses with equal storeys. A height known only this well tells half as much.
+HEIGHT_SPREAD_M = 1.3
+
+NOTES = (
+    None,
+    "the range allows for a flat roof, under which the top storey would be whole",
+    "the height leaves room for a storey that is not recorded; the range allows for it",
+    "the height is too low for the recorded storeys; the range allows for either being wrong",
+)
+
+
+class AreaRange(NamedTuple):
+    low_m2: list[float]
+    estimate_m2: list[float]
+    high_m2: list[float]
+    note: list[str | None]
+
+
+def normal_quantile(confidence: float) -> float:
+    return NormalDist().inv_cdf(0.5 + confidence / 2)
+
+
+def log_spread(houses: Floats, height_error_m: Floats, spreads: dict[str, float]) -> Floats:
+    """Standard deviation of log(true / estimate), which depends on the inputs that a house has."""
+    has_storeys = ~np.isnan(houses[:, STOREYS])
+    with_height = np.where(has_storeys, spreads["height and storeys"], spreads["height"])
+    without_height = np.where(has_storeys, spreads["storeys"], spreads["footprint alone"])
+    doubt = height_error_m**2 / (height_error_m**2 + HEIGHT_SPREAD_M**2)
+    doubt = np.where(np.isnan(houses[:, HEIGHT]), 1.0, doubt)
+    return np.sqrt((1 - doubt) * with_height**2 + doubt * without_height**2)
+
+
+def rival_readings_m2(houses: Floats, norm: str, model: Model | None) -> Floats:
+    """Areas under each reading that NOTES names, or 0 where it does not apply to the house."""
+    has_both = ~np.isnan(houses[:, HEIGHT] + houses[:, STOREYS])
+    flat = houses.copy()
+    flat[:, ROOF] = ROOF_CODES["flat"]
+    by_height = without(houses, STOREYS)
+    by_height[:, HEIGHT] -= PLINTH_ALLOWANCE_M
+    areas = usable_area_m2(np.vstack([flat, by_height, without(houses, HEIGHT)]), norm, model).reshape(3, -1)
+    applies = (
+        has_both & np.isnan(houses[:, ROOF]),
+        has_both,
+        houses[:, HEIGHT] < LOWEST_STOREY_M * houses[:, STOREYS],
+    )
+    return np.where(applies, areas, 0.0)
+
+
+def usable_area_range(
+    houses: Floats,
+    height_error_m: Any = None,
+    norm: str = DEFAULT_NORM,
+    confidence: float = CONFIDENCE,
+    model: Model | None = None,
+    spreads: dict[str, float] | None = None,
+) -> AreaRange:
+    estimate = usable_area_m2(houses, norm, model)
+    error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
+    spread = log_spread(houses, error_m, spreads or shipped_numbers("usable_area_spreads"))
+    z = normal_quantile(confidence)
+    factor = np.exp(z * spread)
+
+    # The houses that set the spreads had surveyed heights and true storeys. Records are not so clean,
+    # so a 90% range also reaches to any other fair reading of them.
+    rivals = np.maximum(rival_readings_m2(houses, norm, model) / estimate, 1) ** (
+        z / normal_quantile(CONFIDENCE)
+    )
+    reach = np.vstack([factor, rivals])
+    return AreaRange(
+        (estimate / factor).tolist(),
+        estimate.tolist(),
+        (estimate * reach.max(axis=0)).tolist(),
+        [NOTES[reading] for reading in reach.argmax(axis=0).tolist()],
+    )

@@ -1,0 +1,1 @@
+"""Fits and evaluates every model, and writes ONNX."""

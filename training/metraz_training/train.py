@@ -1,0 +1,30 @@
+"""Rebuilds the shipped models."""
+
+import json
+from collections.abc import Iterator
+
+from metraz_core.paper import INPUT_COUNTS
+from metraz_core.runtime import open_model
+from metraz_training.area_model import fit_area_model
+from metraz_training.data import PublicData
+from metraz_training.lod1_model import Lod1GapModel
+from metraz_training.lod2_model import buildable, fit_construction
+from metraz_training.paper_models import fit_paper_model, paper_split
+from metraz_training.spreads import fit_spreads
+
+
+def _json(numbers: dict[str, float]) -> bytes:
+    return json.dumps(numbers, indent=2).encode() + b"\n"
+
+
+def train_models(data: PublicData) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each file."""
+    area_model = fit_area_model(data.designs).to_onnx()
+    yield "usable_area.onnx", area_model
+    yield "usable_area_spreads.json", _json(fit_spreads(data.koszalin, open_model(area_model)))
+    yield "lod2_construction.json", _json(fit_construction(buildable(data.designs))._asdict())
+    split = paper_split(data.first_sheet)
+    for name in INPUT_COUNTS:
+        yield f"paper_{name}.onnx", fit_paper_model(name, split)[0]
+    if roofs := data.dutch_roofs:
+        yield "lod1_gap.onnx", Lod1GapModel().fit(roofs.houses, roofs.gap_m).to_onnx()
