@@ -40,9 +40,7 @@ def floor_areas_m2(shells: Shells, storeys: Floats, norm: str, construction: Con
     """One row for each solid and one column for each floor, from the ground up."""
     rule = NORMS[norm]
     # The usual height, or less where the recorded storeys would not otherwise fit.
-    storey_m = np.nan_to_num(
-        np.clip((shells.ridge_m - PLINTH_M) / np.maximum(storeys, 1), *STOREY_M), nan=STOREY_M[1]
-    )
+    storey_m = np.nan_to_num(np.clip((shells.ridge_m - PLINTH_M) / np.maximum(storeys, 1), *STOREY_M), nan=STOREY_M[1])
 
     def inside_m2(floor: int, headroom_m: float) -> Floats:
         area_m2, wall_m = shells.cut(PLINTH_M + floor * storey_m + headroom_m + construction.roof_build_up_m)
@@ -63,9 +61,7 @@ def floor_areas_m2(shells: Shells, storeys: Floats, norm: str, construction: Con
     return areas * construction.share_left_by_partitions * rule.finish_factor
 
 
-def measure_lod2(
-    solids: list[bytes], covered_m2: Any, perimeter_m: Any, storeys: Any, norm: str
-) -> Lod2Houses:
+def measure_lod2(solids: list[bytes], covered_m2: Any, perimeter_m: Any, storeys: Any, norm: str) -> Lod2Houses:
     shells = Shells(solids, covered_m2, perimeter_m)
     storeys = np.array(storeys, dtype=float)
     roofs = describe_roofs(shells)

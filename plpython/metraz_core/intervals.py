@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metraz_core.area import HEIGHT, ROOF, ROOF_CODES, STOREYS, usable_area_m2, without
+from metraz_core.area import GARAGE, HEIGHT, ROOF, ROOF_CODES, STOREYS, usable_area_m2, without
 from metraz_core.norms import DEFAULT_NORM
 from metraz_core.runtime import Floats, Model, shipped_numbers
 
@@ -61,15 +61,25 @@ def rival_readings_m2(houses: Floats, norm: str, model: Model | None) -> Floats:
     return np.where(applies, areas, 0.0)
 
 
+def _blended_with_lod2(estimate_m2: Floats, houses: Floats, lod2_area_m2: Floats, norm: str) -> Floats:
+    """The geometric mean of the two. A solid shows no garage, so the model's allowance for one applies to both."""
+    no_garage = houses.copy()
+    no_garage[:, GARAGE] = 0
+    return estimate_m2 * np.nan_to_num(np.sqrt(lod2_area_m2 / usable_area_m2(no_garage, norm)), nan=1)
+
+
 def usable_area_range(
     houses: Floats,
     height_error_m: Any = None,
+    lod2_area_m2: Any = None,
     norm: str = DEFAULT_NORM,
     confidence: float = CONFIDENCE,
     model: Model | None = None,
     spreads: dict[str, float] | None = None,
 ) -> AreaRange:
     estimate = usable_area_m2(houses, norm, model)
+    if lod2_area_m2 is not None:
+        estimate = _blended_with_lod2(estimate, houses, np.array(lod2_area_m2, dtype=float), norm)
     error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
     spread = log_spread(houses, error_m, spreads or shipped_numbers("usable_area_spreads"))
     z = normal_quantile(confidence)
@@ -77,9 +87,7 @@ def usable_area_range(
 
     # The houses that set the spreads had surveyed heights and true storeys. Records are not so clean,
     # so a 90% range also reaches to any other fair reading of them.
-    rivals = np.maximum(rival_readings_m2(houses, norm, model) / estimate, 1) ** (
-        z / normal_quantile(CONFIDENCE)
-    )
+    rivals = np.maximum(rival_readings_m2(houses, norm, model) / estimate, 1) ** (z / normal_quantile(CONFIDENCE))
     reach = np.vstack([factor, rivals])
     return AreaRange(
         (estimate / factor).tolist(),

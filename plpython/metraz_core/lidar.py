@@ -12,9 +12,7 @@ class HeightError(NamedTuple):
     worst_error_pct: float
 
 
-def simulate_height_error(
-    width_m: float, depth_m: float, lod: int, angles: int, steps: int, seed: int
-) -> HeightError:
+def simulate_height_error(width_m: float, depth_m: float, lod: int, angles: int, steps: int, seed: int) -> HeightError:
     """Shortfall of the measured height, in per cent of the roof's rise, on which it does not depend.
 
     LoD1 takes the median of the points that hit the roof, and LoD2 the highest.

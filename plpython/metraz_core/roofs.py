@@ -36,9 +36,7 @@ def describe_roofs(shells: Shells) -> Roofs:
     # Medians by area pass over porches and dormers, which hold the lowest and steepest faces.
     main_m2 = roof_m2 * (is_pitched != flat[shells.ring_solid])
     eaves_m = _weighted_median(shells, shells.ring_low_m, main_m2)
-    lean = np.hypot(
-        shells.total(main_m2 * shells.ring_aspect.real), shells.total(main_m2 * shells.ring_aspect.imag)
-    )
+    lean = np.hypot(shells.total(main_m2 * shells.ring_aspect.real), shells.total(main_m2 * shells.ring_aspect.imag))
     _, gable_wall_m = shells.cut(eaves_m + GABLE_REACH * (shells.ridge_m - eaves_m))
     roof_type = np.select(
         [flat, lean > ONE_WAY * shells.total(main_m2), gable_wall_m > 0.08 * shells.perimeter_m],

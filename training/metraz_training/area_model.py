@@ -64,9 +64,7 @@ class AreaModel(RegressorMixin, BaseEstimator):
         # Under a flat roof, 2.6 m from floor to rooftop is a whole storey and 1.6 m is a parapet.
         share = op("Where", flat, (ridge - (UPPER_LEVELS * STOREY_M + 1.6)).clip(0, 1), pitched)
 
-        even_odds_m = op(
-            "Where", flat, FLAT_ROOF_STOREYS_M, [self.second_storey_m_, *THIRD_TO_FIFTH_STOREY_M]
-        )
+        even_odds_m = op("Where", flat, FLAT_ROOF_STOREYS_M, [self.second_storey_m_, *THIRD_TO_FIFTH_STOREY_M])
         likely = op("Sigmoid", (ridge - even_odds_m) * self.storey_odds_per_m_)
         exists = (op("Ceil", storeys) - UPPER_LEVELS).clip(0, 1).or_else(likely)
         floors = (share * exists) @ np.full((len(UPPER_LEVELS), 1), UPPER_FLOOR_SHARE) + 1
@@ -79,9 +77,7 @@ class AreaModel(RegressorMixin, BaseEstimator):
     def _gross_m2(self, inputs: list[Tensor]) -> Tensor:
         covered, floors = inputs[COVERED], self._floors(inputs)
         beyond_small_m2 = covered * floors.clip(1, 2) - GARAGE_FREE_BELOW_M2
-        garage = inputs[GARAGE].or_else(
-            (beyond_small_m2 * self.garage_per_m2_).clip(0, self.usual_garage_m2_)
-        )
+        garage = inputs[GARAGE].or_else((beyond_small_m2 * self.garage_per_m2_).clip(0, self.usual_garage_m2_))
         return op("Max", covered - garage, covered * 0.3) * floors
 
     def _usable_m2(self, houses: Tensor) -> Tensor:

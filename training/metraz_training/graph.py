@@ -65,9 +65,7 @@ class Tensor:
 def op(kind: str, *inputs: Any, **attributes: Any) -> Tensor:
     graph = next(value.graph for value in inputs if isinstance(value, Tensor))
     name = f"t{len(graph.nodes)}"
-    graph.nodes.append(
-        helper.make_node(kind, [graph.name_of(value) for value in inputs], [name], **attributes)
-    )
+    graph.nodes.append(helper.make_node(kind, [graph.name_of(value) for value in inputs], [name], **attributes))
     return Tensor(graph, name)
 
 

@@ -36,7 +36,7 @@ class PaperSplit(NamedTuple):
 def paper_split(first_sheet: list[House]) -> PaperSplit:
     """102, 35 and 35 designs, as the authors' code splits them. Mixed knee walls get the mean, as there."""
     inputs, usable_m2 = features(first_sheet), column(first_sheet, "usable_m2")
-    inputs[:, KNEE_WALL] = np.nan_to_num(inputs[:, KNEE_WALL], nan=np.nanmean(inputs[:, KNEE_WALL]))
+    inputs[:, KNEE_WALL] = np.nan_to_num(inputs[:, KNEE_WALL], nan=float(np.nanmean(inputs[:, KNEE_WALL])))
     rest, test = train_test_split(np.arange(len(usable_m2)), test_size=0.2, random_state=42)
     train, validation = train_test_split(rest, test_size=0.25, random_state=42)
     return PaperSplit(*(Sample(inputs[rows], usable_m2[rows]) for rows in (train, validation, test)))
@@ -80,6 +80,4 @@ def fit_paper_model(name: str, split: PaperSplit) -> list[bytes]:
     """One model for each seed, the best on the validation designs first."""
     fits = [_fit(name, split.train, seed) for seed in (SEEDS if name.startswith("nn") else [0])]
     validation = split.validation
-    return sorted(
-        fits, key=lambda onnx: np.abs(validation.predictions(name, onnx) - validation.usable_m2).mean()
-    )
+    return sorted(fits, key=lambda onnx: np.abs(validation.predictions(name, onnx) - validation.usable_m2).mean())

@@ -9,9 +9,7 @@ from metraz_core.runtime import Floats
 Face = tuple[str, Floats]
 
 
-def house_faces(
-    length_m: float, width_m: float, eaves_m: float, ridge_m: float, roof_type: str
-) -> list[Face]:
+def house_faces(length_m: float, width_m: float, eaves_m: float, ridge_m: float, roof_type: str) -> list[Face]:
     """A box centred on the origin, its ridge along x."""
     x, y = length_m / 2, width_m / 2
     corners = [(-x, -y), (x, -y), (x, y), (-x, y)]

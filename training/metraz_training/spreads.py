@@ -27,9 +27,7 @@ def _spread(log_errors: Floats) -> float:
 
 def fit_spreads(real_houses: list[House], model: Model) -> dict[str, float]:
     houses, usable_m2 = features(real_houses), column(real_houses, "usable_m2")
-    estimates = {
-        name: usable_area_m2(without(houses, *lacks), model=model) for name, lacks in INPUT_SETS.items()
-    }
+    estimates = {name: usable_area_m2(without(houses, *lacks), model=model) for name, lacks in INPUT_SETS.items()}
     spreads = {name: _spread(np.log(usable_m2 / estimate)) for name, estimate in estimates.items()}
     # A few houses can make fewer inputs look better by luck. An input's loss adds at least what it moved.
     for richer, poorer in (

@@ -1,0 +1,48 @@
+"""The command line. Commands import what they use when they run, so that `--help` is instant."""
+
+import sys
+from typing import Any
+
+import click
+
+from metraz.cli import database, houses, loading, models
+from metraz_core import __version__
+
+EXAMPLES = """\b
+Examples:
+  metraz demo
+  metraz load Łomża
+  metraz load 2476_GML.zip 2476_gml.zip rcn.gml
+  metraz estimate 206201_1.0003.1892_BUD
+  metraz comparables "Łomża, Polna 12" --date 2025-11-30
+  metraz sql "SELECT count(*) FROM metraz.house_sales"
+"""
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            from metraz.errors import USER_ERRORS, explain
+
+            if not isinstance(error, USER_ERRORS):
+                raise
+            print(f"Error: {explain(error)}", file=sys.stderr)
+            ctx.exit(1)
+
+
+@click.group(cls=_Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="metraz")
+@click.option("--demo", is_flag=True, help="Use the generated town that `metraz demo` made.")
+@click.pass_context
+def main(context: click.Context, demo: bool) -> None:
+    """Usable area of Polish houses, and comparable sales, in PostGIS."""
+    context.obj = demo
+
+
+for module in (loading, houses, database, models):
+    for command in module.COMMANDS:
+        main.add_command(command)

@@ -1,0 +1,80 @@
+"""What the commands share: the connection, and values as people type them."""
+
+import math
+import re
+import sys
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from metraz.db.connection import Connection
+
+# Generic in newer releases of click only.
+ParamType: Any = click.ParamType
+
+
+def database_name() -> str | None:
+    from metraz.db.connection import DEMO_DATABASE
+
+    return DEMO_DATABASE if click.get_current_context().find_root().obj else None
+
+
+def connect(*, may_set_up: bool = False) -> "Connection":
+    from metraz.db import connection
+
+    if database_name():
+        print("Using the generated town. None of this is real.", file=sys.stderr)
+    return connection.connect(database_name(), may_set_up=may_set_up)
+
+
+def print_table(table: list[Any], headers: Any = "keys", **options: Any) -> None:
+    from tabulate import tabulate
+
+    # Ids such as 0464 are not numbers.
+    print(tabulate(table, headers, **{"disable_numparse": True, **options}))
+
+
+class Size(ParamType):
+    name = "number"
+
+    def __init__(self, *, zero_allowed: bool = False) -> None:
+        self.zero_allowed = zero_allowed
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            size = float(str(value).replace(",", ".").replace(" ", ""))
+        except ValueError:
+            size = math.nan
+        if not (0 < size < 1e9 or (size == 0 and self.zero_allowed)):
+            self.fail(f"{value!r} is not a positive number", param, ctx)
+        return size
+
+
+class Day(ParamType):
+    name = "date"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
+        if isinstance(value, date):
+            return value
+        try:
+            return date.fromisoformat(
+                re.sub(
+                    r"^(\d\d?)[.-](\d\d?)[.-](\d{4})$",
+                    lambda d: f"{d[3]}-{d[2]:0>2}-{d[1]:0>2}",
+                    value.strip(),
+                )
+            )
+        except ValueError:
+            self.fail(f"{value!r} is not a date such as 2025-12-31 or 31.12.2025", param, ctx)
+
+
+class Duration(ParamType):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
+        found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*([smhd])", str(value).strip().lower())
+        if not found or not float(found[1]):
+            self.fail(f"{value!r} is not a time such as 30m, 24h or 7d", param, ctx)
+        return timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])

@@ -1,0 +1,155 @@
+"""Commands about the database itself."""
+
+import os
+import shutil
+import sys
+from datetime import timedelta
+
+import click
+
+from metraz.cli.common import Duration, connect, database_name, print_table
+
+TEXT_TYPES = {19, 25, 1042, 1043}
+
+
+def _prompt() -> None:
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+    from metraz import settings
+    from metraz.db import connection, programs
+
+    psql = shutil.which("psql") if settings.database_url() else str(programs.postgres_prefix() / "bin" / "psql")
+    if not psql:
+        raise click.ClickException("the prompt needs psql on the PATH. Install it, or give a query.")
+    parts = conninfo_to_dict(connection.address(database_name()))
+    # Other users can read a command's arguments, but not its environment.
+    password = {"PGPASSWORD": str(parts.pop("password"))} if "password" in parts else {}
+    os.execve(psql, [psql, make_conninfo("", **parts)], {**os.environ, **password})
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option("--csv", "as_csv", is_flag=True, help="Write CSV with a header row.")
+def sql(query: str | None, as_csv: bool) -> None:
+    """Run QUERY, or what standard input holds, or open a prompt."""
+    from metraz import settings
+    from metraz.db import connection
+    from metraz.reports.spreadsheet_text import write_csv
+
+    # A user's own database may hold the extension alone.
+    with connection.connect_as_is(database_name()) if settings.database_url() else connect() as db:
+        if query is None and sys.stdin.isatty():
+            _prompt()
+        cursor = db.execute((sys.stdin.read() if query is None else query).encode())
+        while cursor.nextset():
+            pass
+        if (result := cursor.pgresult) is None or cursor.description is None:
+            print(cursor.statusmessage or "", file=sys.stderr)
+            return
+        # The server's own text, so that every type reads as it does in psql.
+        names = [column.name for column in cursor.description]
+        table = [
+            [(result.get_value(row, column) or b"").decode() for column in range(len(names))]
+            for row in range(result.ntuples)
+        ]
+        if as_csv:
+            write_csv(sys.stdout, names, table, [column.type_code in TEXT_TYPES for column in cursor.description])
+        else:
+            print_table(table, names)
+
+
+@click.command()
+@click.option("--max-age", type=Duration(), default="14d", show_default=True, help="When a source counts as stale.")
+def status(max_age: timedelta) -> None:
+    """Show what is loaded and how fresh it is. Exits with 1 if a health check fails."""
+    from metraz import health, settings
+
+    with connect() as db:
+        server = (
+            f"{db.info.host}, database {db.info.dbname}"
+            if settings.database_url()
+            else f"embedded, in {settings.home_dir()}"
+        )
+        print(
+            "Server:       {server}; PostgreSQL {version}; EPSG:{srid}\n"
+            "Buildings:    {buildings:,}, {heights:,} with a height, {estimates:,} estimated as houses\n"
+            "Transactions: {transactions:,}\n"
+            "House sales:  {house_sales:,}, {priced:,} priced, {estimated_sales:,} with an estimated area".format(
+                server=server, version=db.info.server_version // 10000, **(totals := health.totals(db))
+            )
+            + (f", the latest on {totals['latest_sale']}\n" if totals["latest_sale"] else "\n")
+        )
+        if datasets := health.datasets(db):
+            print_table(datasets)
+        else:
+            print("Nothing is loaded yet. Try `metraz load` with a county's name or a file.")
+        faults = list(health.faults(db, max_age))
+    print("\n" + ("\n".join(f"FAILED: {fault.problem}\n  {fault.remedy}" for fault in faults) or "All checks pass."))
+    sys.exit(1 if faults else 0)
+
+
+@click.group("db")
+def db_commands() -> None:
+    """Manage the embedded server, or set up your own."""
+
+
+def _require_embedded() -> None:
+    from metraz import settings
+
+    if settings.database_url():
+        raise click.ClickException("METRAZ_DATABASE_URL names a server that Metraż does not start or stop")
+
+
+@db_commands.command()
+def start() -> None:
+    """Start the embedded server, setting it up if need be."""
+    _require_embedded()
+    connect().close()
+    print("The server is running.")
+
+
+@db_commands.command()
+def stop() -> None:
+    """Stop the embedded server."""
+    from metraz.db import embedded
+
+    _require_embedded()
+    print("The server has stopped." if embedded.stop() else "The server was not running.")
+
+
+@db_commands.command()
+def url() -> None:
+    """Print the address for psql, QGIS and other clients, without any password."""
+    from metraz import settings
+    from metraz.db import connection
+
+    if not settings.database_url():
+        connect().close()
+    print(connection.public_url(database_name()))
+
+
+@db_commands.command()
+def upgrade() -> None:
+    """Create or upgrade the extension and the schema, and refresh stored estimates."""
+    from metraz.db.upgrade import upgrade as upgrade_database
+
+    upgrade_database(database_name())
+    print("The database is up to date.")
+
+
+@db_commands.command()
+@click.option("--pg-config", default="pg_config", show_default=True, help="That server's pg_config.")
+@click.option("--python", default="/usr/bin/python3", show_default=True, help="The Python that its PL/Python uses.")
+def install(pg_config: str, python: str) -> None:
+    """Copy the extension to a PostgreSQL server on this machine."""
+    from metraz.db.install import install as install_files
+
+    libraries = install_files(pg_config, python)
+    print(
+        f"Installed. Set PYTHONPATH={libraries} for the server and restart it\n"
+        "(on Debian, add that line, with the path in single quotes, to /etc/postgresql/*/main/environment).\n"
+        "Then run CREATE EXTENSION metraz CASCADE, or `metraz db upgrade` for the whole schema."
+    )
+
+
+COMMANDS = (sql, status, db_commands)

@@ -1,0 +1,153 @@
+"""Commands about one house."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from metraz.cli.common import Day, Size, connect
+
+if TYPE_CHECKING:
+    from metraz.db.connection import Connection
+    from metraz.houses import House
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+AREA = click.option("--area", "--usable-area", "usable_area_m2", type=Size(), help="Usable area, m².")
+STOREYS = click.option("--storeys", type=Size(), help="Storeys, an attic counting as one.")
+HEIGHT = click.option("--height", "height_m", type=Size(), help="Ridge height above ground, m.")
+SHAPE = _together(
+    click.option("--footprint", "covered_area_m2", type=Size(), help="Covered area, m²."),
+    HEIGHT,
+    STOREYS,
+    click.option("--knee-wall", "knee_wall_m", type=Size(zero_allowed=True), help="Knee wall, m."),
+    click.option("--roof", "roof_type", type=click.Choice(["flat", "gable", "hipped"], case_sensitive=False)),
+    click.option("--garage", "garage_m2", type=Size(zero_allowed=True), help="Built-in garage, m²; 0 for none."),
+)
+SEARCH = _together(
+    click.argument("subject"),
+    click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]"),
+    AREA,
+    click.option("--plot", "plot_area_m2", type=Size(), help="Plot area, m²."),
+    SHAPE,
+    click.option("--count", "max_count", type=click.IntRange(1, 1000), default=12, show_default=True),
+    click.option("--max-distance", "max_distance_m", type=Size(), help="Metres.  [default: 50000]"),
+    click.option("--within", metavar="WKT", help="Only sales in this polygon, in degrees or the database's CRS."),
+    click.option("--since", "sold_from", type=Day(), help="The earliest sale.  [default: two years back]"),
+    click.option("--min-area", "min_area_m2", type=Size(), help="[default: half the subject's]"),
+    click.option("--max-area", "max_area_m2", type=Size(), help="[default: twice the subject's]"),
+    click.option("--min-plot", "min_plot_m2", type=Size()),
+    click.option("--max-plot", "max_plot_m2", type=Size()),
+    click.option("--min-storeys", type=Size()),
+    click.option("--max-storeys", type=Size()),
+    click.option(
+        "--market", type=click.Choice(["secondary", "primary", "any"]), default="secondary", show_default=True
+    ),
+    click.option(
+        "--right",
+        "property_right",
+        type=click.Choice(["ownership", "perpetual_usufruct", "any"]),
+        default="ownership",
+        show_default=True,
+    ),
+    click.option("--estimates/--no-estimates", "allow_estimates", default=True, help="Allow estimated areas."),
+    click.option("--restore", multiple=True, metavar="SALE|REASON", help="Let a left-out sale back in."),
+)
+
+
+def _subject(db: "Connection", subject: str | None, options: dict[str, Any]) -> "House":
+    """Takes the house's own facts out of `options`."""
+    from metraz.houses import House, Overrides, find_house, with_overrides
+
+    said = Overrides(**{name: options.pop(name) for name in Overrides._fields if name in options})
+    return with_overrides(db, find_house(db, subject) if subject else House("The house you described"), said)
+
+
+@click.command()
+@click.argument("subject", required=False)
+@SHAPE
+@click.option("--norm", help="1970, 1997 or 2015.  [default: PN-ISO 9836:1997]")
+def estimate(subject: str | None, **options: Any) -> None:
+    """Explain one house's usable area.
+
+    SUBJECT is a building id, a cadastral building or parcel id, an address, or "latitude, longitude".
+    The options override its facts. With --footprint, it may be left out.
+    """
+    from metraz.reports.terminal import explain_area
+
+    if not subject and not options["covered_area_m2"]:
+        raise click.UsageError("name a house, or describe one with --footprint")
+    with connect() as db:
+        house = _subject(db, subject, options)
+    print(explain_area(house))
+    if house.usable_area_m2 is None:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@SEARCH
+def comparables(subject: str, **options: Any) -> None:
+    """List sales comparable to one house. SUBJECT is as for `estimate`."""
+    from metraz.comparables import find_comparables
+    from metraz.reports.terminal import list_comparables
+
+    with connect() as db:
+        print(list_comparables(find_comparables(db, _subject(db, subject, options), options)))
+
+
+@click.command()
+@click.argument("subject")
+@AREA
+@STOREYS
+@HEIGHT
+@click.option("--note", help="Where the figures come from.")
+@click.option("--clear", is_flag=True, help="Remove this house's corrections.")
+def correct(
+    subject: str,
+    usable_area_m2: float | None,
+    storeys: float | None,
+    height_m: float | None,
+    note: str | None,
+    clear: bool,
+) -> None:
+    """Store what you know of a house. It wins over every source, and survives reloads."""
+    from metraz.houses import find_house
+    from metraz.pipeline import corrections
+    from metraz.reports.terminal import explain_area
+
+    if clear == bool(usable_area_m2 or storeys or height_m):
+        raise click.UsageError("give --area, --storeys or --height, or else --clear")
+    with connect() as db:
+        house = find_house(db, subject)
+        if clear:
+            corrections.clear_correction(db, house)
+        else:
+            corrections.correct(db, house, usable_area_m2, storeys, height_m, note)
+        print(explain_area(find_house(db, subject)))
+
+
+@click.command()
+@click.argument("sale")
+@click.option("--reason", default="no reason given", help="Why it is no comparable.")
+@click.option("--clear", is_flag=True, help="Take the exclusion back.")
+def exclude(sale: str, reason: str, clear: bool) -> None:
+    """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""
+    from metraz.pipeline.corrections import exclude_sale
+
+    with connect() as db:
+        source_id = exclude_sale(db, sale, None if clear else reason or "no reason given")
+    print(f"Transaction {source_id} is {'no longer ' if clear else ''}excluded.")
+
+
+COMMANDS = (estimate, comparables, correct, exclude)

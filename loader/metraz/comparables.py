@@ -1,0 +1,74 @@
+"""Calls `metraz.comparables` for a house, and sorts its answer for presenting."""
+
+from datetime import date
+from typing import Any, NamedTuple
+
+from psycopg import sql
+
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError
+from metraz.houses import House
+
+Sale = dict[str, Any]
+
+# Sales left out for these reasons are counted, not listed: nobody expects them.
+OUT_OF_PERIOD = ("too old", "after the valuation date")
+
+
+class Comparison(NamedTuple):
+    house: House
+    on_date: date
+    comparables: list[Sale]
+    own_sales: list[Sale]
+    left_out: list[Sale]
+    out_of_period: int
+    latest_sale: date | None
+
+
+def _polygon(db: Connection, wkt: str) -> str:
+    polygon: str | None = value(
+        db,
+        """select case when st_srid(g) = 0 and st_xmax(g) <= 180 and st_ymax(g) <= 90 then st_setsrid(g, 4326) else g end
+           from st_geomfromewkt(%s) as g where st_dimension(g) = 2""",
+        wkt,
+    )
+    if not polygon:
+        raise MetrazError("--within must be a polygon")
+    return polygon
+
+
+def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> Comparison:
+    """`filters` are named arguments of the SQL function."""
+    if house.geom is None:
+        raise MetrazError(f"the register does not say where {house.name} is. Give its coordinates instead.")
+    if house.usable_area_m2 is None:
+        raise MetrazError(f"{house.name} has no usable area, since {house.note}. Give one with --area.")
+    arguments = {
+        **filters,
+        "location": house.geom,
+        "usable_area_m2": house.usable_area_m2,
+        "plot_area_m2": house.plot_area_m2,
+        "storeys": house.storeys,
+        "within": filters.get("within") and _polygon(db, filters["within"]),
+        "restore": list(filters.get("restore", ())),
+        "with_left_out": True,
+    }
+    named = sql.SQL(", ").join(sql.SQL("{} => {}").format(sql.Identifier(n), sql.Placeholder(n)) for n in arguments)
+    sales = rows(
+        db,
+        sql.SQL("select *, st_x(geom) as x, st_y(geom) as y from metraz.comparables({})").format(named),
+        arguments,
+    )
+    return Comparison(
+        house,
+        filters["on_date"],
+        [sale for sale in sales if sale["left_out"] is None],
+        [sale for sale in sales if sale["left_out"] == "own sale"],
+        [sale for sale in sales if sale["left_out"] not in (None, "own sale", *OUT_OF_PERIOD)],
+        sum(sale["left_out"] in OUT_OF_PERIOD for sale in sales),
+        value(
+            db,
+            "select max(sold_on) from metraz.derived_sales where coalesce(county, '') = %s and not flags && '{impossible_date}'",
+            house.county or "",
+        ),
+    )

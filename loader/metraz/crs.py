@@ -1,0 +1,80 @@
+"""Coordinate systems: their names in files, and where on Earth they apply."""
+
+import re
+from functools import cache
+
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError
+
+from metraz.errors import MetrazError
+
+WGS84 = 4326
+# Real data crosses the edges of its zone.
+MARGIN_DEG = 3
+
+Box = tuple[float, float, float, float]
+
+# Names that producers use and PROJ does not know.
+ALIASES = {
+    r"ETRS89_UTM(3[23])": r"258\1",
+    r"DE_DHDN_3GK2": "31466",
+    r"DE_DHDN_3GK3": "31467",
+    r"DE_DHDN_3GK4": "31468",
+    r"DE_DHDN_3GK5": "31469",
+    r"^CH1903$": "21781",
+    r"CRS:?84": "4326",
+}
+# The first code is the horizontal one in a compound name. A version may stand before it.
+EPSG_CODE = re.compile(r"(?:^|EPSG(?:\.xml#|[:/][\d.]*[:/]|:))\s*(\d{4,5})(?![\d.])", re.IGNORECASE)
+
+
+@cache
+def horizontal_srid(name: str) -> int:
+    """The EPSG code of the horizontal part of a CRS given as a code, URN, URL, WKT or PROJJSON."""
+    definition = name = name.strip()
+    if "[" not in name and "{" not in name:
+        aliases = (found.expand(code) for alias, code in ALIASES.items() if (found := re.search(alias, name)))
+        code = next(aliases, None) or ((found := EPSG_CODE.search(name)) and found[1])
+        definition = f"EPSG:{code}"
+    try:
+        crs = CRS(definition)
+        crs = crs.source_crs if crs.is_bound and crs.source_crs else crs
+        srid = crs.to_2d().to_epsg(min_confidence=25)
+    except CRSError:
+        srid = None
+    if srid is None:
+        raise MetrazError(f"unknown coordinate system {name[:80]!r}. Give its EPSG code with --source-crs.")
+    return srid
+
+
+@cache
+def is_geographic(srid: int) -> bool:
+    return CRS(srid).is_geographic
+
+
+def metric_srid(name: str) -> int:
+    """Checks a CRS for use as the database's own, in which areas and distances are measured."""
+    try:
+        crs = CRS(srid := horizontal_srid(name))
+    except MetrazError:
+        raise MetrazError(f"METRAZ_SRID must be an EPSG code such as 2180, not {name!r}") from None
+    method = crs.coordinate_operation.method_name if crs.coordinate_operation else ""
+    if crs.axis_info[0].unit_name != "metre" or not crs.is_projected or re.match("Popular|Mercator", method):
+        raise MetrazError(f"METRAZ_SRID must measure true metres, and EPSG:{srid} ({crs.name}) does not")
+    return srid
+
+
+def _area_of_use(srid: int) -> Box:
+    area = CRS(srid).area_of_use
+    west, south, east, north = area.bounds if area and area.west < area.east else (-180, -90, 180, 90)
+    return west - MARGIN_DEG, south - MARGIN_DEG, east + MARGIN_DEG, north + MARGIN_DEG
+
+
+@cache
+def plausible_box(srid: int, database_srid: int) -> Box | None:
+    """Where coordinates in `srid` may lie to be of use in the database; None if nowhere."""
+    wests, souths, easts, norths = zip(_area_of_use(srid), _area_of_use(database_srid), strict=True)
+    west, south, east, north = max(*wests, -180), max(*souths, -90), min(*easts, 180), min(*norths, 90)
+    if west >= east or south >= north:
+        return None
+    return Transformer.from_crs(WGS84, srid, always_xy=True).transform_bounds(west, south, east, north)

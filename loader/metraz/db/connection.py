@@ -1,0 +1,151 @@
+"""Connections to the server that the environment selects."""
+
+import re
+import time
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from metraz import settings
+from metraz.db import definitions, embedded
+from metraz.errors import MetrazError
+
+Connection = psycopg.Connection[Any]
+
+MAIN_DATABASE = "metraz"
+DEMO_DATABASE = "metraz_demo"
+RECOVERY_WAIT_S = 120
+
+
+def _own_server(url: str, database: str | None) -> str:
+    try:
+        # SQLAlchemy's form of the address names a driver, which libpq does not understand.
+        parts = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url))
+    except psycopg.ProgrammingError:
+        # The library's message would repeat the address, and so its password.
+        raise MetrazError("METRAZ_DATABASE_URL is not an address such as postgresql://user@host/database") from None
+    if "@" in str(parts.get("host", "")).lstrip("@") or not re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
+        raise MetrazError("METRAZ_DATABASE_URL cannot be read. In a password, write @ as %40 and / as %2F.")
+    return make_conninfo("", **{"connect_timeout": 10, **parts, **({"dbname": database} if database else {})})
+
+
+def address(database: str | None = None) -> str:
+    url = settings.database_url()
+    return _own_server(url, database) if url else embedded.url(database or MAIN_DATABASE)
+
+
+def public_url(database: str | None) -> str:
+    if not settings.database_url():
+        return address(database)
+    parts = conninfo_to_dict(address(database))
+    shown = {name: value for name, value in parts.items() if "password" not in name and name != "connect_timeout"}
+    return f"postgresql:///{quote(str(shown.pop('dbname', '')))}?{urlencode(shown, quote_via=quote)}"
+
+
+def _open(database: str | None) -> Connection:
+    return psycopg.connect(address(database), autocommit=True, application_name="metraz", client_encoding="UTF8")
+
+
+def _open_embedded_cluster() -> Connection:
+    """Starts the server if it is down, and restarts it if it holds another release's code."""
+    embedded.start()
+    deadline = time.monotonic() + RECOVERY_WAIT_S
+    while True:
+        try:
+            cluster = _open("postgres")
+            break
+        except psycopg.OperationalError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+            embedded.start()
+    if _runs_this_release(cluster):
+        return cluster
+    cluster.close()
+    embedded.stop()
+    embedded.start()
+    return _open("postgres")
+
+
+def _runs_this_release(db: Connection) -> bool:
+    return bool(value(db, "show extension_control_path") == embedded.extension_path())
+
+
+def create_database(name: str, *, afresh: bool = False) -> None:
+    with _open_or_explain(None) if settings.database_url() else _open_embedded_cluster() as cluster:
+        cluster.execute("select pg_advisory_lock(hashtext('metraz databases'))")
+        if afresh:
+            cluster.execute(sql.SQL("drop database if exists {} with (force)").format(sql.Identifier(name)))
+        if not value(cluster, "select exists (select from pg_database where datname = %s)", name):
+            cluster.execute(sql.SQL("create database {}").format(sql.Identifier(name)))
+
+
+def _open_or_explain(database: str | None) -> Connection:
+    try:
+        return _open(database)
+    except psycopg.OperationalError as error:
+        cause = str(error).splitlines()[0].removeprefix("connection failed: ")
+        raise MetrazError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}") from None
+
+
+def connect_as_is(database: str | None = None) -> Connection:
+    """A connection in autocommit mode, to a database that may not be set up."""
+    if settings.database_url():
+        return _open_or_explain(database)
+    try:
+        db = _open(database)
+        if _runs_this_release(db):
+            return db
+        db.close()
+    except psycopg.OperationalError:
+        pass
+    create_database(database or MAIN_DATABASE)
+    return _open(database)
+
+
+def installed_fingerprint(db: Connection) -> str | None:
+    if value(db, "select to_regclass('metraz.installation')") is None:
+        return None
+    fingerprint: str | None = value(db, "select fingerprint from metraz.installation")
+    return fingerprint
+
+
+def find_extensions(db: Connection) -> None:
+    """Puts PostGIS and our extension on the search path, in whichever schemas they were created."""
+    db.execute("""
+        select set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''),
+                                                   string_agg(extnamespace::regnamespace::text, ', ')), false)
+        from pg_extension where extname in ('postgis', 'metraz')
+    """)
+
+
+def connect(database: str | None = None, *, may_set_up: bool = False) -> Connection:
+    """A connection to a database whose schema matches this release.
+
+    The embedded database is set up and upgraded as needed. A user's own is only set up by a command that
+    asks to, and only upgraded by `metraz db upgrade`.
+    """
+    db = connect_as_is(database)
+    installed = installed_fingerprint(db)
+    if installed != definitions.fingerprint():
+        if settings.database_url() and (installed or not may_set_up):
+            db.close()
+            state = "was set up by another release of Metraż" if installed else "has no Metraż schema"
+            raise MetrazError(f"this database {state}. Run `metraz db upgrade`.")
+        from metraz.db.upgrade import upgrade
+
+        upgrade(database)
+    find_extensions(db)
+    return db
+
+
+def value(db: Connection, query: Any, *parameters: Any) -> Any:
+    row = db.execute(query, parameters or None).fetchone()
+    return row[0] if row else None
+
+
+def rows(db: Connection, query: Any, parameters: Any = None) -> list[dict[str, Any]]:
+    return db.cursor(row_factory=psycopg.rows.dict_row).execute(query, parameters).fetchall()

@@ -1,0 +1,61 @@
+"""The SQL that this release installs, assembled from the files in `sql/`."""
+
+import hashlib
+import shutil
+from functools import cache
+from pathlib import Path
+
+import metraz_migrations
+import metraz_sql
+
+import metraz_core
+
+SQL_DIR = Path(metraz_sql.__file__).parent
+MIGRATIONS_DIR = Path(metraz_migrations.__file__).parent
+CORE_DIR = Path(metraz_core.__file__).parent
+
+# In the order in which they depend on each other.
+EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper")
+SCHEMA_TOPICS = ("geometry", "register", "learning", "views", "subjects", "trend", "comparables")
+
+CONTROL = f"""\
+comment = 'Usable area of houses from footprint, height and storeys'
+default_version = '{metraz_core.__version__}'
+requires = 'postgis, plpython3u'
+encoding = 'UTF8'
+relocatable = false
+"""
+
+
+def script(folder: str, *topics: str) -> bytes:
+    return b"\n".join((SQL_DIR / folder / f"{topic}.sql").read_bytes() for topic in topics)
+
+
+def write_extension(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "metraz.control").write_text(CONTROL)
+    (folder / f"metraz--{metraz_core.__version__}.sql").write_bytes(script("extension", *EXTENSION_TOPICS))
+
+
+def write_core(folder: Path) -> None:
+    shutil.copytree(
+        CORE_DIR,
+        folder / "metraz_core",
+        ignore=shutil.ignore_patterns("__pycache__"),
+        copy_function=shutil.copyfile,
+        dirs_exist_ok=True,
+    )
+    # The server's account must read them, whatever modes the source has.
+    for path in (folder / "metraz_core", *(folder / "metraz_core").rglob("*/")):
+        path.chmod(0o755)
+
+
+@cache
+def fingerprint() -> str:
+    """Changes with any definition or model, and so tells when stored estimates are out of date."""
+    digest = hashlib.sha256()
+    for folder in (SQL_DIR, MIGRATIONS_DIR, CORE_DIR):
+        for path in sorted(folder.rglob("*")):
+            if path.suffix in {".sql", ".py", ".onnx", ".json"}:
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,71 @@
+"""The main job, from files to comparables, on a generated town."""
+
+import sys
+import tempfile
+from datetime import date
+from pathlib import Path
+from statistics import mean, median
+
+from tabulate import tabulate
+
+from metraz import settings
+from metraz.comparables import find_comparables
+from metraz.db import connection
+from metraz.db.upgrade import upgrade
+from metraz.demo.market import generate_sales
+from metraz.demo.official_files import write_county
+from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
+from metraz.houses import find_house
+from metraz.pipeline.load import LoadOptions, load_path
+from metraz.reports.terminal import explain_area, list_comparables
+
+
+def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
+    truth = {building.id: building.true_area_m2 for building in buildings}
+    by_basis: dict[str, list[tuple[float, bool]]] = {}
+    for row in connection.rows(db, "select * from metraz.buildings where usable_area_source = 'estimate'"):
+        if true_m2 := truth[row["source_id"]]:
+            covered = row["usable_area_low_m2"] <= true_m2 <= row["usable_area_high_m2"]
+            by_basis.setdefault(row["estimate_basis"], []).append((abs(row["usable_area_m2"] / true_m2 - 1), covered))
+    table = [
+        (
+            basis,
+            len(results),
+            f"{median(error for error, _ in results):.1%}",
+            f"{mean(hit for _, hit in results):.0%}",
+        )
+        for basis, results in sorted(by_basis.items(), key=lambda item: -len(item[1]))
+    ]
+    return tabulate(table, ("estimated from", "houses", "median error", "inside the 90% interval"))
+
+
+def show_demo(size: int, seed: int, keep: Path | None) -> None:
+    print(f"Generating {TOWN}", file=sys.stderr)
+    buildings = generate_buildings(size, seed)
+    connection.create_database(connection.DEMO_DATABASE, afresh=True)
+    upgrade(connection.DEMO_DATABASE, settings.POLISH_SRID)
+    with connection.connect(connection.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
+        (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        paths = write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, date.today()))
+        loaded = {
+            source: load_path(db, path, LoadOptions(), path.name, path.name, may_be_empty=True).added
+            for source, path in paths.items()
+        }
+        subject = connection.value(
+            db,
+            """select source_id from metraz.buildings where usable_area_source = 'estimate'
+               order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last, abs(covered_area_m2 - 110) limit 1""",
+        )
+        house = find_house(db, subject)
+        true_m2 = next(building.true_area_m2 for building in buildings if building.id == subject)
+        print(
+            f"GENERATED DATA: {TOWN} is not a real town, and its figures say nothing of real accuracy.",
+            "Loaded {bdot10k:,} BDOT10k buildings, {lod2:,} LoD2 and {lod1:,} LoD1 models, and {rcn:,} transactions.".format(
+                **loaded
+            ),
+            f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
+            f"== metraz --demo estimate {subject}\n\n{explain_area(house)}\n(Its true area is {true_m2} m².)",
+            f"== metraz --demo comparables {subject}\n\n{list_comparables(find_comparables(db, house, {'on_date': date.today()}))}",
+            'Explore it: metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
+            sep="\n\n",
+        )

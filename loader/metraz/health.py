@@ -1,0 +1,76 @@
+"""What is loaded, and what is wrong, each fault with its remedy."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import psycopg
+
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import explain
+
+
+class Fault(NamedTuple):
+    problem: str
+    remedy: str
+
+
+def totals(db: Connection) -> dict[str, Any]:
+    return rows(
+        db,
+        """select metraz.srid(), b.*, s.*, (select count(*) from metraz.transactions) as transactions
+           from (select count(*) as buildings, count(height_m) as heights, count(model_area_m2) as estimates
+                 from metraz.derived_buildings) as b,
+                (select count(*) as house_sales, count(price) as priced,
+                        count(*) filter (where usable_area_source = 'estimate') as estimated_sales,
+                        max(sold_on) filter (where not flags && '{impossible_date}') as latest_sale
+                 from metraz.derived_sales) as s""",
+    )[0]
+
+
+def datasets(db: Connection) -> list[dict[str, Any]]:
+    return rows(
+        db,
+        """select d.kind as source, d.name as dataset, held.features, held.newest::date as "newest record",
+                  to_char(d.loaded_at, 'YYYY-MM-DD HH24:MI') as loaded
+           from metraz.datasets as d
+           join (select dataset_id, count(*) as features, max(version) as newest
+                 from (select dataset_id, version from metraz.source_footprints where retired_on is null
+                       union all select dataset_id, version from metraz.source_models
+                       union all select dataset_id, version from metraz.source_transactions) as features
+                 group by dataset_id) as held on held.dataset_id = d.id
+           order by d.name, d.kind""",
+    )
+
+
+def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
+    try:
+        value(db, "select estimate_usable_area(st_makeenvelope(0, 0, 10, 10), 8, 2)")
+    except psycopg.Error as error:
+        yield Fault(
+            f"the server cannot run the area model: {explain(error)}",
+            "Run `metraz db install` on the server and set PYTHONPATH as it says.",
+        )
+    for source in rows(db, "select *, now() - checked_at as age from metraz.sources order by id"):
+        if source["error"]:
+            yield Fault(
+                f"{source['location']} failed: {source['error']}",
+                "Mend it and run `metraz reload`, or stop following it with `metraz forget`.",
+            )
+        elif source["age"] > max_age:
+            yield Fault(
+                f"{source['location']} is stale: it was last checked on {source['checked_at']:%Y-%m-%d}",
+                "Run `metraz reload`, and schedule it.",
+            )
+    for load in rows(
+        db,
+        """select * from (select * from metraz.loads order by id desc limit 1) as latest
+           where not exists (select from metraz.sources where location = source and error is not null or checked_at > started_at)
+             and (status = 'failed' or status = 'running' and not exists (
+                 select from pg_locks join pg_database on oid = database
+                 where locktype = 'advisory' and granted and datname = current_database()))""",
+    ):
+        yield Fault(
+            f"the last load, of {load['source']}, failed: {load['error'] or 'it was interrupted'}",
+            "Nothing of it was stored. Mend the cause and run `metraz load` again.",
+        )

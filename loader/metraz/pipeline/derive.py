@@ -1,0 +1,51 @@
+"""Derives buildings, sales and their areas from what the sources said, for whatever a change has touched."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from metraz.db import definitions
+from metraz.db.connection import Connection
+from metraz.pipeline.local_areas import learn_local_areas
+
+# Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
+WRITER_LOCK = 0x6D657472617A
+STEPS = (
+    "link_buildings",
+    "measure_buildings",
+    "estimate",
+    "store_buildings",
+    "link_sales",
+    "estimate",
+    "store_sales",
+)
+
+
+@contextmanager
+def deriving(db: Connection) -> Iterator[None]:
+    """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
+    db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
+    # Compiling these one-off statements costs more than running them.
+    db.execute("set local jit = off")
+    db.execute(definitions.script("derive", "worklists"))
+    yield
+    if not db.execute("select from touched union all select from stale_transactions limit 1").rowcount:
+        return
+    db.execute("analyze metraz.source_footprints, metraz.source_models, metraz.source_transactions")
+    db.execute("analyze metraz.source_properties, metraz.source_objects")
+    for step in STEPS:
+        db.execute(definitions.script("derive", step))
+        if step.startswith("store_"):
+            db.execute(
+                "analyze metraz.derived_buildings" if step == "store_buildings" else "analyze metraz.derived_sales"
+            )
+    learn_local_areas(db)
+    db.execute(definitions.script("derive", "store_areas"))
+
+
+def derive_everything(db: Connection) -> None:
+    with deriving(db):
+        db.execute("""
+            insert into touched (key, is_footprint)
+            select key, true from metraz.source_footprints union select key, true from metraz.source_models;
+            insert into stale_transactions select id from metraz.source_transactions
+        """)

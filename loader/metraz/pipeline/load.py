@@ -1,0 +1,149 @@
+"""Loads one source, wholly or not at all, and records the attempt."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psycopg
+
+from metraz import crs
+from metraz.db import definitions
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError, explain
+from metraz.pipeline.derive import WRITER_LOCK, deriving
+from metraz.pipeline.staging import Stage
+from metraz.readers.records import ReadOptions
+
+# A county loses about one building in a hundred between editions.
+PLAUSIBLE_RETIRED_SHARE = 0.1
+ALWAYS_PLAUSIBLE_RETIRED = 5
+
+
+class LoadOptions(NamedTuple):
+    source_crs: str | None = None
+    layer: str | None = None
+    # Whether BDOT10k files hold their whole county. None leaves it to their names.
+    complete: bool | None = None
+    force: bool = False
+
+
+class LoadReport(NamedTuple):
+    load_id: int
+    added: int
+    changed: int
+    unchanged: int
+    rejected: int
+    retired: int
+    older: int
+    warnings: list[str]
+
+
+@contextmanager
+def _attempt(db: Connection, source: str) -> Iterator[int]:
+    """The record is written outside the load's transaction, so that it outlives a failure."""
+    if not value(db, "select pg_try_advisory_lock(%s)", WRITER_LOCK):
+        print("Waiting for another load to finish", file=sys.stderr)
+        db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
+    load_id = None
+    try:
+        db.execute("update metraz.loads set status = 'failed', error = 'it was interrupted' where status = 'running'")
+        load_id = value(
+            db,
+            "insert into metraz.loads (source, started_at, status) values (%s, now(), 'running') returning id",
+            source,
+        )
+        yield load_id
+    except BaseException as error:
+        with suppress(psycopg.Error):
+            db.execute(
+                "update metraz.loads set status = 'failed', finished_at = now(), error = %s where id = %s",
+                [explain(error), load_id],
+            )
+        raise
+    finally:
+        with suppress(psycopg.Error):
+            db.execute("select pg_advisory_unlock(%s)", [WRITER_LOCK])
+
+
+def record_failure(db: Connection, source: str, error: Exception) -> None:
+    """For a source that failed before it could be read."""
+    with suppress(type(error)), _attempt(db, source):
+        raise error
+
+
+def _place(db: Connection, srids: set[int]) -> None:
+    database_srid = value(db, "select metraz.srid()")
+    for srid in srids:
+        if not value(db, "select exists (select from spatial_ref_sys where srid = %s)", srid):
+            raise MetrazError(f"PostGIS does not know EPSG:{srid}. Give another code for it with --source-crs.")
+        box = crs.plausible_box(srid, database_srid) or (None,) * 4
+        db.execute(
+            "insert into crs_limits values (%s, st_makeenvelope(%s, %s, %s, %s), %s)",
+            [srid, *box, database_srid],
+        )
+    db.execute(definitions.script("load", "place"))
+    for file in rows(db, "select * from misplaced_files limit 1"):
+        raise MetrazError(
+            f"{file['name']}: read as EPSG:{file['srid']}, it lies far outside the area of this database's "
+            f"EPSG:{database_srid}. If it is in another CRS, give that with --source-crs. If it is from another "
+            "country, load it into a new database set up with METRAZ_SRID."
+        )
+
+
+def _retire(db: Connection, force: bool) -> int:
+    db.execute(definitions.script("load", "retire"))
+    counties = rows(db, "select * from retirements")
+    for county in counties:
+        before = county["retired"] + county["kept"]
+        if not force and county["retired"] > max(ALWAYS_PLAUSIBLE_RETIRED, PLAUSIBLE_RETIRED_SHARE * before):
+            raise MetrazError(
+                f"this edition would retire {county['retired']:,} of the {before:,} buildings of county "
+                f"{county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
+            )
+    return sum(county["retired"] for county in counties)
+
+
+def _load(db: Connection, load_id: int, path: Path, name: str, options: LoadOptions) -> LoadReport:
+    source_srid = crs.horizontal_srid(options.source_crs) if options.source_crs else None
+    with deriving(db):
+        stage = Stage(db, options.complete)
+        passed_over = stage.add_source(path, name, ReadOptions(source_srid, options.layer))
+        print("Merging and estimating", file=sys.stderr)
+        _place(db, stage.srids)
+        db.execute(definitions.script("load", "join_register", "compare"))
+        if not value(db, "select exists (select from outcomes)"):
+            for first in rows(db, "select *, count(*) over () from staged_rejections limit 1"):
+                raise MetrazError(
+                    f"{name}: none of its {first['count']:,} features could be loaded; "
+                    f"{first['source_id']}, for one, because {first['reason']}"
+                )
+        db.execute(definitions.script("load", "merge"))
+        retired = _retire(db, options.force)
+
+    db.execute("select set_config('metraz.load_id', %s, true)", [str(load_id)])
+    db.execute(definitions.script("load", "record"))
+    counts = db.execute(
+        "update metraz.loads set retired = %s where id = %s returning added, changed, unchanged, rejected, retired",
+        [retired, load_id],
+    ).fetchall()[0]
+    warnings = [
+        f"the new data for county {row['county']} lies {row['distance_m'] / 1000:.0f} km from its earlier data. "
+        "Its axes may be swapped."
+        for row in rows(db, "select * from strayed_counties")
+    ]
+    warnings += [f"passed over {reason}" for reason in passed_over if "table of sales with" in reason]
+    older = value(db, "select count(*) from outcomes where outcome = 'older'")
+    return LoadReport(load_id, *counts, older=older, warnings=warnings)  # type: ignore[misc]
+
+
+def load_path(
+    db: Connection, path: Path, options: LoadOptions, source: str, file_name: str, *, may_be_empty: bool
+) -> LoadReport:
+    """`source` names the attempt in `metraz.loads`, and `file_name` stands for `path` in messages."""
+    with _attempt(db, source) as load_id, db.transaction():
+        report = _load(db, load_id, path, file_name, options)
+        if not (may_be_empty or report.added or report.changed or report.unchanged):
+            raise MetrazError(f"{file_name} holds no buildings or sales, so it was not taken for data")
+        return report

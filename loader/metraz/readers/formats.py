@@ -1,0 +1,109 @@
+"""Tells a file's format from its content, and hands it to its reader."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from metraz.crs import horizontal_srid
+from metraz.errors import MetrazError, UnknownFormatError
+from metraz.readers import bdot10k, layers, rcn_flat, values, xml_stream
+from metraz.readers.citygml import read_citygml
+from metraz.readers.cityjson import read_cityjson
+from metraz.readers.layer_buildings import read_bdot10k_layer, read_polygon_layer
+from metraz.readers.members import Member
+from metraz.readers.rcn_gml import read_rcn_gml
+from metraz.readers.records import Reading, ReadOptions
+from metraz.readers.sales_table import read_sales_table
+from metraz.settings import POLISH_SRID
+
+GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
+BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand", re.IGNORECASE)
+
+
+def _is_other_class(name: str) -> bool:
+    """BDOT10k's forests and lakes are polygons too."""
+    found = bdot10k.CLASS_IN_NAME.search(name)
+    return bool(found and found[0].upper() != bdot10k.FEATURE)
+
+
+def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions) -> Iterator[Reading]:
+    names = [xml_stream.local_name(element.tag) for element in root.iter()]
+    namespaces = " ".join(root.nsmap.values())
+    if names[0] == "CityModel":
+        yield Reading(member.name, "CityGML", "model", read_citygml(member, root, options))
+    elif rcn_flat.is_register_layer(names) or (len(names) < 9 and "mapserver" in namespaces):
+        yield _register_reading(member.name, layers.wfs_layer(member, rcn_flat.WFS_TYPES, names), options)
+    elif any(name.startswith("RCN_") for name in names) or re.search("rejestrcen|schemas/rcn", namespaces):
+        yield Reading(member.name, "RCN GML", "rcn", read_rcn_gml(member, options))
+    elif bdot10k.FEATURE in names or ("Topograficznych10k" in namespaces and bdot10k.FEATURE in member.file_name):
+        yield Reading(member.name, "BDOT10k GML", "bdot10k", bdot10k.read_gml(member, options))
+    elif "Topograficznych10k" in namespaces:
+        raise UnknownFormatError(f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}")
+    elif names[0].lower() == "html":
+        raise UnknownFormatError("is a web page, not data")
+    else:
+        raise UnknownFormatError(f"is XML (<{names[0][:40]}>) but not BDOT10k buildings, CityGML or RCN")
+
+
+def _register_reading(name: str, layer: layers.Layer, options: ReadOptions) -> Reading:
+    return Reading(name, "RCN table", "rcn", rcn_flat.read_register_layer(layer, options), links_across_files=True)
+
+
+def _chosen(found: list[layers.Layer], options: ReadOptions) -> list[layers.Layer]:
+    """A GeoPackage may hold plots and streets beside its buildings, so several polygon layers need a choice."""
+    if options.layer and len(found) > 1:
+        chosen = [layer for layer in found if layer.name.casefold() == options.layer.casefold()]
+        if not chosen:
+            raise MetrazError(f"has no layer {options.layer}, only {', '.join(layer.name for layer in found)}")
+        return chosen
+    found = [layer for layer in found if not _is_other_class(layer.name)]
+    if official := [x for x in found if rcn_flat.is_register_layer(x.columns) or bdot10k.is_building_layer(x.columns)]:
+        return official
+    polygons = [layer for layer in found if layer.has_polygons]
+    if not polygons:
+        raise UnknownFormatError("has no layer of buildings or of sales")
+    named = [layer for layer in polygons if BUILDING_LAYER_NAME.search(layer.name)]
+    if len(chosen := named or polygons) > 1:
+        raise MetrazError(f"has several polygon layers. Choose with --layer: {', '.join(x.name for x in chosen)}")
+    return chosen
+
+
+def _layer_readings(member: Member, kind: str, found: list[layers.Layer], options: ReadOptions) -> Iterator[Reading]:
+    for layer in _chosen(found, options):
+        name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
+        if rcn_flat.is_register_layer(layer.columns):
+            yield _register_reading(name, layer, options)
+            continue
+        srid = options.source_srid or (horizontal_srid(layer.crs) if layer.crs else None)
+        if bdot10k.is_building_layer(layer.columns):
+            county = values.county(member.file_name, layer.name)
+            yield Reading(name, f"BDOT10k {kind}", "bdot10k", read_bdot10k_layer(layer, srid or POLISH_SRID, county))
+        elif srid:
+            yield Reading(name, f"{kind} polygons", "polygons", read_polygon_layer(layer, srid))
+        else:
+            raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
+
+
+def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
+    """Each reading must be used up before the next is asked for."""
+    if _is_other_class(member.file_name):
+        raise UnknownFormatError(f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}")
+    head = member.head
+    if not head.strip():
+        raise UnknownFormatError("is empty")
+    first = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
+    suffix = next((suffix for magic, suffix in GDAL_SUFFIXES.items() if head.startswith(magic)), None)
+    if first == b"{" and re.search(rb'"(CityJSON|CityObjects)"', head):
+        yield Reading(member.name, "CityJSON", "model", read_cityjson(member, options))
+    elif suffix or (first == b"{" and re.search(rb'"(features|Feature)"', head)):
+        if suffix == ".shp" and not member.name.lower().endswith(suffix):
+            raise UnknownFormatError("is a shapefile's index. Load the .shp beside it.")
+        suffix = suffix or ".geojson"
+        with layers.gdal_layers(member, suffix) as found:
+            yield from _layer_readings(member, layers.FORMAT_NAMES[suffix], found, options)
+    elif head.startswith(b"PAR1"):
+        with member.on_disk(".parquet") as path:
+            yield from _layer_readings(member, "GeoParquet", [layers.parquet_layer(member, path)], options)
+    elif first == b"<" and (root := xml_stream.opening(member)) is not None:
+        yield from _xml_readings(member, root, options)
+    else:
+        yield Reading(member.name, "sales table", "sales", read_sales_table(member, options))

@@ -1,0 +1,156 @@
+"""The files inside a source: a file, a folder, or archives within archives."""
+
+import gzip
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from tqdm import tqdm
+
+from metraz.errors import MetrazError
+
+HEAD_BYTES = 1 << 16
+MAX_NESTING = 4
+MAX_MEMBERS = 100_000
+# GML shrinks about 20 times in a zip, and 60 at the very most.
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 64 << 20
+ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
+
+
+@dataclass
+class Member:
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+    # The other files of its archive by lower-case name, for a shapefile's companions.
+    neighbours: dict[str, "Member"]
+    path: Path | None = None
+
+    @property
+    def file_name(self) -> str:
+        return PurePath(self.name).name
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @contextmanager
+    def read_with_progress(self) -> Iterator[Any]:
+        bar: dict[str, Any] = {
+            "total": self.size,
+            "desc": self.file_name,
+            "leave": False,
+            "disable": None,
+            "delay": 0.5,
+        }
+        with self.open() as stream, tqdm.wrapattr(stream, "read", **bar) as counted:
+            yield counted
+
+    @contextmanager
+    def on_disk(self, suffix: str, companions: tuple[str, ...] = ()) -> Iterator[Path]:
+        """For libraries that need a path. The copy's name is ours, so no archive decides where it goes."""
+        if self.path and self.path.suffix.lower() == suffix:
+            yield self.path
+            return
+        stem = self.name.lower().removesuffix(suffix)
+        with tempfile.TemporaryDirectory(prefix="metraz-") as folder:
+            for ending in (suffix, *companions):
+                if member := self if ending == suffix else self.neighbours.get(stem + ending):
+                    with member.open() as stream, Path(folder, "layer" + ending).open("wb") as copy:
+                        shutil.copyfileobj(stream, copy)
+            yield Path(folder, "layer" + suffix)
+
+
+class _Allowance:
+    """What one file may unpack to, all levels together."""
+
+    def __init__(self, member: Member) -> None:
+        self.name, self.bytes, self.members = (
+            member.name,
+            FREE_EXPANSION_BYTES + MAX_EXPANSION * member.size,
+            MAX_MEMBERS,
+        )
+
+    def spend(self, size: int, members: int = 0) -> None:
+        self.bytes -= size
+        self.members -= members
+        if self.bytes < 0:
+            raise MetrazError(f"{self.name} unpacks to over {MAX_EXPANSION} times its size; no real data does")
+        if self.members < 0:
+            raise MetrazError(f"{self.name} holds over {MAX_MEMBERS:,} files")
+
+
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ARCHIVE_ERRORS as error:
+        raise MetrazError(f"{name} is a damaged or cut-off archive ({error}). Download it again.") from None
+
+
+def _is_clutter(name: str) -> bool:
+    return any(part == "__MACOSX" or (part.startswith((".", "~$")) and part != "..") for part in PurePath(name).parts)
+
+
+def _file(path: Path, name: str) -> Member:
+    return Member(name, path.stat().st_size, lambda: path.open("rb"), {}, path)
+
+
+def _zip_members(outer: Member, archive: zipfile.ZipFile, allowance: _Allowance) -> list[Member]:
+    entries = [entry for entry in archive.infolist() if not entry.is_dir() and not _is_clutter(entry.filename)]
+    allowance.spend(sum(entry.file_size for entry in entries), len(entries))
+    members: dict[str, Member] = {}
+    listed = []
+    for entry in sorted(entries, key=lambda entry: entry.filename):
+        # Python unpacks other methods with no bound on memory.
+        if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise MetrazError(f"{outer.name} has a password or an unusual compression. Unpack it first.")
+        listed.append(Member(f"{outer.name}/{entry.filename}", entry.file_size, partial(archive.open, entry), members))
+        members[listed[-1].name.lower()] = listed[-1]
+    return listed
+
+
+def _unpack(member: Member, allowance: _Allowance, depth: int = 0) -> Iterator[Member]:
+    with naming_damage(member.name):
+        is_zip, is_gzip = member.head.startswith((b"PK\3\4", b"PK\5\6")), member.head.startswith(b"\x1f\x8b")
+        if (is_zip or is_gzip) and depth >= MAX_NESTING:
+            raise MetrazError(f"{member.name}: archives are nested over {MAX_NESTING} deep")
+        if is_gzip:
+            with member.open() as packed, gzip.open(packed) as stream, tempfile.NamedTemporaryFile() as copy:
+                while chunk := stream.read(1 << 20):
+                    allowance.spend(len(chunk))
+                    copy.write(chunk)
+                copy.flush()
+                yield from _unpack(_file(Path(copy.name), member.name.removesuffix(".gz")), allowance, depth + 1)
+        elif is_zip:
+            with member.on_disk(".zip") as path, zipfile.ZipFile(path) as archive:
+                inner = _zip_members(member, archive, allowance)
+                if "xl/workbook.xml" in archive.namelist():
+                    yield member
+                    return
+                for each in inner:
+                    yield from _unpack(each, allowance, depth + 1)
+        else:
+            yield member
+
+
+def files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.rglob("*") if file.is_file() and not _is_clutter(str(file.relative_to(path))))
+
+
+def walk(path: Path, name: str) -> Iterator[Member]:
+    """Each member can be read only until the next is asked for."""
+    for file in files_in(path):
+        member = _file(file, str(PurePath(name, file.relative_to(path))))
+        yield from _unpack(member, _Allowance(member))

@@ -1,0 +1,90 @@
+"""Numbers and dates as people type them into a spreadsheet."""
+
+import re
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from dateutil import parser
+
+from metraz.errors import BadFeatureError, MetrazError
+from metraz.readers import values
+
+UNITS = re.compile(r"(?i)zł|zl|pln|usd|eur|[$€£°]|m\^?[2²]|m\s?kw\.?|,-$|[\s'’]")
+SLASHED_DATE = re.compile(r"\s*(\d\d?)/(\d\d?)/\d\d")
+EXCEL_EPOCH = date(1899, 12, 30)
+
+
+def typed_number(cell: Any, meaning: str, usual: tuple[float, float]) -> float | None:
+    """`650.000` and `146,125` can be read two ways. The one within `usual` is taken, if there is just one."""
+    if isinstance(cell, int | float):
+        return float(cell)
+    if (written := values.text(cell)) is None:
+        return None
+    digits = UNITS.sub("", written).replace("−", "-")
+    readings = {
+        float(digits.replace(group, "").replace(point, "."))
+        for group, point in (".,", ",.")
+        if re.fullmatch(rf"[-+]?(\d+|[1-9]\d?\d?(\{group}\d{{3}})+)(\{point}\d*)?([eE][-+]?\d\d?)?", digits)
+    }
+    if not readings:
+        raise BadFeatureError(f"{meaning} is {written[:40]!r}, which is not a number")
+    if len(readings) > 1:
+        readings = {reading for reading in readings if usual[0] <= reading <= usual[1]}
+    if len(readings) != 1:
+        raise BadFeatureError(f"{meaning} {written!r} has a mark that may part thousands or decimals; write it without")
+    return readings.pop()
+
+
+class _PolishMonths(parser.parserinfo):
+    _POLISH = (
+        "sty styczeń stycznia,lut luty lutego,mar marzec marca,kwi kwiecień kwietnia,maj maja,cze czerwiec czerwca,"
+        "lip lipiec lipca,sie sierpień sierpnia,wrz wrzesień września,paź październik października,"
+        "lis listopad listopada,gru grudzień grudnia"
+    )
+    MONTHS: Any = [  # noqa: RUF012
+        (*english, *polish.split())
+        for english, polish in zip(parser.parserinfo.MONTHS, _POLISH.split(","), strict=True)
+    ]
+
+
+MONTH_NAMES = _PolishMonths()
+
+
+def slashes_put_day_first(cells: list[Any]) -> bool:
+    """Only the whole column can tell whether 01/02/2025 is in February or January."""
+    pairs = [(int(found[1]), int(found[2])) for cell in cells if (found := SLASHED_DATE.match(str(cell)))]
+    day_first, month_first = any(first > 12 for first, _ in pairs), any(second > 12 for _, second in pairs)
+    if day_first == month_first and (unclear := next((pair for pair in pairs if pair[0] != pair[1]), None)):
+        raise MetrazError(
+            "has dates such as {:02}/{:02}, which may put the day or the month first. ".format(*unclear)
+            + "Write them as 31.12.2025 or 2025-12-31."
+        )
+    return not month_first
+
+
+def typed_date(cell: Any, slashed_day_first: bool) -> date | None:
+    if isinstance(cell, date):
+        return cell.date() if isinstance(cell, datetime) else cell
+    if (written := values.text(cell)) is None:
+        return None
+    if re.fullmatch(r"\d{5}([.,]\d+)?", written):
+        return EXCEL_EPOCH + timedelta(int(written[:5]))
+    day_first = slashed_day_first if SLASHED_DATE.match(written) else not re.match(r"\d{4}", written)
+    try:
+        # With two defaults, a date that lacks its day, month or year comes out twice over.
+        (day,) = {
+            parser.parse(
+                re.sub(r"\s*r\.?$", "", written),
+                MONTH_NAMES,
+                dayfirst=day_first,
+                default=default,
+                ignoretz=True,
+            ).date()
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        }
+    except (ValueError, OverflowError):
+        raise BadFeatureError(f"the date is {written[:40]!r}, which is not a day") from None
+    # The parser swaps day and month to make a date possible, which hides a typing mistake.
+    if (found := re.match(r"(\d\d?)[.-]\d\d?[.-]", written)) and int(found[1]) != day.day:
+        raise BadFeatureError(f"the date is {written[:40]!r}, which is not a day")
+    return day

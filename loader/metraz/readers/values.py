@@ -1,0 +1,87 @@
+"""Numbers, dates and names as official files write them."""
+
+import math
+import re
+import unicodedata
+from datetime import date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from metraz.errors import BadFeatureError
+
+MISSING = {"", "-", "null", "none", "nan", "n/a", "na", "brak", "brak danych", "b/d", "bd"}
+MAX_TEXT_LENGTH = 500
+
+
+def text(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    # PostgreSQL's text holds neither NUL nor half a surrogate pair.
+    cleaned = str(value).replace("\0", "").strip().encode(errors="replace").decode()
+    return None if cleaned.lower() in MISSING else cleaned[:MAX_TEXT_LENGTH]
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """Lower-case letters and digits without Polish marks, so that spellings of one name compare equal."""
+    return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", name.lower().replace("ł", "l")))
+
+
+def number(value: Any, meaning: str, most: float = 1e13) -> float | None:
+    if (written := text(value)) is None:
+        return None
+    try:
+        parsed = float("".join(written.split()).replace(",", "."))
+    except ValueError:
+        parsed = math.nan
+    if not 0 <= parsed <= most:
+        raise BadFeatureError(f"{meaning} is {written[:40]!r}, not a number from 0 to {most:,.0f}")
+    return parsed
+
+
+def money(value: Any, meaning: str) -> Decimal | None:
+    amount = number(value, meaning)
+    return None if amount is None else Decimal(f"{amount:.2f}")
+
+
+def storeys(value: Any) -> float | None:
+    """Registers write 0 for unknown."""
+    return number(value, "the storey count", 200) or None
+
+
+def height_m(value: Any) -> float | None:
+    return number(value, "the height", 1000) or None
+
+
+def version(value: Any) -> datetime | None:
+    """The clock time as written: formats add a zone to the same instant, or leave it out."""
+    digits = re.sub(r"\D", "", (text(value) or "")[:19])
+    try:
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
+    except ValueError:
+        return None
+
+
+def deed_date(value: Any) -> tuple[date | None, str | None]:
+    """The date, or else the text that is not one. Any time and zone are dropped, as converting loses a day."""
+    if (written := text(value)) is None:
+        return None, None
+    day_first = re.sub(r"^(\d\d)[.-](\d\d)[.-](\d{4})", r"\3-\2-\1", written)
+    try:
+        return date.fromisoformat(re.sub(r"[./]", "-", day_first[:10])), None
+    except ValueError:
+        return None, written
+
+
+def county(*names: Any) -> str | None:
+    """The TERYT code in the first of these columns, ids or file names that holds one."""
+    pattern = r"^(\d{3,4})$|^(\d{4})\d\d_\d\.|^ID-(\d{4})-|\.(\d{4})_+OT_|^(\d{4})_"
+    for name in names:
+        if found := re.search(pattern, text(name) or "", re.IGNORECASE):
+            code = found[found.lastindex or 0].zfill(4)
+            if int(code[:2]) in range(2, 33, 2):
+                return code
+    return None

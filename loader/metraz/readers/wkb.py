@@ -1,0 +1,50 @@
+"""Checks rings and writes them as WKB, so that nothing malformed reaches COPY."""
+
+import struct
+from array import array
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from metraz.errors import BadFeatureError
+
+# Coordinates, flat: x, y, [z,] x, y, [z,] …
+Ring: TypeAlias = "array[float]"
+
+_HEADER = struct.Struct("<BII").pack
+_COUNT = struct.Struct("<I").pack
+_Z = {2: 0, 3: 1000}
+
+
+def coordinates(values: Iterable[Any]) -> Ring:
+    try:
+        numbers = array("d", map(float, values))
+    except (ValueError, TypeError, OverflowError):
+        raise BadFeatureError("a coordinate is not a number") from None
+    if not abs(sum(numbers)) < 1e15:
+        raise BadFeatureError("a coordinate is not a finite number")
+    return numbers
+
+
+def closed(ring: Ring, dimension: int) -> Ring:
+    if len(ring) % dimension:
+        raise BadFeatureError(f"a ring has {len(ring)} numbers, which is not a whole count of {dimension}D points")
+    return ring if ring[:dimension] == ring[-dimension:] else ring + ring[:dimension]
+
+
+def swap_axes(ring: Ring, dimension: int) -> None:
+    ring[0::dimension], ring[1::dimension] = ring[1::dimension], ring[0::dimension]
+
+
+def point(x: float, y: float) -> bytes:
+    return struct.pack("<BIdd", 1, 1, x, y)
+
+
+def multipolygon(polygons: list[list[Ring]], dimension: int) -> bytes:
+    parts = [_HEADER(1, 6 + _Z[dimension], len(polygons))]
+    for rings in polygons:
+        parts.append(_HEADER(1, 3 + _Z[dimension], len(rings)))
+        for ring in rings:
+            if len(ring) < 4 * dimension:
+                raise BadFeatureError("a ring has fewer than three corners")
+            parts += _COUNT(len(ring) // dimension), ring.tobytes()
+    return b"".join(parts)

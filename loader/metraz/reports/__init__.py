@@ -1,0 +1,1 @@
+"""Presents houses and comparables: on the terminal and in files."""

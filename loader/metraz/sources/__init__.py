@@ -1,0 +1,1 @@
+"""Where data comes from: paths, addresses and counties, and their reloading."""

@@ -1,0 +1,75 @@
+"""Poland's 380 counties, and the addresses at which GUGiK publishes their data."""
+
+import difflib
+import json
+import os
+import re
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from metraz.errors import MetrazError
+from metraz.readers.values import folded
+
+BASE_URL = "https://opendata.geoportal.gov.pl"
+# For each part of a county's data, the addresses to try in turn. {year} runs from this year back.
+TEMPLATES = {
+    "bdot10k": "{base}/bdot10k/schemat2021/{ww}/{teryt}_GML.zip",
+    "lod2": "{base}/InneDane/Budynki3D/LOD2/{teryt}_gml.zip",
+    "lod1": "{base}/InneDane/Budynki3D/LOD1/{year}/{ww}/{teryt}.zip "
+    "{base}/InneDane/Budynki3D/LOD1/2019/{ww}/{teryt}_gml.zip",
+    "rcn": "{base}/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/{teryt}_transakcje_ceny.gpkg.zip",
+}
+FIRST_YEAR = 2021
+
+
+class County(NamedTuple):
+    code: str
+    name: str
+    voivodeship: str
+
+    def __str__(self) -> str:
+        return f"{self.code} {self.name} ({self.voivodeship})"
+
+
+@cache
+def counties() -> dict[str, County]:
+    """Codes and names from the TERYT register of Statistics Poland."""
+    by_voivodeship = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
+    return {
+        code: County(code, name, region) for region, names in by_voivodeship.items() for code, name in names.items()
+    }
+
+
+def find_county(query: str) -> County:
+    name = folded(re.sub(r"(?i)^\s*(powiat|pow\.|miasto|m\.\s*st\.|m\.)\s*", "", query))
+    found = [county for county in counties().values() if name.zfill(4) == county.code or name == folded(county.name)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise MetrazError(f"{query} names several counties. Give the code: {'; '.join(map(str, found))}")
+    close = difflib.get_close_matches(name, [folded(county.name) for county in counties().values()], cutoff=0.8)
+    near = [
+        str(county)
+        for county in counties().values()
+        if folded(county.name) in close or (len(name) > 3 and folded(county.name).startswith(name))
+    ]
+    raise MetrazError(
+        f"{query}: no such file, folder or county." + (f" Did you mean {'; '.join(near)}?" if near else "")
+    )
+
+
+def addresses(code: str, part: str) -> list[str]:
+    """Newest first."""
+    variable = f"METRAZ_{part.upper()}_URL"
+    base = (os.environ.get("METRAZ_BASE_URL") or BASE_URL).rstrip("/")
+    try:
+        urls = [
+            template.format(base=base, teryt=code, ww=code[:2], year=year)
+            for template in (os.environ.get(variable) or TEMPLATES[part]).split()
+            for year in range(date.today().year, FIRST_YEAR - 1, -1)
+        ]
+    except (KeyError, IndexError, ValueError):
+        raise MetrazError(f"{variable} may use only {{base}}, {{teryt}}, {{ww}} and {{year}}") from None
+    return list(dict.fromkeys(urls))

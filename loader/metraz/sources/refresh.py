@@ -1,0 +1,126 @@
+"""Loads a source and remembers it, so that a reload can tell whether it has changed."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import USER_ERRORS, MetrazError, NotPublishedError, explain
+from metraz.pipeline.load import LoadOptions, LoadReport, load_path, record_failure
+from metraz.readers.members import files_in
+from metraz.sources import counties
+from metraz.sources.download import downloaded, without_secrets
+
+COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
+URL = re.compile(r"https?://", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    location: str  # an absolute path, an address, or "county 2062 rcn"
+    options: LoadOptions
+
+    @property
+    def name(self) -> str:
+        return without_secrets(self.location) if URL.match(self.location) else self.location
+
+    @property
+    def county(self) -> str | None:
+        return part[1] if (part := COUNTY_PART.fullmatch(self.location)) else None
+
+
+def sources_named(argument: str, options: LoadOptions) -> list[Source]:
+    if URL.match(argument):
+        return [Source(argument, options)]
+    if "://" in argument:
+        raise MetrazError(f"only http and https addresses can be loaded, not {argument.partition(':')[0]}")
+    path = Path(argument).expanduser()
+    if argument and (path.exists() or "/" in argument or re.fullmatch(r"\.\w+", path.suffix)):
+        # Not resolved: a link such as `latest.zip` is followed anew at each reload.
+        return [Source(str(path.absolute()), options)]
+    code = counties.find_county(argument).code
+    options = options._replace(complete=options.complete is not False)
+    return [Source(f"county {code} {part}", options) for part in counties.TEMPLATES]
+
+
+def recorded_sources(db: Connection, force: bool) -> list[Source]:
+    return [
+        Source(row["location"], LoadOptions(row["source_crs"], row["layer"], row["complete"], force))
+        for row in rows(db, "select * from metraz.sources order by id")
+    ]
+
+
+@contextmanager
+def _on_disk(source: Source) -> Iterator[Path]:
+    part = COUNTY_PART.fullmatch(source.location)
+    if not part and not URL.match(source.location):
+        yield Path(source.location)
+        return
+    urls = counties.addresses(*part.groups()) if part else [source.location]
+    with ExitStack() as held:
+        for url in urls:
+            try:
+                path = held.enter_context(downloaded(url))
+                break
+            except NotPublishedError:
+                if url == urls[-1]:
+                    raise
+        yield path
+
+
+def _content_digest(path: Path) -> str:
+    files = files_in(path)
+    if path.suffix.lower() == ".shp":
+        files = sorted(file for file in path.parent.iterdir() if file.stem == path.stem and file.is_file()) or files
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _remember(db: Connection, source: Source, digest: str | None) -> None:
+    db.execute(
+        """insert into metraz.sources (location, source_crs, layer, complete, content_digest, checked_at)
+           values (%s, %s, %s, %s, %s, now())
+           on conflict (location) do update
+           set (source_crs, layer, complete, content_digest, checked_at, error)
+             = (excluded.source_crs, excluded.layer, excluded.complete, excluded.content_digest, now(), null)""",
+        [source.name, source.options.source_crs, source.options.layer, source.options.complete, digest],
+    )
+
+
+def refresh(db: Connection, source: Source, *, skip_unchanged: bool) -> LoadReport | str:
+    """What the load did, or in a few words why there was none."""
+    loaded_digest = value(db, "select content_digest from metraz.sources where location = %s", source.name)
+    attempted = False
+    try:
+        with _on_disk(source) as path:
+            digest = _content_digest(path)
+            report: LoadReport | str = "unchanged since it was last loaded"
+            if not (skip_unchanged and digest == loaded_digest):
+                attempted = True
+                is_download = str(path) != source.location
+                file_name = f"{source.name}/{path.name}" if source.county else source.name
+                report = load_path(db, path, source.options, source.name, file_name, may_be_empty=not is_download)
+    except USER_ERRORS as error:
+        if isinstance(error, NotPublishedError) and source.county and not loaded_digest:
+            _remember(db, source, None)
+            return "not published"
+        if not db.broken:
+            if not attempted:
+                record_failure(db, source.name, error)
+            # A mistyped path is forgotten. A county's part is retried by every reload.
+            if source.county and not loaded_digest:
+                _remember(db, source, None)
+            db.execute("update metraz.sources set error = %s where location = %s", [explain(error), source.name])
+        raise
+    _remember(db, source, digest)
+    return report
+
+
+def forget(db: Connection, argument: str) -> int:
+    names = [source.name for source in sources_named(argument, LoadOptions())] + [argument]
+    return db.execute("delete from metraz.sources where location = any (%s)", [names]).rowcount

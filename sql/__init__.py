@@ -1,0 +1,1 @@
+"""The SQL files, packaged so that the loader finds them wherever it is installed."""

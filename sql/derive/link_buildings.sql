@@ -1,0 +1,74 @@
+-- Joins footprints and models into buildings. The result depends on what is stored, not on its order of arrival.
+
+analyze touched;
+
+create temp table stale_buildings on commit drop as
+select key from touched
+union
+select f.key from touched as t join metraz.source_footprints as f on f.geom && t.geom where not t.is_footprint
+union
+select m.key from touched as t join metraz.source_models as m on m.geom && t.geom;
+analyze stale_buildings;
+
+create temp table outlines on commit drop as
+select f.key, f.source_id, f.id as footprint_id, f.county, f.kind, f.storeys, f.height_m, f.usable_area_m2, f.geom
+from stale_buildings join metraz.source_footprints as f using (key)
+where f.retired_on is null
+union all
+-- A model is a building of its own unless a footprint, or a newer or finer model, has its id or its place.
+select m.key, m.source_id, null, m.county, null, null, case when m.lod = 0 then m.height_m end, null, m.geom
+from (select distinct on (key) id, key, source_id, county, lod, version, height_m, geom
+      from stale_buildings join metraz.source_models using (key)
+      where not exists (select from metraz.source_footprints as f where f.key = stale_buildings.key)
+      order by key, version desc nulls last, lod desc) as m
+where not exists (
+    select from metraz.source_footprints as f where f.geom && m.geom and metraz._same_place(f.geom, m.geom)
+) and not exists (
+    select from metraz.source_models as other
+    where other.geom && m.geom and other.key <> m.key
+      and (coalesce(other.version, '-infinity'), other.lod) > (coalesce(m.version, '-infinity'), m.lod)
+      and case when other.lod = m.lod then metraz._same_outline(other.geom, m.geom, false)
+               else metraz._same_place(other.geom, m.geom) end
+);
+
+create temp table next_buildings on commit drop as
+select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprint_id, o.kind, o.geom,
+       coalesce(o.county, model.county) as county, st_area(o.geom) as covered_m2, st_perimeter(o.geom) as perimeter_m,
+       coalesce(c.storeys, o.storeys, model.storeys) as storeys,
+       coalesce(c.usable_area_m2, o.usable_area_m2) as stated_area_m2,
+       height.source as height_source,
+       case when height.source = 'given' then coalesce(c.height_m, o.height_m) else model.height_m end as height_m,
+       case when height.source <> 'given' then model.id end as model_id,
+       -- An extension spoils a LoD2 model's outline, but its roof still tells how to correct a LoD1 height.
+       case when model.lod = 2 then model.id when height.source = 'lod1' then (
+           select m.id from metraz.source_models as m
+           where m.key = o.key and m.lod = 2 and m.height_m > model.height_m - 1
+             and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
+       case
+           when o.kind not in ('house', 'holiday_house', 'residential') then 'it is not recorded as a house'
+           when o.kind is distinct from 'house' and st_area(o.geom) > 500 then 'the footprint is too large for a house'
+           when o.kind is null and st_area(o.geom) < 25 then 'the footprint is too small for a house'
+       end as why_no_house
+from outlines as o
+left join metraz.corrections as c using (key)
+left join lateral (
+    select m.* from (
+        select m.id, m.key, m.lod, m.county, m.storeys, m.height_m, m.version, m.scan_year,
+               min(m.height_m) filter (where m.lod = 2) over () as lod2_height_m,
+               max(m.scan_year) filter (where m.lod = 2) over () as lod2_scan_year
+        from metraz.source_models as m
+        where m.geom && o.geom and m.lod > 0 and m.height_m is not null
+          and metraz._same_outline(m.geom, o.geom, m.key = o.key)
+    ) as m
+    -- A later scan whose median stands above the old ridge has found a new storey.
+    order by (m.lod = 1 and m.scan_year > m.lod2_scan_year and m.height_m > m.lod2_height_m + 1) is true desc,
+             m.lod desc, m.key = o.key desc, m.version desc nulls last, m.key
+    limit 1
+) as model on true,
+lateral (select case
+    when c.height_m is not null then 'given'
+    when model.lod = 2 then 'lod2'
+    when o.height_m is not null then 'given'
+    when model.lod = 1 then 'lod1'
+end as source) as height;
+analyze next_buildings;

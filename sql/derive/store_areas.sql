@@ -1,0 +1,51 @@
+-- The final areas: a stated one if there is one, else the estimate as local sales have corrected it.
+
+analyze local_estimates;
+
+create temp table next_areas on commit drop as
+select b.id as building_id,
+       coalesce(k.area_m2, round((b.model_area_m2 * l.factor)::numeric, 1)) as usable_area_m2,
+       coalesce(k.area_m2, round(l.low_m2::numeric, 1)) as usable_area_low_m2,
+       coalesce(k.area_m2, round(l.high_m2::numeric, 1)) as usable_area_high_m2,
+       coalesce(k.source, 'estimate') as usable_area_source
+from (select id, factor, low_m2, high_m2 from local_estimates where not is_sale) as l
+full join (select k.* from (select distinct county from stale_counties) as stale,
+                lateral (select * from metraz._known_areas where county = stale.county offset 0) as k) as k on k.building_id = l.id
+join metraz.derived_buildings as b on b.id = coalesce(l.id, k.building_id);
+analyze next_areas;
+
+delete from metraz.derived_areas as a using metraz.derived_buildings as b
+where b.id = a.building_id and coalesce(b.county, '') in (select county from stale_counties)
+  and not exists (select from next_areas as n where n.building_id = a.building_id);
+
+insert into metraz.derived_areas as old (
+    building_id, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+select * from next_areas
+except
+select building_id, a.usable_area_m2, a.usable_area_low_m2, a.usable_area_high_m2, a.usable_area_source
+from next_areas join metraz.derived_areas as a using (building_id)
+on conflict (building_id) do update
+set (usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+  = (excluded.usable_area_m2, excluded.usable_area_low_m2, excluded.usable_area_high_m2, excluded.usable_area_source);
+
+update metraz.derived_sales as s
+set (usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+  = (final.area_m2, final.low_m2, final.high_m2, final.source)
+from (
+    select s.id,
+           coalesce(s.stated_area_m2, a.usable_area_m2, round((s.model_area_m2 * l.factor)::numeric, 1), s.model_area_m2) as area_m2,
+           coalesce(s.stated_area_m2, a.usable_area_low_m2, round(l.low_m2::numeric, 1), s.model_low_m2) as low_m2,
+           coalesce(s.stated_area_m2, a.usable_area_high_m2, round(l.high_m2::numeric, 1), s.model_high_m2) as high_m2,
+           case when s.stated_area_m2 is not null then s.stated_area_source
+                else coalesce(a.usable_area_source, case when s.model_area_m2 is not null then 'estimate' end) end as source
+    from metraz.derived_sales as s
+    left join metraz.derived_buildings as b on b.id = s.building_id
+    left join metraz.derived_areas as a on a.building_id = s.building_id
+         and (a.usable_area_source <> 'estimate' or s.model_area_m2 = b.model_area_m2)
+    left join local_estimates as l on l.is_sale and l.id = s.id
+    where coalesce(s.county, '') in (select county from stale_counties)
+       or (b.id is not null and coalesce(b.county, '') in (select county from stale_counties))
+) as final
+where final.id = s.id
+  and (s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source)
+      is distinct from (final.area_m2, final.low_m2, final.high_m2, final.source);

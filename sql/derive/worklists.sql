@@ -1,0 +1,17 @@
+-- What a change has put out of date. Whoever changes a source fills these in; the other scripts read them.
+
+-- Each old and new outline of a changed footprint or model.
+create temp table touched (key text, geom geometry, is_footprint boolean) on commit drop;
+create temp table stale_transactions (id bigint) on commit drop;
+create temp table stale_counties (county text) on commit drop;
+
+create temp table to_estimate (
+    id bigint, covered_m2 float8, perimeter_m float8, height_m float8, height_source text, storeys float8,
+    roof_type text, lod2_area_m2 float8, outline_source text
+) on commit drop;
+create temp table estimated (
+    id bigint, area_m2 float8, low_m2 float8, high_m2 float8, basis text, note text
+) on commit drop;
+create temp table local_estimates (
+    is_sale boolean, id bigint, factor float8, low_m2 float8, high_m2 float8
+) on commit drop;

@@ -1,0 +1,102 @@
+create or replace function _metraz_area(
+    covered_m2 float8, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
+) returns float8
+language plpython3u immutable parallel safe cost 5000 as $$
+from metraz_core.area import describe_houses, usable_area_m2
+return usable_area_m2(describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type), norm).item()
+$$;
+
+create or replace function _metraz_house_area(
+    footprint geometry, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
+) returns float8
+immutable parallel safe cost 5000
+return case when _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn) is null
+    then _metraz_area(st_area(footprint), h, sn, knee_wall, garage_area, roof_type, norm)
+end;
+
+create or replace function estimate_usable_area(
+    geom geometry,
+    h float8,
+    sn float8,
+    knee_wall float8 default null,
+    roof_type text default null,
+    garage_area float8 default null,
+    norm text default 'PN-ISO 9836:1997'
+) returns float8
+immutable parallel safe
+return _metraz_house_area(
+    _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_size(knee_wall, 'knee_wall'),
+    _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type), _metraz_norm(norm));
+
+comment on function estimate_usable_area(geometry, float8, float8, float8, text, float8, text) is
+'Usable area in m² from the footprint, the ridge height h in metres above ground, and the storeys sn, an attic '
+'counting as one. knee_wall is in metres, and garage_area (built in; 0 for none) in m². Any argument but geom may '
+'be NULL for unknown. NULL for what cannot be a house; estimate_usable_area_range says why.';
+
+-- Over arrays, since one call of the model costs about as much for a hundred houses as for one.
+create or replace function _metraz_area_ranges(
+    covered_m2 float8[], h float8[], sn float8[], knee_wall float8[], garage_area float8[], roof_type text[],
+    h_error float8[], lod2_area_m2 float8[], norm text, confidence float8,
+    out low float8[], out estimate float8[], out high float8[], out note text[]
+)
+language plpython3u immutable parallel safe cost 10000 as $$
+from metraz_core.area import describe_houses
+from metraz_core.intervals import usable_area_range
+houses = describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type)
+return usable_area_range(houses, h_error, lod2_area_m2, norm, confidence)
+$$;
+
+create or replace function estimate_usable_area_range(
+    out low float8, out estimate float8, out high float8, out note text,
+    geom geometry,
+    h float8,
+    sn float8,
+    knee_wall float8 default null,
+    roof_type text default null,
+    garage_area float8 default null,
+    inout norm text default 'PN-ISO 9836:1997',
+    confidence float8 default 0.9,
+    h_error float8 default 0
+)
+language plpgsql immutable parallel safe cost 10000 set search_path from current as $$
+declare
+    footprint geometry := _metraz_footprint(geom);
+begin
+    perform _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_size(knee_wall, 'knee_wall'),
+            _metraz_size(garage_area, 'garage_area'), _metraz_size(h_error, 'h_error');
+    roof_type := _metraz_roof(roof_type);
+    norm := _metraz_norm(norm);
+    confidence := _metraz_between(coalesce(confidence, 0.9), 'confidence', 0.01, 0.999);
+    note := _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn);
+    if note is null then
+        select r.low[1], r.estimate[1], r.high[1], r.note[1] into low, estimate, high, note
+        from _metraz_area_ranges(array[st_area(footprint)], array[h], array[sn], array[knee_wall],
+                                 array[garage_area], array[roof_type], array[h_error], null, norm, confidence) as r;
+    end if;
+end $$;
+
+comment on function estimate_usable_area_range(geometry, float8, float8, float8, text, float8, text, float8, float8) is
+'The estimate of estimate_usable_area with an interval, in m², and the norm that they follow. h_error is the '
+'standard error of h in metres: 0 if surveyed, 0.5 from LoD2, 1 from LoD1. Where there is no estimate the three '
+'numbers are NULL and note says why; otherwise note is NULL unless the inputs disagree.';
+
+create or replace function _metraz_attic_area(
+    width float8, length float8, knee_wall float8, pitch float8, norm text, deductions float8
+) returns float8
+language plpython3u immutable strict parallel safe as $$
+from metraz_core.norms import attic_area_m2
+return attic_area_m2(width, length, knee_wall, pitch, norm, deductions)
+$$;
+
+create or replace function attic_usable_area(
+    width float8, length float8, knee_wall float8, pitch float8,
+    norm text default 'PN-ISO 9836:1997', deductions float8 default 0
+) returns float8
+immutable parallel safe
+return _metraz_attic_area(
+    _metraz_size(width, 'width'), _metraz_size(length, 'length'), _metraz_size(knee_wall, 'knee_wall'),
+    _metraz_between(pitch, 'pitch', 0, 89), _metraz_norm(norm), _metraz_size(deductions, 'deductions'));
+
+comment on function attic_usable_area(float8, float8, float8, float8, text, float8) is
+'Usable area in m² of an attic under a symmetric gable. Width (across the ridge), length and knee wall are clear '
+'dimensions in metres, pitch is in degrees, and deductions (stairs, partitions) are in m². NULL if a number is NULL.';

@@ -1,0 +1,21 @@
+-- For every file, read = added + changed + unchanged + rejected. An older copy counts as unchanged.
+
+insert into metraz.rejected (load_id, file, source_id, reason)
+select current_setting('metraz.load_id')::bigint, f.name, r.source_id, r.reason
+from staged_rejections as r join staged_files as f using (file_no);
+
+insert into metraz.loaded_files (load_id, file, format, read, added, changed, unchanged, rejected)
+select current_setting('metraz.load_id')::bigint, f.name, f.format, count(outcome),
+       count(*) filter (where outcome = 'added'), count(*) filter (where outcome = 'changed'),
+       count(*) filter (where outcome in ('unchanged', 'older')), count(*) filter (where outcome = 'rejected')
+from staged_files as f
+left join (select file_no, outcome from outcomes where outcome <> 'rejected'
+           union all select file_no, 'rejected' from staged_rejections) as features using (file_no)
+group by f.file_no
+order by f.file_no;
+
+update metraz.loads as l
+set status = 'done', finished_at = clock_timestamp(), (read, added, changed, unchanged, rejected) = (
+    select sum(read), sum(added), sum(changed), sum(unchanged), sum(rejected)
+    from metraz.loaded_files where load_id = l.id)
+where id = current_setting('metraz.load_id')::bigint;

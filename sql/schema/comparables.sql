@@ -1,0 +1,167 @@
+-- Only the row type of comparables(). A view's type can gain columns while users' views depend on it.
+create or replace view metraz._comparable as
+select s.*, null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
+       null::numeric as net_price, null::numeric as adjusted_price_per_m2, null::float8 as search_radius_m,
+       null::float8 as trend_pct_per_year, null::float8 as trend_low_pct, null::float8 as trend_high_pct,
+       null::int as trend_sales
+from metraz.house_sales as s
+where false;
+
+-- Squared distance between two houses, in steps that each move a price about equally. An estimated area
+-- adds its variance, so of two sales that look alike, the surer ranks first.
+create or replace function metraz._dissimilarity(
+    sale metraz.house_sales, distance_m float8, usable_area_m2 float8, plot_area_m2 float8, storeys float8, on_date date
+) returns float8
+immutable parallel safe
+return sqrt(
+    (ln((sale).usable_area_m2 / usable_area_m2) ^ 2
+     + (ln((sale).usable_area_high_m2 / (sale).usable_area_low_m2) / 3.29) ^ 2) / 0.2 ^ 2
+    + case when (sale).estimate_basis = 'register footprint' then 1 else 0 end
+    + ln(1 + distance_m / 1000) ^ 2 / 0.6 ^ 2
+    + ((on_date - (sale).sold_on) / 730.0) ^ 2
+    + case when plot_area_m2 > 0 then coalesce(ln((sale).plot_area_m2 / plot_area_m2) ^ 2 / 0.7 ^ 2, 0.5) else 0 end
+    + coalesce(((sale).storeys - storeys) ^ 2 / 2, 0));
+
+create or replace function metraz.comparables(
+    location geometry,
+    usable_area_m2 float8,
+    on_date date default current_date,
+    max_count int default 12,
+    plot_area_m2 float8 default null,
+    storeys float8 default null,
+    max_distance_m float8 default 50000,
+    within geometry default null,
+    sold_from date default null,
+    min_area_m2 float8 default null,
+    max_area_m2 float8 default null,
+    min_plot_m2 float8 default null,
+    max_plot_m2 float8 default null,
+    min_storeys float8 default null,
+    max_storeys float8 default null,
+    market text default 'secondary',
+    property_right text default 'ownership',
+    allow_estimates boolean default true,
+    restore text[] default '{}',
+    with_left_out boolean default false
+) returns setof metraz._comparable
+language plpgsql stable parallel safe rows 12 set search_path from current set jit = off as $$
+#variable_conflict use_variable
+declare
+    here constant geometry := st_pointonsurface(metraz._here(location));
+    region constant geometry := metraz._here(within);
+    restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
+    radii_m constant float8[] := '{500, 1000, 2000, 3000, 5000, 10000, 20000, 50000}';
+    wanted int;
+begin
+    if usable_area_m2 = 0 then
+        perform _metraz_refuse('usable_area_m2', 'more than zero', '0');
+    elsif market not in ('secondary', 'primary', 'any') then
+        perform _metraz_refuse('market', 'secondary, primary or any', quote_literal(market));
+    end if;
+    perform _metraz_size(usable_area_m2, 'usable_area_m2'), _metraz_size(plot_area_m2, 'plot_area_m2'),
+            _metraz_size(max_distance_m, 'max_distance_m'), _metraz_size(max_count, 'max_count');
+    if here is null or st_isempty(here) or usable_area_m2 is null then
+        return;
+    end if;
+    on_date := coalesce(on_date, current_date);
+    sold_from := coalesce(sold_from, on_date - interval '2 years');
+    max_distance_m := coalesce(max_distance_m, 50000);
+    max_count := least(coalesce(max_count, 12), 100000);
+    wanted := greatest(max_count, 12);
+
+    return query
+    with judged as not materialized (
+        select s as sale, s.id, s.geom, s.sold_on, s.usable_area_m2 as area_m2,
+               s.price - case when s.market = 'primary' then coalesce(s.vat, 0) else 0 end as net_price,
+               restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
+        from metraz.house_sales as s
+    ), reasoned as not materialized (
+        select j.*, case
+            when j.geom <-> here < 100 and exists (
+                select from metraz.derived_sales as d
+                where d.id = j.id and st_dwithin(coalesce(d.footprint, d.geom), here, 0.01)) then 'own sale'
+            when (sale).flags && '{no_date, impossible_date}' then 'no usable date'
+            when j.sold_on > on_date then 'after the valuation date'
+            when j.sold_on < sold_from then 'too old'
+            when (sale).flags && '{no_price, token_price}' or j.net_price <= 0 then 'no price of its own'
+            when j.area_m2 is null then 'no usable area'
+            when (sale).excluded_because is not null and not by_name then 'excluded by you'
+            when 'duplicate' = any ((sale).flags) then 'duplicate'
+            when (sale).market = 'primary' and market = 'secondary' and not by_name then 'primary market'
+            when (sale).market is distinct from 'primary' and market = 'primary' then 'secondary market'
+            when (sale).market = 'primary' and (sale).vat is null then 'VAT not stated'
+            when not st_intersects(j.geom, region) then 'outside the polygon'
+            when not allow_estimates and (sale).usable_area_source = 'estimate' then 'estimated area'
+            when by_name then null
+            when j.area_m2 not between coalesce(min_area_m2, least(usable_area_m2, max_area_m2) / 2)
+                                   and coalesce(max_area_m2, greatest(usable_area_m2, min_area_m2) * 2) then 'area'
+            when coalesce((sale).plot_area_m2, -1) < min_plot_m2
+              or coalesce((sale).plot_area_m2, 'infinity') > max_plot_m2 then 'plot'
+            when coalesce((sale).storeys, -1) < min_storeys
+              or coalesce((sale).storeys, 'infinity') > max_storeys then 'storeys'
+            when (sale).transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
+            -- A building owned apart from its land stands on land held in perpetual usufruct.
+            when ((sale).property_right in ('perpetual_usufruct', 'building_ownership'))
+                 <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
+             and 'different right' <> all (restored) then 'different right'
+            when (sale).other_buildings_m2 > greatest(70, (sale).covered_area_m2 / 2)
+             and 'other buildings' <> all (restored) then 'other buildings'
+            when (sale).plot_area_m2 < 1.3 * (sale).covered_area_m2
+             and 'small plot' <> all (restored) then 'small plot'
+        end as reason
+        from judged as j
+    ), pool as materialized (
+        -- More than are wanted, since outliers and a trend can only be told among many.
+        select r.id, r.geom <-> here as distance_m, r.by_name, ln(r.net_price::float8 / r.area_m2) as log_price,
+               ln(r.area_m2) as log_area, (r.sold_on - on_date) / 365.25::float8 as years
+        from reasoned as r
+        where r.reason is null and st_dwithin(r.geom, here, max_distance_m)
+        order by r.geom <-> here
+        limit greatest(150, 3 * wanted)
+    ), usual as materialized (
+        select median, count(*) as sales,
+               greatest(ln(1.8), 2.5 * 1.4826 * percentile_cont(0.5) within group (order by abs(log_price - median))) as reach
+        from pool, (select percentile_cont(0.5) within group (order by log_price) as median from pool) as middle
+        group by median
+    ), sound as materialized (
+        select pool.* from pool, usual
+        where abs(log_price - median) <= reach or sales < 4 or by_name or 'outlying price' = any (restored)
+    ), search as materialized (
+        select least(max_distance_m, coalesce(
+            (select min(radius_m) from unnest(radii_m) as radius_m where radius_m >= needed_m), needed_m, 0)) as radius_m
+        from (select max(distance_m) as needed_m
+              from (select distance_m from sound order by distance_m limit wanted) as nearest) as enough
+    ), trend as materialized (
+        select t.* from (select array_agg(log_price) as prices, array_agg(years) as years, array_agg(log_area) as areas
+                         from sound) as s,
+                        metraz._trend(s.prices, s.years, s.areas) as t
+    ), listed as (
+        select r.sale, r.net_price, r.geom <-> here as distance_m, null as reason
+        from sound join reasoned as r using (id), search
+        where sound.distance_m <= search.radius_m
+        union all
+        select r.sale, r.net_price, r.geom <-> here,
+               coalesce(r.reason, case when r.id in (select id from pool) then 'outlying price' else 'less similar' end)
+        from search join reasoned as r on st_dwithin(r.geom, here, least(max_distance_m, greatest(search.radius_m, 500)))
+        where with_left_out and r.id not in (select id from sound)
+    ), ranked as (
+        select *, row_number() over (order by reason is not null, dissimilarity, distance_m, (sale).id) as place
+        from listed, lateral (select case when reason is null then metraz._dissimilarity(
+            sale, distance_m, usable_area_m2, plot_area_m2, storeys, on_date) end as dissimilarity) as d
+    )
+    select (sale).*, round(distance_m::numeric, 1)::float8, dissimilarity,
+           coalesce(reason, case when place > max_count then 'less similar' end), net_price,
+           case when reason is null then round(net_price / (sale).usable_area_m2::numeric
+               * exp(trend.applied * (on_date - (sale).sold_on) / 365.25)::numeric, 2) end,
+           search.radius_m, 100 * (exp(trend.slope) - 1), 100 * (exp(trend.low) - 1), 100 * (exp(trend.high) - 1),
+           trend.sales
+    from ranked, search, trend
+    where with_left_out or place <= max_count
+    order by place;
+end $$;
+
+comment on function metraz.comparables is
+'Sales comparable to a house of usable_area_m2 at location (any CRS), best first. By default: open-market, '
+'secondary sales of whole houses in the two years up to on_date, from as far as it takes to find 12. with_left_out '
+'adds the other sales that near, each with its reason in left_out; restore takes reasons or sale ids to let back in. '
+'adjusted_price_per_m2 is net of VAT and brought to on_date. No rows if location or usable_area_m2 is NULL.';

@@ -1,0 +1,43 @@
+-- Geometry rules that the loader and the public functions share.
+
+create or replace function metraz.srid() returns int
+stable parallel safe
+return (select srid from metraz.installation);
+
+comment on function metraz.srid() is 'The EPSG code of this database''s CRS. Every stored geometry is in it.';
+
+-- NULL outside the box, where the projection may fail or mean nothing.
+create or replace function metraz._placed(geom geometry, srid int, box geometry, database_srid int) returns geometry
+immutable parallel safe
+return case when geom @ box then st_transform(st_setsrid(geom, srid), database_srid) end;
+
+create or replace function metraz._outline(geom geometry) returns geometry
+immutable parallel safe
+return st_multi(_metraz_flatten(geom));
+
+create or replace function metraz._shared_m2(a geometry, b geometry) returns float8
+immutable parallel safe
+return case when a = b then st_area(a) when st_intersects(a, b) then st_area(st_intersection(a, b)) else 0 end;
+
+-- Intersection over union, for outlines of about one size. One a third larger than the other is a
+-- different building, or a rebuilt one, and gets 0 at no cost.
+create or replace function metraz._likeness(a geometry, b geometry) returns float8
+immutable parallel safe
+return case
+    when st_area(a) / st_area(b) not between 0.75 and 1 / 0.75 then 0
+    else (st_area(a) + st_area(b)) / (st_area(a) + st_area(b) - metraz._shared_m2(a, b)) - 1
+end;
+
+-- Outlines from different surveys lie up to a metre apart. A shared id lets them lie further.
+create or replace function metraz._same_outline(a geometry, b geometry, same_id boolean) returns boolean
+immutable parallel safe
+return metraz._likeness(a, b) >= case when same_id then 0.5 else 0.65 end;
+
+create or replace function metraz._same_place(a geometry, b geometry) returns boolean
+immutable parallel safe
+return metraz._shared_m2(a, b) > 0.3 * least(st_area(a), st_area(b));
+
+-- A user's geometry in the database's CRS. SRID 0 is taken to be in it already.
+create or replace function metraz._here(geom geometry) returns geometry
+stable parallel safe
+return case when st_srid(geom) = 0 then st_setsrid(geom, metraz.srid()) else st_transform(geom, metraz.srid()) end;

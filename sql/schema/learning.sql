@@ -1,0 +1,44 @@
+-- Standard error of a ridge height. A LoD2 model stands on the lowest terrain point, and the LoD1
+-- correction errs by 0.9 m on top of that.
+create or replace function metraz._height_error_m(height_source text) returns float8
+immutable parallel safe
+return case height_source when 'lod2' then 0.5 when 'lod1' then 1.0 when 'inferred' then 2.0 else 0 end;
+
+-- The area that someone has stated for a building: the user, or else its latest sale.
+create or replace view metraz._known_areas as
+select distinct on (county, building_id) *
+from (
+    select coalesce(county, '') as county, id as building_id, stated_area_m2 as area_m2, 'user' as source,
+           'infinity'::date as stated_on
+    from metraz.derived_buildings where stated_area_m2 is not null
+    union all
+    select coalesce(b.county, ''), b.id, s.stated_area_m2, s.stated_area_source, s.sold_on
+    from metraz.derived_sales as s join metraz.derived_buildings as b on b.id = s.building_id
+    where s.stated_area_m2 is not null
+) as stated
+order by county, building_id, source = 'user' desc, stated_on desc nulls last, area_m2;
+
+-- A county's estimated houses, each with its stated area if it has a believable one. A sale appears only if
+-- its estimate is not its building's, and of one house's sales only the latest teaches.
+create or replace function metraz._estimated_houses(county text)
+returns table (is_sale boolean, id bigint, x float8, y float8, covered_m2 float8, storeys float8,
+               estimate_m2 float8, low_m2 float8, high_m2 float8, known_m2 float8)
+stable parallel safe
+begin atomic
+    select false, b.id, st_x(st_centroid(b.geom)) as x, st_y(st_centroid(b.geom)) as y, b.covered_area_m2, b.storeys,
+           b.model_area_m2, b.model_low_m2, b.model_high_m2,
+           case when metraz._stated_area_flag(k.area_m2, b.covered_area_m2) is distinct from 'impossible_area' then k.area_m2 end
+    from metraz.derived_buildings as b
+    left join metraz._known_areas as k on k.building_id = b.id and k.county = _estimated_houses.county
+    where coalesce(b.county, '') = _estimated_houses.county and b.model_area_m2 is not null
+    union all
+    select true, s.id, st_x(s.geom), st_y(s.geom), s.covered_area_m2, s.storeys, s.model_area_m2, s.model_low_m2,
+           s.model_high_m2,
+           case when b.model_area_m2 is null and 1 = row_number() over (
+               partition by coalesce(s.cadastral_id, s.geom::text)
+               order by s.stated_area_m2 is null, s.sold_on desc nulls last, s.source_id) then s.stated_area_m2 end
+    from metraz.derived_sales as s left join metraz.derived_buildings as b on b.id = s.building_id
+    where coalesce(s.county, '') = _estimated_houses.county and s.model_area_m2 is not null
+      and s.model_area_m2 is distinct from b.model_area_m2
+    order by x, y;
+end;

@@ -1,0 +1,42 @@
+-- How far the price register's figures can be believed.
+
+create or replace function metraz._share_is_whole(share text) returns boolean
+immutable parallel safe
+return regexp_replace(share, '\s', '', 'g') ~ '^(0*([1-9]\d*)/0*\2|1([.,]0*)?|100%)$';
+
+-- Counties write square metres under "ha", and the flat tables give no unit, so the polygon decides.
+-- Without one, only a figure that is believable in a single unit is taken.
+create or replace function metraz._parcel_m2(stated float8, unit text, drawn_m2 float8) returns float8
+immutable parallel safe
+return case
+    when drawn_m2 > 0 then case
+        when stated / drawn_m2 between 0.8 and 1.25 then stated
+        when stated * 1e4 / drawn_m2 between 0.8 and 1.25 then stated * 1e4
+        else drawn_m2
+    end
+    when stated >= 100 or (unit = 'm2' and stated >= 5) then stated
+    when stated > 0 and stated < 20 and stated <> round(stated) then stated * 1e4
+end;
+
+create or replace function metraz._stated_area_flag(stated_m2 float8, covered_m2 float8) returns text
+immutable parallel safe
+return case
+    when stated_m2 = 0 then 'zero_area'
+    when abs(stated_m2 / covered_m2 - 1) <= 0.01 then 'area_repeats_footprint'
+    when stated_m2 not between 10 and 2500 or stated_m2 / covered_m2 not between 0.2 and 5 then 'impossible_area'
+end;
+
+create or replace function metraz._date_flag(sold_on date, loaded_on date) returns text
+immutable parallel safe
+return case
+    when sold_on is null then 'no_date'
+    when sold_on not between '1950-01-01' and loaded_on + 1 then 'impossible_date'
+end;
+
+create or replace function metraz._price_flag(price numeric) returns text
+immutable parallel safe
+return case when price is null then 'no_price' when price < 1000 then 'token_price' end;
+
+create or replace function metraz._flags(variadic flags text[]) returns text[]
+immutable parallel safe
+return array_remove(flags, null);

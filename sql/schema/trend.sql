@@ -1,0 +1,28 @@
+-- Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
+-- The slope is applied only if its 95% interval excludes zero. It takes 12 sales over about half a year.
+create or replace function metraz._trend(
+    log_prices float8[], years float8[], log_areas float8[],
+    out slope float8, out low float8, out high float8, out applied float8, out sales int
+)
+immutable parallel safe
+begin atomic
+    with sample as (
+        select * from unnest(log_prices, years, log_areas) as sale (price, year, area)
+    ), apart_from_size as (
+        select price - coalesce(regr_slope(price, area) over (), 0) * area as price,
+               year - coalesce(regr_slope(year, area) over (), 0) * area as year
+        from sample
+    ), fit as (
+        select count(*)::int as sales, count(*) - 3.0 as freedom,
+               case when count(*) >= 12 and stddev_pop(year) > 0.1 then regr_slope(price, year) end as slope,
+               regr_syy(price, year) / nullif(regr_sxx(price, year), 0) as ratio
+        from apart_from_size
+    ), bounded as (
+        -- The first factor is Student's 97.5% point, to within 0.002 from nine degrees of freedom.
+        select *, case when slope is not null then (1.96 + 2.37 / freedom + 3.1 / freedom ^ 2)
+                       * sqrt(greatest(ratio - slope ^ 2, 0) / freedom) end as margin
+        from fit
+    )
+    select slope, slope - margin, slope + margin, case when abs(slope) > margin then slope else 0 end, sales
+    from bounded;
+end;

@@ -1,0 +1,55 @@
+-- Users build their own views on these, so a column is only ever added, and only at the end.
+
+create or replace view metraz.buildings as
+select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height_m, b.height_source,
+       coalesce(a.usable_area_m2, b.model_area_m2) as usable_area_m2,
+       coalesce(a.usable_area_low_m2, b.model_low_m2) as usable_area_low_m2,
+       coalesce(a.usable_area_high_m2, b.model_high_m2) as usable_area_high_m2,
+       coalesce(a.usable_area_source, case when b.model_area_m2 is not null then 'estimate' end) as usable_area_source,
+       case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
+       case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
+            then _metraz_norm(null) end as norm,
+       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county
+from metraz.derived_buildings as b
+left join metraz.derived_areas as a on a.building_id = b.id;
+
+comment on view metraz.buildings is
+'One row for each standing building, from BDOT10k, a polygon layer, a 3D model or several. height_m is to the '
+'ridge. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
+'for a stated area, whose norm is not known.';
+
+create or replace view metraz.retired_buildings as
+select id, source_id, geom, kind, storeys, county, retired_on
+from metraz.source_footprints
+where retired_on is not null;
+
+comment on view metraz.retired_buildings is
+'Buildings that a complete edition of their county no longer has, with the day that this was noticed.';
+
+create or replace view metraz.transactions as
+select id, source_id, sold_on, price, vat, kind, market, seller, buyer, property_count, county, version,
+       metraz._flags(metraz._date_flag(sold_on, loaded_on), metraz._price_flag(price),
+                     case when fidelity = 1 then 'missing_parts' end) as flags
+from metraz.source_transactions
+where origin <> 'table';
+
+comment on view metraz.transactions is
+'One row for each transaction in the price register, of any kind. price is the gross total for all of its '
+'properties, in złoty. What the register leaves empty is NULL.';
+
+create or replace view metraz.house_sales as
+select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
+       s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source,
+       case when s.usable_area_source = 'estimate' then s.estimate_basis end as estimate_basis,
+       round(s.price / s.usable_area_m2::numeric, 2) as price_per_m2,
+       case when s.usable_area_source = 'estimate' then _metraz_norm(null) end as norm,
+       s.covered_area_m2, s.storeys, s.height_m, s.height_source, s.other_buildings_m2,
+       s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number, s.county,
+       s.source_id, s.building_id, s.flags,
+       (select reason from metraz.excluded_sales where key = lower(s.source_id)) as excluded_because
+from metraz.derived_sales as s;
+
+comment on view metraz.house_sales is
+'One row for each sale of one whole house, on any terms. price is gross, includes the plot, and is NULL if the deed '
+'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
+'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house.';
