@@ -18,6 +18,12 @@ join (select distinct on (file_no, scope, ref, lower(source_id), version) * from
 join read_transactions as r on r.row_no = w.row_no
 where lower(r.source_id) = lower(t.source_id) and r.version is not distinct from t.version;
 
+-- A lokalnyId is the same in either letter case. Other producers' ids are not: Germany's differ by case alone.
+update candidates as c set key = source_id
+from staged_files as f
+where f.file_no = c.file_no and f.source in ('polygons', 'model') and c.county is null and c.key <> c.source_id
+  and c.key !~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$';
+
 -- An id such as 17 means something only in its own file. Such a building is known by where it stands.
 update candidates as c
 set key = coalesce((

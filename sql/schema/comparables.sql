@@ -57,6 +57,8 @@ begin
         perform _metraz_refuse('usable_area_m2', 'more than zero', '0');
     elsif market not in ('secondary', 'primary', 'any') then
         perform _metraz_refuse('market', 'secondary, primary or any', quote_literal(market));
+    elsif property_right not in ('ownership', 'perpetual_usufruct', 'any') then
+        perform _metraz_refuse('property_right', 'ownership, perpetual_usufruct or any', quote_literal(property_right));
     end if;
     perform _metraz_size(usable_area_m2, 'usable_area_m2'), _metraz_size(plot_area_m2, 'plot_area_m2'),
             _metraz_size(max_distance_m, 'max_distance_m'), _metraz_size(max_count, 'max_count');

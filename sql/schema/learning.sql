@@ -21,19 +21,19 @@ order by county, building_id, source = 'user' desc, stated_on desc nulls last, a
 -- A county's estimated houses, each with its stated area if it has a believable one. A sale appears only if
 -- its estimate is not its building's, and of one house's sales only the latest teaches.
 create or replace function metraz._estimated_houses(county text)
-returns table (is_sale boolean, id bigint, x float8, y float8, covered_m2 float8, storeys float8,
+returns table (is_sale boolean, id bigint, x float8, y float8, covered_m2 float8, perimeter_m float8, storeys float8,
                estimate_m2 float8, low_m2 float8, high_m2 float8, known_m2 float8)
 stable parallel safe
 begin atomic
-    select false, b.id, st_x(st_centroid(b.geom)) as x, st_y(st_centroid(b.geom)) as y, b.covered_area_m2, b.storeys,
-           b.model_area_m2, b.model_low_m2, b.model_high_m2,
+    select false, b.id, st_x(st_centroid(b.geom)) as x, st_y(st_centroid(b.geom)) as y, b.covered_area_m2,
+           st_perimeter(b.geom), b.storeys, b.model_area_m2, b.model_low_m2, b.model_high_m2,
            case when metraz._stated_area_flag(k.area_m2, b.covered_area_m2) is distinct from 'impossible_area' then k.area_m2 end
     from metraz.derived_buildings as b
     left join metraz._known_areas as k on k.building_id = b.id and k.county = _estimated_houses.county
     where coalesce(b.county, '') = _estimated_houses.county and b.model_area_m2 is not null
     union all
-    select true, s.id, st_x(s.geom), st_y(s.geom), s.covered_area_m2, s.storeys, s.model_area_m2, s.model_low_m2,
-           s.model_high_m2,
+    select true, s.id, st_x(s.geom), st_y(s.geom), s.covered_area_m2, st_perimeter(s.footprint), s.storeys,
+           s.model_area_m2, s.model_low_m2, s.model_high_m2,
            case when b.model_area_m2 is null and 1 = row_number() over (
                partition by coalesce(s.cadastral_id, s.geom::text)
                order by s.stated_area_m2 is null, s.sold_on desc nulls last, s.source_id) then s.stated_area_m2 end

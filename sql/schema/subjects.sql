@@ -27,7 +27,9 @@ begin atomic
           and cardinality(asked.words) > 1 and o.kind <> 'premises' and (o.kind = 'parcel' or o.use = 'residential')
     ), found (building_id, sale_id) as (
         select b.id, null::bigint from metraz.derived_buildings as b
-        where lower(b.source_id) = lower(trim(query))
+        where lower(b.source_id) = lower(trim(query)) and (b.source_id = trim(query) or not exists (
+            select from metraz.derived_buildings as exact
+            where lower(exact.source_id) = lower(trim(query)) and exact.source_id = trim(query)))
         union all
         select b.id, null from asked
         join metraz.source_footprints as f on f.cadastral_ids @> array[asked.id]

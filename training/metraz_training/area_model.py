@@ -127,8 +127,8 @@ def _score(model: AreaModel, houses: Floats, usable_m2: Floats) -> float:
     return -float(np.mean(np.abs(predicted / np.tile(usable_m2, 2) - 1)))
 
 
-def fit_area_model(designs: list[House]) -> AreaModel:
-    search = GridSearchCV(AreaModel(), SHAPES, scoring=_score, cv=GroupKFold(3), error_score="raise")
+def fit_area_model(designs: list[House], shapes: dict[str, Any] = SHAPES) -> AreaModel:
+    search = GridSearchCV(AreaModel(), shapes, scoring=_score, cv=GroupKFold(3), error_score="raise")
     search.fit(features(designs), column(designs, "usable_m2"), groups=[house.family for house in designs])
     model: AreaModel = search.best_estimator_
     return model

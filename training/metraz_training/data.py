@@ -17,6 +17,7 @@ class PublicData(NamedTuple):
     designs: list[House]
     koszalin: list[House]
     dutch_roofs: RoofSample | None
+    folder: Path
 
 
 def find(folder: Path, name: str) -> Path | None:
@@ -28,9 +29,5 @@ def read_public_data(folder: Path) -> PublicData:
     if not (designs and koszalin):
         raise FileNotFoundError(f"the paper's workbooks are not under {folder}. {WHERE_TO_GET}")
     sheets = read_sheets(designs)
-    return PublicData(
-        sheets[0],
-        pool_designs(sheets),
-        ordinary(read_sheets(koszalin)[0]),
-        read_dutch_houses(roofs) if roofs else None,
-    )
+    dutch_roofs = read_dutch_houses(roofs) if roofs else None
+    return PublicData(sheets[0], pool_designs(sheets), ordinary(read_sheets(koszalin)[0]), dutch_roofs, folder)

@@ -28,6 +28,7 @@ class Houses(NamedTuple):
     x: Floats
     y: Floats
     covered_m2: Floats
+    perimeter_m: Floats
     storeys: Floats
     estimate_m2: Floats
     low_m2: Floats
@@ -76,7 +77,7 @@ def _county_line(known: Houses, log_error: Floats) -> Floats:
 
 
 def _positions(houses: Houses, likeness: Likeness) -> Floats:
-    sizes = np.log([houses.covered_m2, houses.estimate_m2]) / (likeness.log_size * np.sqrt(2))
+    sizes = np.log([houses.covered_m2, houses.perimeter_m**2, houses.estimate_m2]) / (likeness.log_size * np.sqrt(3))
     return np.column_stack([houses.x / likeness.distance_m, houses.y / likeness.distance_m, *sizes])
 
 

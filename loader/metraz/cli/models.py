@@ -2,8 +2,14 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from metraz.cli.common import connect, print_table
+
+if TYPE_CHECKING:
+    from metraz_training.evaluation.table import Table
 
 DATA = click.option(
     "--data",
@@ -38,4 +44,37 @@ def train(data: Path | None, out: Path | None) -> None:
         print(f"The LoD1 correction was not rebuilt: it needs {ROOFS_FILE} under --data.", file=sys.stderr)
 
 
-COMMANDS = (train,)
+@click.command()
+@DATA
+@click.option(
+    "--plots",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="metraz-plots",
+    show_default=True,
+    help="Where to draw the figures that go with --data.",
+)
+def evaluate(data: Path | None, plots: Path) -> None:
+    """Measure this database's own estimates and, with --data, the shipped models."""
+    from metraz.accuracy import database_tables
+    from metraz_training.data import WHERE_TO_GET, read_public_data
+    from metraz_training.evaluation.shipped import shipped_tables
+
+    def show(table: "Table") -> None:
+        print(f"## {table.title}\n")
+        if table.rows:
+            print_table(table.rows, table.headings, tablefmt="github")
+            print()
+        print(f"{table.method}\n", flush=True)
+
+    if data:
+        for table in shipped_tables(read_public_data(data), plots):
+            show(table)
+        print(f"Figures are in {plots}", file=sys.stderr)
+    with connect() as db:
+        for table in database_tables(db):
+            show(table)
+    if not data:
+        print(f"To measure the shipped models too, give --data. {WHERE_TO_GET}", file=sys.stderr)
+
+
+COMMANDS = (train, evaluate)

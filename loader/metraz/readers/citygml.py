@@ -28,7 +28,7 @@ class _Building:
 
     @cached_property
     def _by_id(self) -> dict[str | None, Element]:
-        return {gml_id(each): each for each in self.element.iterfind(".//*[@*]")}
+        return {gml_id(each): each for each in self.element.iter("{*}*")}
 
     def _polygons(self, geometry: Element) -> Iterator[Element]:
         pending, followed = [geometry], set()

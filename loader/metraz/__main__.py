@@ -1,0 +1,3 @@
+from metraz.cli import main
+
+main(prog_name="metraz")

@@ -1,0 +1,164 @@
+"""Counties and addresses, against a server of our own on loopback."""
+
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
+
+from metraz.errors import MetrazError
+from metraz.sources import download
+from metraz.sources.counties import counties, find_county
+
+HOMES = [house(number) for number in range(1, 4)]
+BDOT10K = "/bdot10k/schemat2021/20/2062_GML.zip"
+LOD1 = "/InneDane/Budynki3D/LOD1/{}/20/2062.zip"
+RCN = "/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/2062_transakcje_ceny.gpkg.zip"
+
+
+class Geoportal(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path, site = self.path.partition("?")[0], self.server
+        site.requests.append((path, self.headers))
+        fault = site.faults[path].pop(0) if site.faults.get(path) else None
+        body = site.files.get(path)
+        headers = {"ETag": f'"{hash(body)}"'} if site.sends_validators else {}
+        status = 200
+        if isinstance(fault, int) or body is None:
+            status, body = fault or 404, f"plik nie istnieje: {path}".encode()
+        elif fault == "page":
+            body = b"<html><body>Przerwa techniczna</body></html>"
+        elif headers and self.headers["If-None-Match"] == headers["ETag"]:
+            status, body = 304, b""
+        elif self.headers["Range"] and self.headers["If-Range"] in (None, headers.get("ETag")):
+            start = int(re.search(r"\d+", self.headers["Range"])[0])
+            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
+            status, body = 206, body[start:]
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if fault == "drop" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(metraz, tmp_path, monkeypatch):
+    def archive(path):
+        return zipped(tmp_path / "archive.zip", {path.name: path.read_bytes()}).read_bytes()
+
+    monkeypatch.setattr(download, "RETRY_WAITS_S", (0.01, 0.02))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Geoportal) as server:
+        server.requests, server.faults, server.sends_validators, server.archive = [], {}, False, archive
+        server.files = {
+            BDOT10K: archive(bdot10k(tmp_path, HOMES, EDITION)),
+            LOD1.format(2021): archive(citygml(tmp_path, HOMES[:1], 1)),
+            LOD1.format(2022): archive(citygml(tmp_path, HOMES[:2], 1)),
+            RCN: archive(rcn(tmp_path, map(sale, HOMES))),
+        }
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        metraz.environment |= {
+            "METRAZ_BASE_URL": server.url,
+            "METRAZ_HOME": str(tmp_path / "home"),
+            "NO_PROXY": "127.0.0.1",
+        }
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        ("Łomża", "2062"),
+        ("LOMZA", "2062"),
+        ("powiat łomżyński", "2007"),
+        ("464", "0464"),
+        ("Włocławek", "0464"),
+        ("m.st. Warszawa", "1465"),
+        ("bielsko biala", "2461"),
+    ],
+)
+def test_a_county_is_found_by_code_or_name(query, code):
+    assert len(counties()) == 380
+    assert find_county(query).code == code
+
+
+@pytest.mark.parametrize(("query", "choices"), [("brzeski", "1202.*1601"), ("Krakuw", "1261"), ("Gorzów", "0861")])
+def test_an_unclear_name_lists_the_choices(query, choices):
+    with pytest.raises(MetrazError, match=choices):
+        find_county(query)
+
+
+def test_a_county_loads_its_newest_editions_and_follows_later_ones(metraz, site, tmp_path):
+    assert "county 2062 lod2: not published" in metraz.load("lomza")
+    assert (metraz.count("buildings"), metraz.count("source_models"), metraz.count("house_sales")) == (3, 2, 3)
+    assert metraz.run("reload").stdout.count("unchanged since") == 3
+    site.files[LOD1.format(2024)] = site.archive(citygml(tmp_path, HOMES, 1))
+    assert "lod1: 1 added" in metraz.run("reload").stdout
+    metraz.run("status")
+
+
+def test_an_unchanged_file_is_not_sent_again_if_the_server_can_tell(metraz, site):
+    site.sends_validators = True
+    metraz.load(site.url + RCN)
+    assert "unchanged since" in metraz.run("reload").stdout
+    assert site.requests[-1][1]["If-None-Match"]
+
+
+@pytest.mark.parametrize("sends_validators", [False, True])
+def test_a_broken_download_is_retried_and_resumed(metraz, site, sends_validators):
+    site.sends_validators, site.faults[RCN] = sends_validators, [503, "drop", "drop", 429]
+    assert "3 added" in metraz.load(site.url + RCN)
+    assert site.requests[2][1]["Range"] == f"bytes={len(site.files[RCN]) // 2}-"
+
+
+@pytest.mark.parametrize("sends_validators", [False, True])
+def test_a_half_download_is_not_joined_to_a_newer_file(metraz, site, tmp_path, sends_validators):
+    site.sends_validators, site.faults[RCN] = sends_validators, ["drop", 503, 503, 503]
+    assert "could not be downloaded" in metraz.refusal("load", site.url + RCN)
+    site.files[RCN] = site.archive(rcn(tmp_path, [sale(house(7))]))
+    assert "1 added" in metraz.load(site.url + RCN)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("page", "error page"), (403, "HTTP 403"), (404, "not published"), ("empty", "holds no buildings")],
+)
+def test_a_bad_answer_is_reported_and_the_rest_go_on(metraz, site, tmp_path, fault, cause):
+    metraz.load("2062")
+    good = site.files[BDOT10K]
+    site.faults[BDOT10K] = [fault]
+    if fault == "empty":
+        site.files[BDOT10K] = site.archive(bdot10k(tmp_path, [], EDITION))
+    site.files[RCN] = site.archive(rcn(tmp_path, [sale(house(7))]))
+    assert cause in metraz.refusal("reload")
+    assert (metraz.count("buildings"), metraz.count("transactions")) == (3, 4)
+    assert cause in metraz.run("status", status=1).stdout
+    site.files[BDOT10K] = good
+    metraz.run("reload")
+    metraz.run("status")
+
+
+def test_moved_addresses_are_reported_and_can_be_configured(metraz, site):
+    site.files = {"/new/20-2062.zip": site.files[RCN]}
+    assert "METRAZ_BASE_URL" in metraz.refusal("load", "Łomża")
+    metraz.environment["METRAZ_RCN_URL"] = "{base}/new/{ww}-{teryt}.zip"
+    assert "rcn: 3 added" in metraz.load("Łomża")
+
+
+def test_a_password_is_sent_again_on_reload_but_shown_and_stored_nowhere(metraz, site):
+    url = site.url.replace("//", "//ann:hunter2@")
+    results = [
+        metraz.run("load", f"{url}{RCN}?token=hunter2", f"{url}/absent.zip", status=1),
+        metraz.run("reload"),
+        metraz.run("status"),
+    ]
+    assert site.requests[-1][1]["Authorization"] == site.requests[0][1]["Authorization"] is not None
+    stored = metraz.rows(
+        "select l::text from metraz.loads l union all select s::text from metraz.sources s union all select f::text from metraz.loaded_files f"
+    )
+    assert "hunter2" not in str(stored) + "".join(result.output for result in results)

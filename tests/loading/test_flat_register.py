@@ -1,0 +1,109 @@
+"""The register's national tables. The files are built from their documented columns."""
+
+import json
+from datetime import date, datetime
+
+import pyarrow
+import pyarrow.parquet
+import pyogrio
+import pytest
+import shapely
+from fixtures import house, rcn, sale, zipped
+
+HOME = house(1)
+SALE = {
+    "teryt": "1499",
+    "tran_lokalny_id_iip": "SALE-OF-1",
+    "tran_wersja_id": "2025-01-01T12:00:00",
+    "tran_rodzaj_trans": "wolnyRynek",
+    "tran_rodzaj_rynku": "wtorny",
+    "tran_cena_brutto": 800000.0,
+    "dok_data": "2025-06-01 00:00:00+02",
+    "dok_tworca": "NOTARY",
+    "nier_rodzaj": "nieruchomoscGruntowaZabudowana",
+    "nier_prawo": "wlasnoscNieruchomosciGruntowej",
+    "nier_udzial": "1/1",
+    "nier_cena_brutto": 800000.0,
+}
+
+
+def wkb(ring):
+    return shapely.Polygon([(point.real, point.imag) for point in ring]).wkb
+
+
+def tables(**changes):
+    building = {"bud_id_budynku": HOME.cadastral_id, "bud_rodzaj": "mieszkalny", "bud_pow_uzyt": 160.0}
+    building["bud_adres"] = "MSC:Przykładowo;UL:Polna;NR_PORZ:1|MSC:Inne"
+    parcel = {"dzi_id_dzialki": "149901_1.0001.1", "dzi_pow_ewid": 0.06}
+    return {
+        "budynki": [{**SALE, **changes, **building, "geometry": wkb(HOME.outline)}],
+        "dzialki": [{**SALE, **changes, **parcel, "geometry": wkb(HOME.plot)}],
+    }
+
+
+def geopackage(folder, layers, rename=str):
+    path = folder / "1499_transakcje_ceny.gpkg"
+    for name, rows in layers.items():
+        table = pyarrow.Table.from_pylist(rows)
+        table = table.rename_columns(
+            [column if column == "geometry" else rename(column) for column in table.column_names]
+        )
+        pyogrio.write_arrow(
+            table, path, layer=f"transakcje_{name}", geometry_name="geometry", geometry_type="Unknown", crs="EPSG:2180"
+        )
+    return zipped(folder / f"{path.name}.zip", {path.name: path.read_bytes()})
+
+
+def parquets(folder, layers):
+    geo = {"primary_column": "geometry", "columns": {"geometry": {"encoding": "WKB", "crs": "EPSG:2180"}}}
+    for name, rows in layers.items():
+        table = pyarrow.Table.from_pylist([{**row, "dok_data": datetime(2025, 5, 31, 22)} for row in rows])
+        odd_zone = table["dok_data"].cast(pyarrow.timestamp("us", "-24:30"))
+        table = table.set_column(table.column_names.index("dok_data"), "dok_data", odd_zone)
+        pyarrow.parquet.write_table(table.replace_schema_metadata({"geo": json.dumps(geo)}), folder / f"{name}.parquet")
+        yield folder / f"{name}.parquet"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        lambda folder: [geopackage(folder, tables())],
+        lambda folder: [geopackage(folder, tables(), str.upper)],
+        lambda folder: list(parquets(folder, tables())),
+        lambda folder: list(parquets(folder, tables()))[::-1],
+    ],
+)
+def test_every_layout_gives_the_same_sale(metraz, tmp_path, files):
+    paths = files(tmp_path)
+    metraz.load(*paths)
+    found = metraz.row("select * from metraz.house_sales")
+    expected = {"sold_on": date(2025, 6, 1), "price": 800_000, "plot_area_m2": 600, "usable_area_m2": 160}
+    assert found.items() >= {**expected, "market": "secondary", "street": "Polna", "county": "1499"}.items()
+    assert metraz.load(*paths).count("0 added, 0 changed") == len(paths)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sale_in_gml_and_in_a_table_is_one_sale_and_the_gml_wins(metraz, tmp_path, order):
+    metraz.load(*[rcn(tmp_path, [sale(HOME, stated=150)]), geopackage(tmp_path, tables())][::order])
+    assert (metraz.count("transactions"), metraz.value("select array_agg(usable_area_m2) from metraz.house_sales")) == (
+        1,
+        [150],
+    )
+
+
+def test_the_total_is_not_trusted_until_the_parcels_show_the_whole_deed(metraz, tmp_path):
+    layers = tables(nier_cena_brutto=0.0)
+    buildings, parcels = parquets(tmp_path, layers)
+    metraz.load(buildings)
+    assert metraz.value("select price from metraz.house_sales") is None
+    metraz.load(parcels)
+    assert metraz.value("select price from metraz.house_sales") == 800_000
+
+    meadow = {
+        "nier_rodzaj": "nieruchomoscGruntowaNiezabudowana",
+        "nier_cena_brutto": None,
+        "dzi_id_dzialki": "149901_1.0001.9",
+    }
+    layers["dzialki"].append({**layers["dzialki"][0], **meadow})
+    metraz.load(*parquets(tmp_path, layers))
+    assert metraz.row("select price, plot_area_m2 from metraz.house_sales") == {"price": None, "plot_area_m2": 600}
