@@ -13,7 +13,7 @@ TODAY = date(2025, 12, 1)
 EDITION = f"PL.PZGiK.999.{COUNTY}__OT_BUBD_A.xml"
 
 
-def house(number, **facts):
+def house(number, /, **facts):
     """12 m by 9 m, on a plot of 600 m², in a row along the x axis."""
     centre = facts.pop("centre", CENTRE + 40 * number)
     plain = Building(

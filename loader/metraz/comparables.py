@@ -68,7 +68,8 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
         sum(sale["left_out"] in OUT_OF_PERIOD for sale in sales),
         value(
             db,
-            "select max(sold_on) from metraz.derived_sales where coalesce(county, '') = %s and not flags && '{impossible_date}'",
+            "select max(sold_on) from metraz.derived_sales where coalesce(county, "
+            "'') = %s and not flags && '{impossible_date}'",
             house.county or "",
         ),
     )

@@ -9,6 +9,18 @@ import psycopg
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import explain
 
+# The latest load, if it was cut short, or failed on a source that never loaded. Other failures are in `sources`.
+UNMENDED_LOAD = """
+    select * from (select * from metraz.loads order by id desc limit 1) as latest
+    where not exists (select from metraz.sources where checked_at > started_at) and case status
+        when 'running' then not exists (
+            select from pg_locks join pg_database on oid = database
+            where locktype = 'advisory' and granted and datname = current_database())
+        when 'failed' then not exists (select from metraz.sources where location = source)
+                       and not exists (select from metraz.loads where source = latest.source and status = 'done')
+    end
+"""
+
 
 class Fault(NamedTuple):
     problem: str
@@ -62,14 +74,7 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
                 f"{source['location']} is stale: it was last checked on {source['checked_at']:%Y-%m-%d}",
                 "Run `metraz reload`, and schedule it.",
             )
-    for load in rows(
-        db,
-        """select * from (select * from metraz.loads order by id desc limit 1) as latest
-           where not exists (select from metraz.sources where location = source and error is not null or checked_at > started_at)
-             and (status = 'failed' or status = 'running' and not exists (
-                 select from pg_locks join pg_database on oid = database
-                 where locktype = 'advisory' and granted and datname = current_database()))""",
-    ):
+    for load in rows(db, UNMENDED_LOAD):
         yield Fault(
             f"the last load, of {load['source']}, failed: {load['error'] or 'it was interrupted'}",
             "Nothing of it was stored. Mend the cause and run `metraz load` again.",

@@ -90,7 +90,7 @@ def _point(db: Connection, found: re.Match[str]) -> str:
 def _unknown(db: Connection, subject: str) -> MetrazError:
     known = value(db, "select array(select * from metraz._names_like(%s))", subject)
     by_lower = {name.lower(): name for name in known}
-    near = [by_lower[name] for name in difflib.get_close_matches(subject.lower(), by_lower, SUGGESTIONS, 0.5)]
+    near = [by_lower[name] for name in difflib.get_close_matches(subject.lower(), by_lower, SUGGESTIONS, cutoff=0)]
     advice = f"Did you mean: {'; '.join(near)}?" if near else "`metraz status` shows what is loaded."
     return MetrazError(f"no loaded house has the id or address {subject!r}. {advice}")
 

@@ -51,7 +51,8 @@ cross join lateral (
               select from metraz.source_properties as op join metraz.source_objects as oo on oo.property_id = op.id
               where op.transaction_id = other.id and oo.cadastral_id = house.cadastral_id) as holds_house
           from metraz.source_transactions as other
-          where (other.deed_number, other.sold_on, other.price) = (t.deed_number, t.sold_on, t.price) and other.id <> t.id
+          where (other.deed_number, other.sold_on, other.price) = (t.deed_number, t.sold_on, t.price)
+            and other.id <> t.id and other.county is not distinct from t.county
          ) as same_deed
 ) as twin
 where t.id in (select id from stale_transactions)

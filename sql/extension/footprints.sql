@@ -25,7 +25,7 @@ begin
         geom := st_curvetoline(geom);
     end if;
     corner := st_point(st_xmin(geom), st_ymin(geom), st_srid(geom));
-    if not abs(st_x(corner) + st_y(corner) + st_xmax(geom) + st_ymax(geom)) < 'infinity' then
+    if not abs(st_x(corner) + st_y(corner) + st_perimeter(geom)) < 'infinity' then
         perform _metraz_refuse('geom', 'made of finite coordinates', 'NaN or infinity');
     elsif st_srid(geom) in (0, 2180) then
         return geom;

@@ -9,9 +9,10 @@ begin atomic
     with sample as (
         select * from unnest(log_prices, years, log_areas) as sale (price, year, area)
     ), apart_from_size as (
-        select price - coalesce(regr_slope(price, area) over (), 0) * area as price,
-               year - coalesce(regr_slope(year, area) over (), 0) * area as year
-        from sample
+        select price - coalesce(by_price, 0) * area as price, year - coalesce(by_year, 0) * area as year
+        from sample left join (
+            select regr_slope(price, area) as by_price, regr_slope(year, area) as by_year
+            from sample having stddev_pop(area) > 0.01) as size on true
     ), fit as (
         select count(*)::int as sales, count(*) - 3.0 as freedom,
                case when count(*) >= 12 and stddev_pop(year) > 0.1 then regr_slope(price, year) end as slope,

@@ -3,8 +3,8 @@ from datetime import date, timedelta
 
 import psycopg
 import pytest
-from fixtures import TODAY, bdot10k, house, rcn, sale
 
+from fixtures import TODAY, bdot10k, house, rcn, sale
 from metraz.demo.market import YEARLY_GROWTH
 from metraz.demo.town import CENTRE, rectangle
 
@@ -51,7 +51,10 @@ NEAR = house(99, centre=CENTRE + 20j)
 def test_a_doubtful_sale_is_left_out_with_its_reason_and_can_be_let_in(metraz, tmp_path, deed, reason, lets_in):
     metraz.load(rcn(tmp_path, [*ordinary(11), deed]))
     assert numbers(metraz) == list(range(1, 12))
-    left_out = f"select left_out from metraz.comparables({HERE}, 140, '{TODAY}', with_left_out => true) where house_number = '99'"
+    left_out = (
+        f"select left_out from metraz.comparables({HERE}, 140, '{TODAY}', "
+        "with_left_out => true) where house_number = '99'"
+    )
     assert metraz.value(left_out) == reason
     assert (99 in numbers(metraz, f", {lets_in}" if lets_in else ", restore => '{sale-of-99}'")) == bool(lets_in)
 
@@ -128,7 +131,7 @@ def test_a_trend_is_found_and_applied_only_where_there_is_one(metraz, tmp_path, 
     deeds = [
         sale(
             house(n),
-            round(800_000 * (1 + growth) ** (-n * 20 / 365.25) * (1 + 0.02 * (-1) ** n)),
+            round(800_000 * (1 + growth) ** (-n * 20 / 365.25) * (1 + 0.02 * (1, -1, -1, 1)[n % 4])),
             stated=140,
             sold_on=TODAY - timedelta(n * 20),
         )

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from conftest import Metraz
 from fixtures import bdot10k, citygml, house, rcn, sale
 

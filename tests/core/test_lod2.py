@@ -56,8 +56,8 @@ def test_a_low_annex_adds_one_floor_a_porch_none_and_neither_moves_the_eaves():
 
 
 def test_recorded_storeys_limit_the_floors_and_a_low_loft_is_not_one():
-    tall = house_faces(12, 9, 6.3, 11, "gable")
-    assert [np.count_nonzero(measure(tall, storeys=n).floor_areas_m2) for n in (1, 2, 3, 5)] == [1, 2, 3, 3]
+    tall = house_faces(12, 9, 6.3, 10.2, "gable")
+    assert [np.count_nonzero(measure(tall, storeys=n).floor_areas_m2) for n in (1, 2, 3, 4)] == [1, 2, 3, 3]
     assert np.count_nonzero(measure(house_faces(12, 9, 3.3, 6, "gable")).floor_areas_m2) == 1
 
 

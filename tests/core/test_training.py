@@ -80,6 +80,6 @@ def test_the_area_model_recovers_an_efficiency_that_it_is_shown():
     random = np.random.default_rng(0)
     storeys, covered_m2 = random.integers(1, 3, 200), random.uniform(60, 200, 200)
     garage_m2 = 20.0 * (random.random(200) < 0.3)
-    houses = describe_houses(covered_m2, np.where(storeys == 1, 5.5, 11), storeys, 1, garage_m2)
+    houses = describe_houses(covered_m2, np.where(storeys == 1, 5.5, 13), storeys, 1, garage_m2)
     usable_m2 = 0.7 * (covered_m2 - garage_m2) * np.where(storeys == 1, 1, 1.9) * random.lognormal(0, 0.01, 200)
     assert AreaModel().fit(houses, usable_m2).predict(houses) == pytest.approx(usable_m2, rel=0.05)

@@ -6,8 +6,8 @@ import random
 import re
 
 import pytest
-from fixtures import bdot10k, citygml, edit, house, rcn, sale, write, zipped
 
+from fixtures import bdot10k, citygml, edit, house, rcn, sale, write, zipped
 from metraz.readers import members, xml_stream
 
 HOMES = [house(number) for number in range(1, 4)]

@@ -10,12 +10,15 @@ import pyogrio
 import pyproj
 import pytest
 import shapely
-from fixtures import bdot10k, citygml, edit, house, write, zipped
 
+from fixtures import bdot10k, citygml, edit, house, write, zipped
 from metraz_training.solids import house_faces
 
 HOMES = [house(1), house(2, recorded_storeys=None, function="garaż")]
-SUMMARY = "select source_id, kind, storeys, round(covered_area_m2), round(st_xmin(geom)) as x from metraz.buildings order by 1"
+SUMMARY = (
+    "select source_id, kind, storeys, round(covered_area_m2), "
+    "round(st_xmin(geom)) as x from metraz.buildings order by 1"
+)
 EXPECTED = [(HOMES[0].id, "house", 2, 108, 640034), (HOMES[1].id, "garage", None, 108, 640074)]
 COLUMNS = {
     "2021": ("LOKALNYID", "LICZBAKONDYGNACJI", "PRZEWAZAJACAFUNKCJABUDYNKU", ["budynek jednorodzinny", "garaż"]),
@@ -102,7 +105,7 @@ def test_any_polygon_layer_loads_and_short_ids_are_told_apart_by_place(metraz, t
     def polygons(name, homes, height):
         rows = {
             "ID": [1, 2],
-            "Height": [height, 0],
+            "Height": [height, "0"],
             "storeys": [2, None],
             "usable_area": [None, 99.5],
             "GEOM": outlines(homes),
@@ -112,8 +115,8 @@ def test_any_polygon_layer_loads_and_short_ids_are_told_apart_by_place(metraz, t
     metraz.load(polygons("north.geojson", HOMES, "8,5"))
     found = metraz.rows("select height_m, height_source, usable_area_source from metraz.buildings order by source_id")
     assert [tuple(row.values()) for row in found] == [(8.5, "given", "estimate"), (None, None, "user")]
-    assert "2 added" in metraz.load(polygons("south.geojson", [house(3), house(4)], 8.5))
-    assert "0 added, 1 changed, 1 unchanged" in metraz.load(polygons("north, corrected.geojson", HOMES, 9))
+    assert "2 added" in metraz.load(polygons("south.geojson", [house(3), house(4)], "8.5"))
+    assert "0 added, 1 changed, 1 unchanged" in metraz.load(polygons("north, corrected.geojson", HOMES, "9"))
 
 
 def test_several_polygon_layers_need_a_choice(metraz, tmp_path):

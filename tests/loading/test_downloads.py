@@ -5,8 +5,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
 
+from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
 from metraz.errors import MetrazError
 from metraz.sources import download
 from metraz.sources.counties import counties, find_county
@@ -159,6 +159,7 @@ def test_a_password_is_sent_again_on_reload_but_shown_and_stored_nowhere(metraz,
     ]
     assert site.requests[-1][1]["Authorization"] == site.requests[0][1]["Authorization"] is not None
     stored = metraz.rows(
-        "select l::text from metraz.loads l union all select s::text from metraz.sources s union all select f::text from metraz.loaded_files f"
+        "select l::text from metraz.loads l union all select s::text from metraz.sources s union all select "
+        "f::text from metraz.loaded_files f"
     )
     assert "hunter2" not in str(stored) + "".join(result.output for result in results)

@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pyogrio
 import pytest
 import shapely
+
 from fixtures import house, rcn, sale, zipped
 
 HOME = house(1)

@@ -2,6 +2,7 @@ import itertools
 from dataclasses import replace
 
 import pytest
+
 from fixtures import bdot10k, citygml, edit, house, rcn, sale
 
 
@@ -47,7 +48,8 @@ def test_loading_in_steps_equals_deriving_afresh(town, open_metraz):
     metraz.load(*reversed(town.files.values()))
     assert metraz.state() == town.state()
     metraz.db.execute(
-        "delete from metraz.derived_sales; delete from metraz.derived_buildings; update metraz.installation set fingerprint = 'old'"
+        "delete from metraz.derived_sales; delete from metraz.derived_buildings; "
+        "update metraz.installation set fingerprint = 'old'"
     )
     metraz.run("db", "upgrade")
     assert metraz.state() == town.state()

@@ -8,8 +8,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from fixtures import bdot10k, house, rcn, sale, zipped
 
+from fixtures import bdot10k, house, rcn, sale, zipped
 from metraz.db.connection import Connection
 
 HOMES = [house(number) for number in range(1, 41)]

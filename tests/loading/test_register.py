@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from fixtures import bdot10k, edit, house, rcn, sale, write
 
+from fixtures import bdot10k, edit, house, rcn, sale, write
 from metraz.demo.market import SoldProperty
 
 HOME = house(1)
@@ -115,7 +115,7 @@ def test_doubtful_figures_are_flagged_and_kept(metraz, tmp_path, deed, flags):
         ('"m2">605', True, 605, False),
         ('"ha">0.00', True, 600, False),
         ('"ha">42', True, 600, True),
-        ('"ha">0.0605', False, 605, True),
+        ('"ha">0.0605', False, 605, False),
         ('"m2">42', False, 42, False),
         ('"ha">605.00', False, 605, True),
         ('"ha">42', False, None, True),

@@ -3,26 +3,37 @@
 from datetime import date, datetime
 
 import pytest
-from fixtures import bdot10k, house
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from fixtures import bdot10k, house
 from metraz.errors import BadFeatureError
 from metraz.readers.typed_cells import typed_date, typed_number
 
-SALES = "select sold_on, price, usable_area_m2, plot_area_m2, st_astext(st_transform(geom, 4326), 3) from metraz.house_sales order by 1"
+SALES = (
+    "select sold_on, price, usable_area_m2, plot_area_m2, st_astext(st_transform(geom, 4326), "
+    "3) from metraz.house_sales order by 1"
+)
 EXPECTED = [
     (date(2025, 2, 1), 650_000, 120, 1200, "POINT(22.08 53.18)"),
     (date(2025, 12, 31), 1_250_000, 146.5, 601, "POINT(22.07 53.17)"),
 ]
-CLEAN = "sold_on,price,usable_area_m2,plot_area_m2,lon,lat\n2025-12-31,1250000,146.5,601,22.07,53.17\n2025-02-01,650000,120,1200,22.08,53.18\n"
+CLEAN = (
+    "sold_on,price,usable_area_m2,plot_area_m2,lon,lat\n2025-12-31,1250000,146.5,601,22.07,53.17\n"
+    "2025-02-01,650000,120,1200,22.08,53.18\n"
+)
 POLISH = (
     "Transakcje w Łomży;;;;;\r\n;;;;;\r\n"
-    "Data sprzedaży;Cena [zł];Pow. użytkowa (m2);Powierzchnia działki [ha];Długość geograficzna;Szerokość geograficzna\r\n"
-    "31.12.2025;1\xa0250\xa0000,00 zł;146,5;0,0601;22,07;53,17\r\n;;;;;\r\n1.02.2025 r.;650.000;120;0,12;22,08;53,18\r\n"
+    "Data sprzedaży;Cena [zł];Pow. użytkowa (m2);Powierzchnia działki [ha];Długość geograficzna;Szerokość "
+    "geograficzna\r\n"
+    "31.12.2025;1\xa0250\xa0000,00 zł;146,5;0,0601;22,07;53,17\r\n;;;;;\r\n"
+    "1.02.2025 r.;650.000;120;0,12;22,08;53,18\r\n"
 )
-AMERICAN = 'LAT,Lon,Sold On,Price,Usable Area,Plot Area\n53.17,22.07,12/31/2025,"$1,250,000.00",146.5,601\n53.18,22.08,2/1/2025,"650,000",120,"1,200"\n'
+AMERICAN = (
+    'LAT,Lon,Sold On,Price,Usable Area,Plot Area\n53.17,22.07,12/31/2025,"$1,250,000.00",146.5,601\n'
+    '53.18,22.08,2/1/2025,"650,000",120,"1,200"\n'
+)
 
 
 def loaded(metraz, path):

@@ -31,7 +31,10 @@ def _fields(prefix: str, **fields: object) -> str:
 
 
 def _polygon(positions: str, attributes: str) -> str:
-    return f"<gml:Polygon {attributes}><gml:exterior><gml:LinearRing>{positions}</gml:LinearRing></gml:exterior></gml:Polygon>"
+    return (
+        "<gml:Polygon "
+        f"{attributes}><gml:exterior><gml:LinearRing>{positions}</gml:LinearRing></gml:exterior></gml:Polygon>"
+    )
 
 
 def _plan(points: Iterable[tuple[float, float]], crs: str) -> str:
@@ -61,7 +64,10 @@ def bdot10k_gml(buildings: Iterable[Building]) -> Iterator[str]:
             identyfikatorEGiB=building.cadastral_id,
             geometria=_plan(((point.real, point.imag) for point in building.outline), "EPSG:2180"),
         )
-        yield f'<gml:featureMember><ot:OT_BUBD_A gml:id="OT_BUBD_A.{building.id}">\n{fields}</ot:OT_BUBD_A></gml:featureMember>\n'
+        yield (
+            f'<gml:featureMember><ot:OT_BUBD_A gml:id="OT_BUBD_A.{building.id}">\n'
+            f"{fields}</ot:OT_BUBD_A></gml:featureMember>\n"
+        )
     yield "</gml:FeatureCollection>\n"
 
 
@@ -206,7 +212,7 @@ def rcn_gml(sales: Iterable[Sale]) -> Iterator[str]:
             yield from _property(ref, sold)
         deed = _fields(
             "rcn",
-            oznaczenieDokumentu=sale.deed or f"REP. A {sale.id[:8]}",
+            oznaczenieDokumentu=sale.deed or f"REP. A {sale.id}",
             dataSporzadzeniaDokumentu=sale.sold_on,
             tworcaDokumentu="GENERATED NOTARY",
         )

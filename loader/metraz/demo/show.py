@@ -60,12 +60,14 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
         true_m2 = next(building.true_area_m2 for building in buildings if building.id == subject)
         print(
             f"GENERATED DATA: {TOWN} is not a real town, and its figures say nothing of real accuracy.",
-            "Loaded {bdot10k:,} BDOT10k buildings, {lod2:,} LoD2 and {lod1:,} LoD1 models, and {rcn:,} transactions.".format(
-                **loaded
-            ),
+            (
+                "Loaded {bdot10k:,} BDOT10k buildings, {lod2:,} LoD2 and {lod1:,} LoD1 models, "
+                "and {rcn:,} transactions."
+            ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
             f"== metraz --demo estimate {subject}\n\n{explain_area(house)}\n(Its true area is {true_m2} m².)",
-            f"== metraz --demo comparables {subject}\n\n{list_comparables(find_comparables(db, house, {'on_date': date.today()}))}",
+            f"== metraz --demo comparables {subject}\n\n"
+            f"{list_comparables(find_comparables(db, house, {'on_date': date.today()}))}",
             'Explore it: metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
             sep="\n\n",
         )

@@ -42,7 +42,8 @@ def _geometry(original: bytes | None, checked: bytes | None) -> tuple[bytes, Non
 def _rows(numbers: Any, columns: dict[str, list[Any]], wkb: Any) -> Iterator[Row]:
     import shapely
 
-    checked = shapely.to_wkb(shapely.from_wkb(wkb, on_invalid="fix"), output_dimension=2)
+    with warnings.catch_warnings(action="ignore"):
+        checked = shapely.to_wkb(shapely.from_wkb(wkb, on_invalid="fix"), output_dimension=2)
     for number, original, geom, *fields in zip(numbers, wkb, checked, *columns.values(), strict=True):
         yield Row(number, dict(zip(columns, fields, strict=True)), partial(_geometry, original, geom))
 

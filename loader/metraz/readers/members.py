@@ -1,5 +1,6 @@
 """The files inside a source: a file, a folder, or archives within archives."""
 
+import errno
 import gzip
 import shutil
 import tempfile
@@ -22,7 +23,7 @@ MAX_MEMBERS = 100_000
 # GML shrinks about 20 times in a zip, and 60 at the very most.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
-ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
+ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
 @dataclass
@@ -93,7 +94,10 @@ class _Allowance:
 def naming_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except ARCHIVE_ERRORS as error:
+    except (*ARCHIVE_ERRORS, OSError) as error:
+        # A damaged directory sends zipfile to an offset before the file's start.
+        if not isinstance(error, ARCHIVE_ERRORS) and error.errno != errno.EINVAL:
+            raise
         raise MetrazError(f"{name} is a damaged or cut-off archive ({error}). Download it again.") from None
 
 

@@ -68,7 +68,10 @@ def _area(house: House) -> str:
     if house.usable_area_m2 is None:
         return f"No estimate, since {house.note}."
     if house.usable_area_source != "estimate":
-        return f"Usable area: {house.usable_area_m2:g} m², stated by {'you' if house.usable_area_source == 'user' else 'the price register'}."
+        return (
+            f"Usable area: {house.usable_area_m2:g} m², stated by "
+            f"{'you' if house.usable_area_source == 'user' else 'the price register'}."
+        )
     lines = [
         f"Usable area: {house.usable_area_m2:.0f} m², estimated ({house.norm}). "
         f"90% interval: {house.usable_area_low_m2:.0f} to {house.usable_area_high_m2:.0f} m²."
@@ -137,9 +140,10 @@ def _sales_table(sales: list[Sale], last_heading: str, last_cells: list[str]) ->
 def _trend(sale: Sale) -> str:
     if sale["trend_pct_per_year"] is None:
         return f"Trend: none applied; {sale['trend_sales']} sales are too few, or too close in time, to show one."
-    found = "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%, {trend_sales} sales)".format(
-        **sale
-    )
+    found = (
+        "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%, "
+        "{trend_sales} sales)"
+    ).format(**sale)
     if sale["trend_low_pct"] <= 0 <= sale["trend_high_pct"]:
         return f"Trend: none found, so none applied. The fit gives {found}."
     return f"Trend: {found}, applied."
@@ -152,7 +156,10 @@ def _found(comparison: Comparison) -> Iterator[str]:
         yield f"No comparable sale for {comparison.on_date}.{latest} Try --date, --since or --restore."
         return
     prices = [sale["adjusted_price_per_m2"] for sale in sales]
-    yield f"{len(sales)} comparable sales for {comparison.on_date}, best first, from a search of {_number(sales[0]['search_radius_m'])} m:"
+    yield (
+        f"{len(sales)} comparable sales for {comparison.on_date}, best first, "
+        f"from a search of {_number(sales[0]['search_radius_m'])} m:"
+    )
     yield _sales_table(sales, "adjusted", list(map(_number, prices)))
     yield (
         f"Adjusted zł/m² (net of VAT, at the valuation date): lowest {_number(min(prices))}, "

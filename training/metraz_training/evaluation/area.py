@@ -73,8 +73,10 @@ def inputs_table(folds: list[Fold], koszalin: list[House]) -> Table:
         "The default model, by what is known besides the footprint",
         ("inputs", "designs: mean APE", "median", "Koszalin: mean APE", "median", "90% interval covers", "half-width"),
         rows,
-        f"Designs: {len(designs_m2)}, in {FOLDS} folds by design family. Koszalin: the paper's {len(test_houses)} houses, "
-        f"on which nothing was fitted or chosen. Intervals: all {len(koszalin)} ordinary Koszalin houses, each left out of "
+        f"Designs: {len(designs_m2)}, in {FOLDS} folds by design family. Koszalin: "
+        f"the paper's {len(test_houses)} houses, "
+        f"on which nothing was fitted or chosen. Intervals: all {len(koszalin)} ordinary Koszalin houses, "
+        "each left out of "
         "setting its own.",
     )
 
@@ -135,5 +137,6 @@ def lod2_table(folds: list[Fold]) -> Table:
         "Area from a LoD2 solid",
         ("method", "mean APE", "median APE"),
         [(name, *mean_and_median_ape(estimate, true_m2)) for name, estimate in zip(names, estimates, strict=True)],
-        f"Solids built from the dimensions of {len(true_m2)} designs that are one box under one gable, in the same folds.",
+        f"Solids built from the dimensions of {len(true_m2)} designs that are one box under one gable, "
+        "in the same folds.",
     )

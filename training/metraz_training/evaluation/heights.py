@@ -39,5 +39,6 @@ def polish_table() -> Table:
             (str(storeys), f"{ridge_m - POLISH_GAP_M:.1f}", *gaps_m(ridge_m - POLISH_GAP_M))
             for storeys, ridge_m in POLISH_RIDGES_M.items()
         ],
-        f"On 36 Polish houses with both models, the true gain is {POLISH_GAP_M} m at the median, and 0.6 to 3.0 m in all.",
+        f"On 36 Polish houses with both models, the true gain is {POLISH_GAP_M} m at the median, "
+        "and 0.6 to 3.0 m in all.",
     )

@@ -79,7 +79,7 @@ def table_2() -> Table:
         )
 
     # The first figure for 1997 breaks its column's steps, so it is not fitted.
-    fitted = TABLE_2 != TABLE_2[0, 1]
+    fitted = TABLE_2[0, 1] != TABLE_2
     bounds = ([5, 2.5, 0, 0, 0], [20, 7, 20, 20, 20])
     house = least_squares(lambda house: (areas_m2(house) - TABLE_2)[fitted], [10, 5, 8, 4, 4], bounds=bounds).x
     return Table(
@@ -89,7 +89,8 @@ def table_2() -> Table:
             (f"{knee_wall_m:.2f}", *(f"{a:.2f} ({b:.2f})" for a, b in zip(ours, published, strict=True)))
             for knee_wall_m, ours, published in zip(KNEE_WALLS_M, areas_m2(house), TABLE_2, strict=True)
         ],
-        "The paper omits the house's size. For a width of 8 m, least squares gives a length of {:.2f} m, a ridge {:.2f} m above the "
+        "The paper omits the house's size. For a width of 8 m, least squares gives a length of {:.2f} m, "
+        "a ridge {:.2f} m above the "
         "floor, and deductions of {:.1f}, {:.1f} and {:.1f} m² under the three norms.".format(*house),
     )
 
