@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
 def _polygon(db: Connection, wkt: str) -> str:
     polygon: str | None = value(
         db,
-        """select case when st_srid(g) = 0 and st_xmax(g) <= 180 and st_ymax(g) <= 90 then st_setsrid(g, 4326) else g end
+        """select case when st_srid(g) = 0 and st_xmax(g) <= 180 then st_setsrid(g, 4326) else g end
            from st_geomfromewkt(%s) as g where st_dimension(g) = 2""",
         wkt,
     )

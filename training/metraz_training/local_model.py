@@ -68,11 +68,11 @@ def _county_line(known: Houses, log_error: Floats) -> Floats:
     """Ridge regression with Huber's weights, so that a mistyped area moves nothing."""
     terms = _terms(known)
     spread = np.log(known.estimate_m2 / known.low_m2) / normal_quantile(CONFIDENCE)
-    line: Floats = np.zeros(terms.shape[1])
+    line = np.zeros(terms.shape[1])
     for _ in range(10):
         weights = np.minimum(1, 1.5 * spread / np.maximum(np.abs(log_error - terms @ line), 1e-9)) / spread**2
         penalty = np.eye(len(line)) / COUNTY_SPREAD**2
-        line = np.linalg.solve(terms.T * weights @ terms + penalty, terms.T * weights @ log_error)
+        line[:] = np.linalg.solve(terms.T * weights @ terms + penalty, terms.T * weights @ log_error)
     return line
 
 

@@ -48,7 +48,7 @@ class Size(ParamType):
         except ValueError:
             size = math.nan
         if not (0 < size < 1e9 or (size == 0 and self.zero_allowed)):
-            self.fail(f"{value!r} is not a positive number", param, ctx)
+            raise click.BadParameter(f"{value!r} is not a positive number", ctx, param)
         return size
 
 
@@ -67,7 +67,7 @@ class Day(ParamType):
                 )
             )
         except ValueError:
-            self.fail(f"{value!r} is not a date such as 2025-12-31 or 31.12.2025", param, ctx)
+            raise click.BadParameter(f"{value!r} is not a date such as 2025-12-31 or 31.12.2025", ctx, param) from None
 
 
 class Duration(ParamType):
@@ -76,5 +76,5 @@ class Duration(ParamType):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
         found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*([smhd])", str(value).strip().lower())
         if not found or not float(found[1]):
-            self.fail(f"{value!r} is not a time such as 30m, 24h or 7d", param, ctx)
+            raise click.BadParameter(f"{value!r} is not a time such as 30m, 24h or 7d", ctx, param)
         return timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])

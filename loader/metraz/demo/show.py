@@ -54,7 +54,8 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
         subject = connection.value(
             db,
             """select source_id from metraz.buildings where usable_area_source = 'estimate'
-               order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last, abs(covered_area_m2 - 110) limit 1""",
+               order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last,
+                        abs(covered_area_m2 - 110) limit 1""",
         )
         house = find_house(db, subject)
         true_m2 = next(building.true_area_m2 for building in buildings if building.id == subject)

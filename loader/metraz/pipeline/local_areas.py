@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from metraz_training.local_model import Houses
 
 HAS_STATED_AREA = """
-    select exists (select from metraz.derived_sales where coalesce(county, '') = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0)
+    select exists (select from metraz.derived_sales
+                   where coalesce(county, '') = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0)
         or exists (select from metraz._known_areas where county = %(county)s)
 """
 

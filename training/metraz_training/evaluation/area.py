@@ -62,7 +62,7 @@ def inputs_table(folds: list[Fold], koszalin: list[House]) -> Table:
     rows = []
     for name, lacks in {"all, with knee wall and garage": (), **INPUT_SETS}.items():
         on_designs = np.concatenate([fold.model.predict(without(features(fold.test), *lacks)) for fold in folds])
-        row = (name, *mean_and_median_ape(on_designs, designs_m2))
+        row: tuple[str, ...] = (name, *mean_and_median_ape(on_designs, designs_m2))
         if lacks:
             on_houses = usable_area_m2(without(features(test_houses), *lacks))
             low, estimate, high = _left_out_ranges(koszalin, lacks)
