@@ -6,8 +6,10 @@ import numpy as np
 
 from metraz.db.connection import Connection, value
 from metraz.pipeline.local_areas import estimated_houses
-from metraz_training.evaluation import local
+from metraz.pipeline.prices import FEWEST_SALES, as_sales, market_rows
+from metraz_training.evaluation import local, prices
 from metraz_training.evaluation.table import Table
+from metraz_training.price_model import Sales
 
 FEWEST_TO_SCORE = 10
 
@@ -37,5 +39,34 @@ def _area_table(db: Connection) -> Table:
     )
 
 
+def _price_rows(sales: Sales) -> Iterator[tuple[str, ...]]:
+    train, test = prices.split_by_time(sales)
+    price = np.exp(test.log_price)
+    found = prices.predictions(train, test)
+    yield "straight line on area", f"{len(train.x):,}", *prices.scores(found["line_estimate"], price)
+    yield "price model", f"{len(train.x):,}", *prices.scores(found["estimate"], price, found["low"], found["high"])
+    stated = train.take(train.log_area_spread == 0)
+    if FEWEST_SALES <= len(stated.x) < len(train.x):
+        found = prices.predictions(stated, test)
+        scores = prices.scores(found["estimate"], price, found["low"], found["high"])
+        yield "the same, from stated areas only", f"{len(stated.x):,}", *scores
+
+
+def _price_table(db: Connection) -> Table:
+    rows = []
+    query = "select array(select county from metraz.price_models where sales >= %s order by 1)"
+    for county in value(db, query, 2 * FEWEST_SALES):
+        rows += [(county or "none", *row) for row in _price_rows(as_sales(market_rows(db, county)))]
+    return Table(
+        "This database: prices",
+        ("county", "method", "fitted on", *prices.HEADINGS),
+        rows,
+        f"Fitted on each county's older sales and tested on its newest {prices.TEST_SHARE:.0%}. {prices.STANDARDS}"
+        if rows
+        else f"No county has the {2 * FEWEST_SALES} usable sales that a test takes.",
+    )
+
+
 def database_tables(db: Connection) -> Iterator[Table]:
     yield _area_table(db)
+    yield _price_table(db)

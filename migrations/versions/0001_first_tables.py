@@ -353,3 +353,33 @@ def upgrade() -> None:
     op.create_index("ix_metraz_derived_sales_building_id", "derived_sales", ["building_id"], schema="metraz")
     op.create_index("ix_metraz_derived_sales_cadastral_id", "derived_sales", ["cadastral_id"], schema="metraz")
     op.create_index("ix_metraz_derived_sales_transaction_id", "derived_sales", ["transaction_id"], schema="metraz")
+    op.create_table(
+        "price_models",
+        sa.Column("county", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("sales", sa.Integer(), nullable=False),
+        sa.Column("first_sale", sa.Date(), nullable=False),
+        sa.Column("last_sale", sa.Date(), nullable=False),
+        sa.Column("least_area_m2", sa.Double(), nullable=False),
+        sa.Column("most_area_m2", sa.Double(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("fitted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("county"),
+        schema="metraz",
+    )
+    op.create_table(
+        "price_residuals",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("county", sa.Text(), nullable=False),
+        sa.Column("sold_on", sa.Date(), nullable=False),
+        sa.Column("log_area", sa.Double()),
+        sa.Column("log_plot", sa.Double()),
+        sa.Column("residual", sa.Double()),
+        sa.Column("geom", Geometry("POINT", srid, 2, spatial_index=False), nullable=False),
+        sa.ForeignKeyConstraint(["county"], ["metraz.price_models.county"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        schema="metraz",
+    )
+    op.create_index("ix_metraz_price_residuals_county", "price_residuals", ["county"], schema="metraz")
+    op.create_index("price_residuals_geom_idx", "price_residuals", ["geom"], schema="metraz", postgresql_using="gist")

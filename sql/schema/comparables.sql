@@ -14,8 +14,7 @@ create or replace function metraz._dissimilarity(
 ) returns float8
 immutable parallel safe
 return sqrt(
-    (ln((sale).usable_area_m2 / usable_area_m2) ^ 2
-     + (ln((sale).usable_area_high_m2 / (sale).usable_area_low_m2) / 3.29) ^ 2) / 0.2 ^ 2
+    (ln((sale).usable_area_m2 / usable_area_m2) ^ 2 + metraz._log_area_spread(sale) ^ 2) / 0.2 ^ 2
     + case when (sale).estimate_basis = 'register footprint' then 1 else 0 end
     + ln(1 + distance_m / 1000) ^ 2 / 0.6 ^ 2
     + ((on_date - (sale).sold_on) / 730.0) ^ 2
@@ -74,7 +73,7 @@ begin
     return query
     with judged as not materialized (
         select s as sale, s.id, s.geom, s.sold_on, s.usable_area_m2 as area_m2,
-               s.price - case when s.market = 'primary' then coalesce(s.vat, 0) else 0 end as net_price,
+               metraz._net_price(s) as net_price,
                restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
         from metraz.house_sales as s
     ), reasoned as not materialized (
@@ -91,7 +90,7 @@ begin
             when 'duplicate' = any ((sale).flags) then 'duplicate'
             when (sale).market = 'primary' and market = 'secondary' and not by_name then 'primary market'
             when (sale).market is distinct from 'primary' and market = 'primary' then 'secondary market'
-            when (sale).market = 'primary' and (sale).vat is null then 'VAT not stated'
+            when j.net_price is null then 'VAT not stated'
             when not st_intersects(j.geom, region) then 'outside the polygon'
             when not allow_estimates and (sale).usable_area_source = 'estimate' then 'estimated area'
             when by_name then null
@@ -102,9 +101,7 @@ begin
             when coalesce((sale).storeys, -1) < min_storeys
               or coalesce((sale).storeys, 'infinity') > max_storeys then 'storeys'
             when (sale).transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
-            -- A building owned apart from its land stands on land held in perpetual usufruct.
-            when ((sale).property_right in ('perpetual_usufruct', 'building_ownership'))
-                 <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
+            when metraz._in_usufruct(sale) <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
              and 'different right' <> all (restored) then 'different right'
             when (sale).other_buildings_m2 > greatest(70, (sale).covered_area_m2 / 2)
              and 'other buildings' <> all (restored) then 'other buildings'

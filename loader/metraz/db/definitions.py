@@ -15,8 +15,8 @@ MIGRATIONS_DIR = Path(metraz_migrations.__file__).parent
 CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
-EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper")
-SCHEMA_TOPICS = ("geometry", "register", "learning", "views", "subjects", "trend", "comparables")
+EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices")
+SCHEMA_TOPICS = ("geometry", "register", "learning", "views", "sales", "subjects", "trend", "comparables", "prices")
 
 CONTROL = f"""\
 comment = 'Usable area of houses from footprint, height and storeys'

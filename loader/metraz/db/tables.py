@@ -284,10 +284,35 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
     )
 
 
+def _prices(metadata: MetaData, srid: int) -> None:
+    Table(
+        "price_models",
+        metadata,
+        Column("county", Text, primary_key=True),
+        *(_required(name, Text) for name in ("model", "method")),
+        _required("sales", Integer),
+        *(_required(name, Date) for name in ("first_sale", "last_sale")),
+        *(_required(name, Double) for name in ("least_area_m2", "most_area_m2")),
+        _required("digest", Text),
+        _required("fitted_at", DateTime(timezone=True)),
+    )
+    Table(
+        "price_residuals",
+        metadata,
+        _id(),
+        _required("county", Text, ForeignKey("price_models.county", ondelete="CASCADE"), index=True),
+        _required("sold_on", Date),
+        *_optional(Double, "log_area log_plot residual"),
+        _geometry("geom", "POINT", srid, nullable=False),
+        _gist("price_residuals", "geom"),
+    )
+
+
 def define_tables(srid: int) -> MetaData:
     metadata = MetaData(schema="metraz")
     _bookkeeping(metadata, srid)
     _what_sources_said(metadata, srid)
     _what_users_said(metadata)
     _what_we_derived(metadata, srid)
+    _prices(metadata, srid)
     return metadata

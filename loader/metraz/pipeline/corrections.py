@@ -74,7 +74,11 @@ def exclude_sale(db: Connection, sale: str, reason: str | None) -> str:
     if len(found) > 1:
         raise MetrazError(f"{sale} was sold more than once. Give one transaction: {'; '.join(found)}")
     source_id: str = found[0].rpartition(" of ")[0]
-    with db.transaction():
+    with db.transaction(), deriving(db):
+        db.execute(
+            "insert into stale_transactions select id from metraz.source_transactions where key = lower(%s)",
+            [source_id],
+        )
         db.execute("delete from metraz.excluded_sales where key = lower(%s)", [source_id])
         if reason:
             db.execute("insert into metraz.excluded_sales values (lower(%s), %s, current_date)", [source_id, reason])

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from metraz.db import definitions
-from metraz.db.connection import Connection
+from metraz.db.connection import Connection, value
 from metraz.pipeline.local_areas import learn_local_areas
+from metraz.pipeline.prices import refit_prices
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
@@ -38,8 +39,10 @@ def deriving(db: Connection) -> Iterator[None]:
             db.execute(
                 "analyze metraz.derived_buildings" if step == "store_buildings" else "analyze metraz.derived_sales"
             )
-    learn_local_areas(db)
+    counties = value(db, "select array(select distinct county from stale_counties)")
+    learn_local_areas(db, counties)
     db.execute(definitions.script("derive", "store_areas"))
+    refit_prices(db, counties)
 
 
 def derive_everything(db: Connection) -> None:

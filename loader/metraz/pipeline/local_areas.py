@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from metraz.db.connection import Connection, value
+from metraz.db.connection import Connection
 
 if TYPE_CHECKING:
     from metraz_training.local_model import Houses
@@ -24,8 +24,8 @@ def estimated_houses(db: Connection, county: str) -> tuple[list[tuple[bool, int]
     return [row[:2] for row in found], Houses(*columns)
 
 
-def learn_local_areas(db: Connection) -> None:
-    for county in value(db, "select array(select distinct county from stale_counties)"):
+def learn_local_areas(db: Connection, counties: list[str]) -> None:
+    for county in counties:
         if db.execute(HAS_STATED_AREA, {"county": county}).fetchall() != [(True,)]:
             continue
         from metraz_training.local_model import learn_from_known_areas
