@@ -1,4 +1,4 @@
-"""Calls `metraz.comparables` for a house, and sorts its answer for presenting."""
+"""Asks the database for a house's comparables and price, and sorts the answer for presenting."""
 
 from datetime import date
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ class Comparison(NamedTuple):
     comparables: list[Sale]
     own_sales: list[Sale]
     left_out: list[Sale]
+    less_similar: list[Sale]
     out_of_period: int
     latest_sale: date | None
 
@@ -64,7 +65,8 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
         filters["on_date"],
         [sale for sale in sales if sale["left_out"] is None],
         [sale for sale in sales if sale["left_out"] == "own sale"],
-        [sale for sale in sales if sale["left_out"] not in (None, "own sale", *OUT_OF_PERIOD)],
+        [sale for sale in sales if sale["left_out"] not in (None, "own sale", "less similar", *OUT_OF_PERIOD)],
+        [sale for sale in sales if sale["left_out"] == "less similar"],
         sum(sale["left_out"] in OUT_OF_PERIOD for sale in sales),
         value(
             db,
@@ -73,3 +75,8 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
             house.county or "",
         ),
     )
+
+
+def estimate_price(db: Connection, house: House, on_date: date) -> Sale:
+    facts = [house.geom, house.usable_area_m2, house.plot_area_m2, on_date]
+    return rows(db, "select * from metraz.estimate_price(%s, %s, %s, %s)", facts)[0]

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import click
 
@@ -88,6 +89,15 @@ def status(max_age: timedelta) -> None:
     sys.exit(1 if faults else 0)
 
 
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+def styles(folder: Path) -> None:
+    """Write QGIS styles for metraz.buildings and metraz.house_sales."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for style in sorted((Path(__file__).parents[1] / "reports" / "styles").glob("*.qml")):
+        print(shutil.copyfile(style, folder / style.name))
+
+
 @click.group("db")
 def db_commands() -> None:
     """Manage the embedded server, or set up your own."""
@@ -152,4 +162,4 @@ def install(pg_config: str, python: str) -> None:
     )
 
 
-COMMANDS = (sql, status, db_commands)
+COMMANDS = (sql, status, styles, db_commands)

@@ -1,16 +1,14 @@
 """Commands about one house."""
 
+import sys
 from collections.abc import Callable
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
 from metraz.cli.common import Day, Size, connect
-
-if TYPE_CHECKING:
-    from metraz.db.connection import Connection
-    from metraz.houses import House
 
 Decorator = Callable[[Any], Any]
 
@@ -35,9 +33,19 @@ SHAPE = _together(
     click.option("--roof", "roof_type", type=click.Choice(["flat", "gable", "hipped"], case_sensitive=False)),
     click.option("--garage", "garage_m2", type=Size(zero_allowed=True), help="Built-in garage, m²; 0 for none."),
 )
+REPORT = _together(
+    click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]"),
+    click.option(
+        "--out",
+        multiple=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write a .html, .xlsx, .gpkg or .csv file. May be repeated.",
+    ),
+    click.option("--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."),
+    click.option("--house-numbers", is_flag=True, help="Put house numbers and the sales' ids in the files."),
+)
 SEARCH = _together(
     click.argument("subject"),
-    click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]"),
     AREA,
     click.option("--plot", "plot_area_m2", type=Size(), help="Plot area, m²."),
     SHAPE,
@@ -66,44 +74,65 @@ SEARCH = _together(
 )
 
 
-def _subject(db: "Connection", subject: str | None, options: dict[str, Any]) -> "House":
-    """Takes the house's own facts out of `options`."""
+def _present(subject: str | None, options: dict[str, Any], *, compare: bool = False, price: bool = False) -> None:
+    """`options` are the house's own facts, the report's, and what remains, the search's."""
+    from metraz.comparables import estimate_price, find_comparables
     from metraz.houses import House, Overrides, find_house, with_overrides
+    from metraz.reports import terminal
+    from metraz.reports.language import Language
+    from metraz.reports.report import Report, check_destination, write_report
 
     said = Overrides(**{name: options.pop(name) for name in Overrides._fields if name in options})
-    return with_overrides(db, find_house(db, subject) if subject else House("The house you described"), said)
+    paths, language, with_house_numbers = (options.pop(name) for name in ("out", "lang", "house_numbers"))
+    for path in paths:
+        check_destination(path)
+    with connect() as db, db.transaction():
+        # One report shows one state of the data, even during a reload.
+        db.execute("set transaction isolation level repeatable read, read only")
+        house = with_overrides(db, find_house(db, subject) if subject else House("The house you described"), said)
+        comparison = find_comparables(db, house, options) if compare else None
+        estimate = estimate_price(db, house, options["on_date"]) if price else None
+        print(terminal.list_comparables(comparison) if comparison else terminal.explain_area(house))
+        if estimate:
+            print(f"\n{terminal.explain_price(estimate)}")
+        if house.usable_area_m2 is None:
+            raise click.exceptions.Exit(1)
+        report = Report(db, Language(language), options["on_date"], house, comparison, estimate, with_house_numbers)
+        for path in paths:
+            write_report(report, path)
+            print(f"Wrote {path}", file=sys.stderr)
 
 
 @click.command()
 @click.argument("subject", required=False)
 @SHAPE
 @click.option("--norm", help="1970, 1997 or 2015.  [default: PN-ISO 9836:1997]")
+@REPORT
 def estimate(subject: str | None, **options: Any) -> None:
     """Explain one house's usable area.
 
     SUBJECT is a building id, a cadastral building or parcel id, an address, or "latitude, longitude".
     The options override its facts. With --footprint, it may be left out.
     """
-    from metraz.reports.terminal import explain_area
-
     if not subject and not options["covered_area_m2"]:
         raise click.UsageError("name a house, or describe one with --footprint")
-    with connect() as db:
-        house = _subject(db, subject, options)
-    print(explain_area(house))
-    if house.usable_area_m2 is None:
-        raise click.exceptions.Exit(1)
+    _present(subject, options)
 
 
 @click.command()
 @SEARCH
+@REPORT
 def comparables(subject: str, **options: Any) -> None:
     """List sales comparable to one house. SUBJECT is as for `estimate`."""
-    from metraz.comparables import find_comparables
-    from metraz.reports.terminal import list_comparables
+    _present(subject, options, compare=True)
 
-    with connect() as db:
-        print(list_comparables(find_comparables(db, _subject(db, subject, options), options)))
+
+@click.command()
+@SEARCH
+@REPORT
+def value(subject: str, **options: Any) -> None:
+    """Value one house: comparables, trend and the price model. SUBJECT is as for `estimate`."""
+    _present(subject, options, compare=True, price=True)
 
 
 @click.command()
@@ -150,4 +179,4 @@ def exclude(sale: str, reason: str, clear: bool) -> None:
     print(f"Transaction {source_id} is {'no longer ' if clear else ''}excluded.")
 
 
-COMMANDS = (estimate, comparables, correct, exclude)
+COMMANDS = (estimate, comparables, value, correct, exclude)

@@ -9,7 +9,7 @@ from statistics import mean, median
 from tabulate import tabulate
 
 from metraz import settings
-from metraz.comparables import find_comparables
+from metraz.comparables import estimate_price, find_comparables
 from metraz.db import connection
 from metraz.db.upgrade import upgrade
 from metraz.demo.market import generate_sales
@@ -17,7 +17,7 @@ from metraz.demo.official_files import write_county
 from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
 from metraz.houses import find_house
 from metraz.pipeline.load import LoadOptions, load_path
-from metraz.reports.terminal import explain_area, list_comparables
+from metraz.reports.terminal import explain_area, explain_price, list_comparables
 
 
 def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:

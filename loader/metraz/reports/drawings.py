@@ -1,0 +1,185 @@
+"""The report's figures, as SVG for the page to hold."""
+
+import io
+import re
+from datetime import timedelta
+from typing import Any
+
+import matplotlib
+import numpy as np
+import shapely
+from matplotlib.collections import PolyCollection
+from matplotlib.dates import AutoDateLocator, DateFormatter
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, PathPatch
+from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from metraz.reports import explanation
+from metraz.reports.report import Report
+from metraz_core.prices import PriceModel
+
+INK, BLUE, RED, GREY = "#1d2733", "#1f5fa8", "#b5372a", "#9aa4af"
+STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 8,
+    "font.family": "sans-serif",
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e6e9ed",
+    "axes.axisbelow": True,
+}
+# From the south-east, a little above.
+VIEW = np.array([[0.8, 0.6, 0], [-0.27, 0.36, 0.89], [0.54, -0.71, 0.45]])
+SUN = np.array([-0.3, -0.6, 0.74])
+
+
+def _svg(figure: Figure) -> str:
+    stream = io.StringIO()
+    figure.savefig(stream, format="svg", dpi=220, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = stream.getvalue()
+    # The page sets the size, and a style sheet inside would restyle the whole page.
+    return re.sub(r'(?<=<svg )(.*?)width="[^"]*" height="[^"]*"|<style.*?</style>', r"\1", svg[svg.index("<svg") :], flags=re.S)
+
+
+def _figure(width_in: float, height_in: float) -> Figure:
+    matplotlib.rcParams.update(STYLE)  # type: ignore[arg-type]
+    return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def _patch(rings: list[Any], **style: Any) -> PathPatch:
+    return PathPatch(Path.make_compound_path(*(Path(ring, closed=True) for ring in rings)), joinstyle="round", **style)
+
+
+def _rings(polygon: Any) -> list[Any]:
+    return [np.array(ring.coords) for ring in (polygon.exterior, *polygon.interiors)]
+
+
+def house_drawing(report: Report) -> str | None:
+    """The 3D model, or with none, the outline from above."""
+    solid, outline = report.solid(), report.shape(report.house.outline)
+    if not outline:
+        return None
+    figure = _figure(2.6, 2.1)
+    axes = figure.add_subplot(aspect="equal")
+    axes.set_axis_off()
+    if solid:
+        corner = shapely.get_coordinates(solid, include_z=True).min(axis=0)
+        faces = []
+        for polygon in solid.geoms:
+            rings = [ring - corner for ring in _rings(polygon)]
+            normal = np.cross(rings[0][:-1], rings[0][1:]).sum(axis=0)
+            normal *= np.sign(normal @ VIEW[2]) / max(np.linalg.norm(normal), 1e-9)
+            if rings[0][:, 2].max() > 0.2:
+                is_roof = abs(normal[2]) > 0.2
+                colour = np.array([0.72, 0.36, 0.28] if is_roof else [0.95, 0.93, 0.88]) * (0.82 + 0.18 * normal @ SUN)
+                faces.append((float((rings[0][:-1] @ VIEW[2]).mean()), [ring @ VIEW[:2].T for ring in rings], colour))
+        for _, rings, colour in sorted(faces, key=lambda face: face[0]):
+            axes.add_patch(_patch(rings, facecolor=colour, edgecolor=INK, linewidth=0.5))
+    else:
+        for polygon in shapely.orient_polygons(outline).geoms:
+            axes.add_patch(_patch(_rings(polygon), facecolor="#f0ece2", edgecolor=INK, linewidth=0.9))
+        west, south, _, _ = outline.bounds
+        _scale_bar(axes, west, south - 2, 5)
+    axes.autoscale_view()
+    return _svg(figure)
+
+
+def _scale_bar(axes: Any, x: float, y: float, length_m: float) -> None:
+    axes.plot([x, x + length_m], [y, y], color=INK, linewidth=2, solid_capstyle="butt")
+    label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
+    axes.annotate(label, (x + length_m, y), xytext=(4, 0), textcoords="offset points", va="center")
+
+
+def map_drawing(report: Report) -> str:
+    home = shapely.get_coordinates(report.shape(report.house.geom))[0]
+    points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
+    low, high = np.vstack([points, home]).min(axis=0), np.vstack([points, home]).max(axis=0)
+    shape = np.array([7.0, 4.0])
+    half = shape * max(((high - low) / shape).max() * 0.58, 15)
+    (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
+
+    figure = _figure(*shape)
+    axes = figure.add_subplot(aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8")
+    axes.spines[:].set_visible(True)
+    parts = shapely.get_parts(shapely.from_wkb(report.footprints(*map(float, (west, south, east, north)))))
+    corners, owner = shapely.get_coordinates(shapely.get_exterior_ring(parts), return_index=True)
+    outlines = np.split(corners, np.flatnonzero(np.diff(owner)) + 1) if len(corners) else []
+    # Thousands of outlines are lighter as a picture.
+    axes.add_collection(PolyCollection(outlines, facecolor="#c3c9d0", edgecolor="#c3c9d0", linewidth=0.2, rasterized=len(outlines) > 1500))
+    axes.add_patch(Circle(tuple(home), report.sales[0]["search_radius_m"], fill=False, edgecolor=GREY, linestyle="--", linewidth=0.7))
+    placed = [home]
+    for rank, point in enumerate(points, 1):
+        # A number moves aside from any that it would cover.
+        spots = (point + half[0] * 0.045 * ring * np.array([np.cos(turn), np.sin(turn)]) for ring in range(9) for turn in range(7))
+        spot = next((spot for spot in spots if np.hypot(*(np.array(placed) - spot).T).min() > half[0] * 0.05), point)
+        placed.append(spot)
+        axes.plot(*np.array([point, spot]).T, color=BLUE, linewidth=0.7, marker="o", markersize=2)
+        axes.scatter(*spot, s=135, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
+        axes.annotate(str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=7, weight="bold", zorder=4)
+    axes.scatter(*home, s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
+    length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
+    _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.09, length_m)
+    axes.annotate("N", (0.97, 0.96), (0.97, 0.86), "axes fraction", ha="center", arrowprops={"arrowstyle": "-|>", "color": INK})
+    return _svg(figure)
+
+
+def _localised(report: Report, spec: str, suffix: str = "") -> FuncFormatter:
+    return FuncFormatter(lambda tick, _: report.say.format_field(float(tick) + 0.0, spec) + suffix)
+
+
+def trend_drawing(report: Report) -> str:
+    assert report.comparison
+    say, figure = report.say, _figure(7.0, 2.3)
+    axes = figure.add_subplot(ylabel="zł/m²")
+    axes.grid(axis="y")
+    near = report.sales + report.comparison.less_similar
+    days = np.array([sale["sold_on"] for sale in near])
+    prices = np.array([float(sale["net_price"]) / sale["usable_area_m2"] for sale in near])
+    count, first = len(report.sales), report.sales[0]
+    if len(near) > count:
+        axes.scatter(days[count:], prices[count:], s=10, color=GREY, label=say("other sales as near"))
+    axes.scatter(days[:count], prices[:count], s=22, color=BLUE, label=say("comparables"))
+    if first["trend_pct_per_year"] is not None:
+        years = np.array([(day - report.on_date).days / 365.25 for day in days])
+        span = np.linspace(years.min(), 0, 30)
+        dates: Any = [report.on_date + timedelta(round(year * 365.25)) for year in span]
+        line, low, high = (
+            np.exp(np.log(prices).mean()) * (1 + first[name] / 100) ** (span - years.mean())
+            for name in ("trend_pct_per_year", "trend_low_pct", "trend_high_pct")
+        )
+        applied = explanation.trend_is_applied(first)
+        axes.fill_between(dates, low, high, color=RED, alpha=0.1, linewidth=0)
+        label = say("trend, with its 95% interval") if applied else say("fitted trend, not applied")
+        axes.plot(dates, line, color=RED, linewidth=1.2, linestyle="-" if applied else "--", label=label)
+    axes.xaxis.set_major_locator(AutoDateLocator(minticks=3, maxticks=9))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(DateFormatter("%m.%Y"))  # type: ignore[no-untyped-call]
+    axes.yaxis.set_major_formatter(_localised(report, ",.0f"))
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    return _svg(figure)
+
+
+def curves_drawing(report: Report) -> str:
+    say, house, model = report.say, report.house, PriceModel.from_json(report.price_model_json())
+    figure = _figure(7.0, 2.0)
+    on_years = report.on_date.year - 2000 + report.on_date.timetuple().tm_yday / 365.25
+    panels: list[Any] = [
+        (model.area, say("usable area, m²"), np.exp, np.log(house.usable_area_m2 or 1)),
+        (model.plot, say("plot, m²"), np.exp, house.plot_area_m2 and np.log(house.plot_area_m2)),
+        (model.date, say("year"), lambda years: years + 2000, on_years),
+    ]
+    for axes, (curve, label, shown, own) in zip(figure.subplots(1, 3), panels, strict=True):
+        points = np.linspace(curve.axis.low, curve.axis.high, 60)
+        axes.plot(shown(points), 100 * np.expm1(curve(points)), color=BLUE)
+        if own:
+            beyond = np.linspace(np.clip(own, curve.axis.low, curve.axis.high), own, 10)
+            axes.plot(shown(beyond), 100 * np.expm1(curve(beyond)), color=BLUE, linestyle=":")
+            axes.scatter(shown(own), 100 * np.expm1(curve(np.array([own]))), s=110, marker="*", color=RED, zorder=3)
+        axes.grid()
+        axes.set_xlabel(label)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.xaxis.set_major_formatter(_localised(report, "g"))
+        axes.yaxis.set_major_formatter(_localised(report, "+g", "%"))
+    return _svg(figure)

@@ -1,0 +1,154 @@
+"""What every report says of a house, its comparables and its price, in either language."""
+
+from collections.abc import Iterator
+
+from metraz.comparables import Comparison, Sale
+from metraz.houses import House
+from metraz.reports.language import Language
+
+Line = tuple[str, str, str]
+
+FOOTPRINT_ONLY = "register footprint"
+MEAN_PRICE_NEEDS = 11
+
+
+def source_name(say: Language, source: str | None) -> str:
+    names = {
+        "bdot10k": "BDOT10k",
+        "polygons": say("own layer"),
+        "model": say("3D model"),
+        "rcn": say("price register"),
+        "register": say("price register"),
+        "sales": say("own sales"),
+        "lod0": say("LoD0 model"),
+        "lod1": say("LoD1 model"),
+        "lod2": say("LoD2 model"),
+        "inferred": say("inferred from the footprint and its neighbours"),
+    }
+    return names.get(source or "", say("own data"))
+
+
+def inputs(say: Language, house: House) -> Iterator[Line]:
+    if house.covered_area_m2:
+        dated = say(", as of {day}", day=house.outline_date) if house.outline_date else ""
+        yield say("footprint"), say("{m2:.1f} m²", m2=house.covered_area_m2), source_name(say, house.outline_source) + dated
+    if house.storeys:
+        yield say("storeys"), say.format_field(house.storeys, "g"), source_name(say, house.storeys_source)
+    else:
+        yield say("storeys"), say("unknown"), ""
+    if height_m := house.model_height_m or house.height_m:
+        scanned = say(", scanned in {year}", year=house.scan_year) if house.scan_year else ""
+        yield say("height"), say("{m:.2f} m", m=height_m), source_name(say, house.height_source) + scanned
+    else:
+        yield say("height"), say("unknown"), ""
+    if house.roof_type:
+        faces = say("LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m)
+        yield say("roof"), say(house.roof_type), faces if house.eaves_m else source_name(say, None)
+
+
+def steps(say: Language, house: House) -> Iterator[Line]:
+    if house.height_source == "lod1" and house.height_m and house.model_height_m:
+        added = say("LoD1 stops at the roof's median, so {m:.2f} m is added", m=house.height_m - house.model_height_m)
+        yield say("ridge"), say("{m:.2f} m", m=house.height_m), added
+    if house.plain_estimate_m2:
+        yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
+    if house.lod2_area_m2 and house.model_area_m2:
+        yield say("LoD2 floors"), say("{m2:.1f} m²", m2=house.lod2_area_m2), say("measured inside the solid, any garage included")
+        yield say("both together"), say("{m2:.1f} m²", m2=house.model_area_m2), say("their geometric mean, less the usual garage")
+    if house.local_factor:
+        yield say("local correction"), "× " + say.format_field(house.local_factor, ".3f"), say("from the areas stated in this county")
+
+
+def area_verdict(say: Language, house: House) -> Iterator[str]:
+    if house.usable_area_m2 is None:
+        yield say("No estimate, since {why}.", why=say(house.note or ""))
+    elif house.usable_area_source != "estimate":
+        yield say("Usable area: {m2:g} m² ({source}).", m2=house.usable_area_m2, source=source_name(say, house.usable_area_source))
+    else:
+        yield say(
+            "Usable area: {m2:.0f} m², estimated ({norm}). 90% interval: {low:.0f} to {high:.0f} m².",
+            m2=house.usable_area_m2,
+            norm=house.norm,
+            low=house.usable_area_low_m2,
+            high=house.usable_area_high_m2,
+        )
+        if house.estimate_basis == FOOTPRINT_ONLY:
+            yield say("WEAK ESTIMATE: from the register's footprint alone, with no height or storeys.")
+        if house.note:
+            yield say("Note: {note}.", note=say(house.note))
+
+
+def area_mark(sale: Sale) -> str:
+    return "" if sale["usable_area_source"] != "estimate" else "??" if sale["estimate_basis"] == FOOTPRINT_ONLY else "~"
+
+
+def area_legend(say: Language) -> str:
+    return say("~ estimated area, with its 90% interval; ?? weak estimate, from the register's footprint alone.")
+
+
+def trend_is_applied(sale: Sale) -> bool:
+    return sale["trend_pct_per_year"] is not None and not sale["trend_low_pct"] <= 0 <= sale["trend_high_pct"]
+
+
+def trend_verdict(say: Language, sale: Sale) -> str:
+    if sale["trend_pct_per_year"] is None:
+        return say("Trend: none applied. The sales ({trend_sales}) are too few, or too close in time, to show one.", **sale)
+    found = say(
+        "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%; sales: {trend_sales})",
+        **sale,
+    )
+    if trend_is_applied(sale):
+        return say("Trend: {found}, applied.", found=found)
+    return say("Trend: none found, so none applied. The fit gives {found}.", found=found)
+
+
+def own_sales(say: Language, comparison: Comparison) -> Iterator[str]:
+    for sale in comparison.own_sales:
+        yield say("Its own sale: {sold_on}, {price:,.0f} zł.", **sale) if sale["price"] else say("Its own sale: {sold_on}, price not stated.", **sale)
+
+
+def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
+    """What the regulation of 5 September 2023 asks an appraiser to mind."""
+    sales = comparison.comparables
+    if 0 < len(sales) < MEAN_PRICE_NEEDS:
+        yield say("Mean-price correction takes at least 11 sales, and pairwise comparison 3 (§ 8).")
+    if any((comparison.on_date - sale["sold_on"]).days > 731 for sale in sales):
+        yield say("Some sales are over two years old, which must be justified (§ 5).")
+
+
+def price_verdict(say: Language, price: Sale) -> Iterator[str]:
+    if price["estimate"] is None:
+        yield say("The price model gives no figure, since {why}.", why=say(price["note"]))
+        return
+    low, estimate, high = (round(price[name], -3) for name in ("low", "estimate", "high"))
+    yield say("Price model: {estimate:,.0f} zł. 90% interval: {low:,.0f} to {high:,.0f} zł.", low=low, estimate=estimate, high=high)
+    if price["note"]:
+        yield say("Note: {note}.", note=say(price["note"]))
+
+
+def price_terms(say: Language, price: Sale) -> Iterator[tuple[str, str]]:
+    yield say("a typical house here"), say("{zl:,.0f} zł", zl=round(price["base_price"], -3))
+    names = {
+        "area": say("usable area"),
+        "plot": say("plot"),
+        "location": say("location"),
+        "date": say("date"),
+        "neighbours": say("near, similar sales"),
+    }
+    for term, name in names.items():
+        yield name, say.format_field(100 * (price[f"{term}_factor"] - 1), "+.1f") + "%"
+    yield say("for comparison: a straight line on area"), say("{zl:,.0f} zł", zl=round(price["line_estimate"], -3))
+
+
+def basis(say: Language) -> str:
+    return say(
+        "Prices are for the house with its plot, net of VAT: secondary sales bear none, "
+        "and primary sales enter less their stated VAT."
+    )
+
+
+def attribution(say: Language) -> str:
+    return say(
+        "Based on materials of the state geodetic and cartographic resource: the price register (RCN) kept by the "
+        "county, and BDOT10k and 3D building models from GUGiK (the models under CC BY 4.0), as far as they are listed here."
+    )

@@ -1,0 +1,132 @@
+"""What a report file holds, gathered from the database, and the choice of its writer."""
+
+import tempfile
+from dataclasses import dataclass
+from datetime import date
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from metraz.comparables import Comparison, Sale
+from metraz.db.connection import DEMO_DATABASE, Connection, rows, value
+from metraz.errors import MetrazError
+from metraz.houses import House
+from metraz.reports.language import Language
+
+# Each module has `write(report, path)`, and is imported only when it is needed.
+WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv"}
+MAP_BUILDINGS = 40_000
+
+SALE_COLUMNS = (
+    "sold_on town street distance_m plot_area_m2 usable_area_m2 usable_area_low_m2 usable_area_high_m2 "
+    "usable_area_source estimate_basis norm storeys market price net_price price_per_m2 adjusted_price_per_m2"
+)
+# With a price and a date, these could name a buyer.
+IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
+HOUSE_COLUMNS = (
+    "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 usable_area_low_m2 "
+    "usable_area_high_m2 usable_area_source estimate_basis norm"
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    db: Connection
+    say: Language
+    on_date: date
+    house: House
+    comparison: Comparison | None
+    price: Sale | None
+    with_house_numbers: bool
+
+    @property
+    def sales(self) -> list[Sale]:
+        return self.comparison.comparables if self.comparison else []
+
+    @property
+    def is_generated(self) -> bool:
+        return self.db.info.dbname == DEMO_DATABASE
+
+    def place(self, sale: Sale) -> str:
+        number = sale["house_number"] if self.with_house_numbers else None
+        return ", ".join(filter(None, (sale["town"], " ".join(filter(None, (sale["street"], number))))))
+
+    @property
+    def house_place(self) -> str:
+        house = self.house
+        return (house.address if self.with_house_numbers else ", ".join(filter(None, (house.town, house.street)))) or ""
+
+    def house_table(self) -> dict[str, list[Any]]:
+        return {name: [getattr(self.house, name)] for name in HOUSE_COLUMNS.split()}
+
+    def sales_table(self) -> dict[str, list[Any]]:
+        names = SALE_COLUMNS.split() + (IDENTIFYING_COLUMNS.split() if self.with_house_numbers else [])
+        return {"rank": list(range(1, len(self.sales) + 1)), **{name: [sale[name] for sale in self.sales] for name in names}}
+
+    def datasets(self) -> list[dict[str, Any]]:
+        """Those behind the house, the comparables and their buildings."""
+        return rows(
+            self.db,
+            """with used as (
+                   select b.footprint_id, b.model_id from metraz.derived_buildings as b where b.id = any (%(buildings)s)
+               ), records as (
+                   select dataset_id, version from metraz.source_footprints where id in (select footprint_id from used)
+                   union all
+                   select dataset_id, version from metraz.source_models where id in (select model_id from used)
+                   union all
+                   select t.dataset_id, t.version
+                   from metraz.derived_sales as s join metraz.source_transactions as t on t.id = s.transaction_id
+                   where s.id = any (%(sales)s)
+               )
+               select d.kind, d.county, d.loaded_at::date as loaded_on, max(version)::date as newest
+               from records join metraz.datasets as d on d.id = dataset_id group by d.id order by d.kind, d.name""",
+            {
+                "buildings": [self.house.building_id or 0, *(sale["building_id"] or 0 for sale in self.sales)],
+                "sales": [self.house.sale_id or 0, *(sale["id"] for sale in self.sales)],
+            },
+        )
+
+    def shape(self, geometry: str | None) -> Any:
+        import shapely
+
+        return geometry and shapely.from_wkb(geometry)
+
+    def solid(self) -> Any:
+        query = """select m.surfaces from metraz.derived_buildings as b
+                   join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
+        return self.shape(value(self.db, query, self.house.building_id))
+
+    def footprints(self, west: float, south: float, east: float, north: float) -> list[str]:
+        """The nearest to the house. Where no buildings are loaded, the register's own outlines fill the map."""
+        return list(
+            value(
+                self.db,
+                """with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
+                   select array(select b.geom::text from metraz.derived_buildings as b, frame where b.geom && box
+                                order by b.geom <-> %s::geometry limit %s)
+                       || array(select distinct o.geom::text from metraz.source_objects as o, frame
+                                where o.geom && box and o.kind = 'building' and o.use = 'residential'
+                                  and not exists (select from metraz.derived_buildings as b where b.geom && box))""",
+                *(west, south, east, north, self.house.geom, MAP_BUILDINGS),
+            )
+        )
+
+    def price_model_json(self) -> str:
+        assert self.price
+        return str(value(self.db, "select model from metraz.price_models where county = %s", self.price["county"] or ""))
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise MetrazError(f"{path}: the name must end in .html, .xlsx, .gpkg or .csv")
+    if not path.absolute().parent.is_dir():
+        raise MetrazError(f"{path}: there is no folder {path.parent}")
+
+
+def write_report(report: Report, path: Path) -> None:
+    """An earlier file of that name is replaced only by a whole one."""
+    writer = import_module(f"metraz.reports.{WRITERS[path.suffix.lower()]}")
+    with tempfile.TemporaryDirectory(prefix=".metraz-", dir=path.absolute().parent) as folder:
+        draft = Path(folder, "report" + path.suffix.lower())
+        writer.write(report, draft)
+        draft.replace(path)

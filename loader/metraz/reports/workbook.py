@@ -1,0 +1,208 @@
+"""A workbook with live formulas for both comparative methods. The appraiser sets the weights and the grades."""
+
+from pathlib import Path
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.utils import get_column_letter, quote_sheetname
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from metraz.reports import explanation
+from metraz.reports.language import Language
+from metraz.reports.report import Report
+
+WHOLE, MONEY, FACTOR, PERCENT, DAY = "#,##0", "#,##0.00", "0.000", "0.0%", "yyyy-mm-dd"
+TO_SET = PatternFill("solid", start_color="FFF6D6")
+BEST_GRADE, MIDDLE_GRADE = 5, 3
+PAIRWISE_NEEDS = 3
+FIRST_ROW = 5
+
+
+class Formula(str):
+    """Only this becomes a formula. Any other text stays text, whatever it starts with."""
+
+
+class _Sheet:
+    def __init__(self, book: Any, title: str, widths: list[int], remark: str) -> None:
+        self.book, self.cells = book, book.create_sheet(title)
+        self.cells.sheet_view.showGridLines = False
+        self.cells.sheet_properties.pageSetUpPr.fitToPage = True
+        self.cells.page_setup.orientation, self.cells.page_setup.fitToHeight = "landscape", 0
+        self.cells.page_setup.paperSize = self.cells.PAPERSIZE_A4
+        for column, width in enumerate(widths, 1):
+            self.cells.column_dimensions[get_column_letter(column)].width = width
+        self.put(1, 1, title).font = Font(bold=True, size=14)
+        self.put(2, 1, remark).font = Font(color="5B6673")
+
+    def put(self, row: int, column: int, content: Any, number_format: str = "General", *, to_set: bool = False) -> Any:
+        cell = self.cells.cell(row, column)
+        if isinstance(content, Formula):
+            cell.value = f"={content}"
+        elif isinstance(content, str):
+            cell.value = ILLEGAL_CHARACTERS_RE.sub("", content)
+            cell.data_type = "s"
+        else:
+            cell.value = content
+        cell.number_format = number_format
+        if to_set:
+            cell.fill = TO_SET
+        return cell
+
+    def headings(self, *names: str | Formula) -> None:
+        self.cells.row_dimensions[FIRST_ROW - 1].height = 46
+        for column, name in enumerate(names, 1):
+            cell = self.put(FIRST_ROW - 1, column, name)
+            cell.font, cell.border = Font(bold=True), Border(bottom=Side("thin"))
+            cell.alignment = Alignment(wrap_text=True, horizontal="center")
+
+    def named(self, row: int, column: int, name: str, label: str, content: Any, number_format: str, **options: bool) -> None:
+        """A labelled figure that formulas call by `name`."""
+        self.put(row, column - 1, label).alignment = Alignment(horizontal="right")
+        self.put(row, column, content, number_format, **options).font = Font(bold=True)
+        self.book.defined_names[name] = DefinedName(name, attr_text=self.address(row, column))
+
+    def address(self, row: int, column: int) -> str:
+        return f"{quote_sheetname(self.cells.title)}!${get_column_letter(column)}${row}"
+
+    def allow_grades(self, area: str, best: str) -> None:
+        rule = DataValidation("decimal", operator="between", formula1="1", formula2=best, showErrorMessage=True)
+        rule.add(area)
+        self.cells.add_data_validation(rule)
+
+
+def _features(say: Language) -> dict[str, float]:
+    return {say("location"): 0.3, say("condition"): 0.3, say("usable area"): 0.15, say("plot"): 0.15, say("access"): 0.1}
+
+
+def _house_sheet(book: Any, report: Report) -> None:
+    say, house = report.say, report.house
+    remark = say("Generated data: this town and its sales are not real.") if report.is_generated else ""
+    sheet = _Sheet(book, say("House"), [34, 16, 60], " ".join(filter(None, (report.house_place, house.name, remark))))
+    sheet.named(4, 2, "valuation_date", say("Valuation date"), report.on_date, DAY)
+    sheet.named(5, 2, "usable_area", say("usable area, m²"), house.usable_area_m2 and round(house.usable_area_m2, 2), MONEY, to_set=True)
+    sheet.named(6, 2, "plot_area", say("plot, m²"), house.plot_area_m2, WHOLE)
+    notes = [*explanation.area_verdict(say, house), *(explanation.price_verdict(say, report.price) if report.price else ())]
+    sources = [
+        (explanation.source_name(say, each["kind"]), each["county"], say("loaded on") + " " + say.format_field(each["loaded_on"]))
+        for each in report.datasets()
+    ]
+    lines = [*explanation.inputs(say, house), *explanation.steps(say, house), (), *zip(notes, strict=True), (), *sources]
+    for row, line in enumerate([*lines, (explanation.attribution(say),)], 8):
+        for column, text in enumerate(line, 1):
+            sheet.put(row, column, text)
+        if len(line) == 1:
+            sheet.cells.merge_cells(start_row=row, end_row=row, start_column=1, end_column=3)
+            sheet.cells.cell(row, 1).alignment = Alignment(wrap_text=True, vertical="top")
+            sheet.cells.row_dimensions[row].height = 15 * (1 + len(line[0]) // 110)
+
+
+def _sales_sheet(book: Any, report: Report) -> _Sheet:
+    say, first = report.say, report.sales[0]
+    sheet = _Sheet(book, say("Sales"), [5, 12, 32, 11, 11, 13, 24, 14, 12, 14], explanation.basis(say))
+    sheet.headings(
+        *("#", say("date"), say("place"), say("away, m"), say("plot, m²"), say("usable area, m²"), say("source of the area")),
+        *(say("price, zł"), "zł/m²", say("zł/m² at the valuation date")),
+    )
+    for row, sale in enumerate(report.sales, FIRST_ROW):
+        source = explanation.source_name(say, sale["usable_area_source"])
+        if mark := explanation.area_mark(sale):
+            source = f"{mark} " + say("estimate; 90%: {low:,.0f}–{high:,.0f}", low=sale["usable_area_low_m2"], high=sale["usable_area_high_m2"])
+        cells = [
+            (row - FIRST_ROW + 1, WHOLE),
+            (sale["sold_on"], DAY),
+            (report.place(sale), "@"),
+            *((sale[name], WHOLE) for name in ("distance_m", "plot_area_m2")),
+            (sale["usable_area_m2"], MONEY),
+            (source, "@"),
+            (sale["net_price"], WHOLE),
+            (Formula(f"H{row}/F{row}"), MONEY),
+            (Formula(f"I{row}*(1+yearly_trend)^((valuation_date-B{row})/365.25)"), MONEY),
+        ]
+        for column, (content, number_format) in enumerate(cells, 1):
+            sheet.put(row, column, content, number_format, to_set=column == 6)
+    last = FIRST_ROW + len(report.sales) - 1
+    prices = f"J{FIRST_ROW}:J{last}"
+    sheet.named(last + 2, 10, "lowest_price", say("lowest"), Formula(f"MIN({prices})"), MONEY)
+    sheet.named(last + 3, 10, "highest_price", say("highest"), Formula(f"MAX({prices})"), MONEY)
+    sheet.named(last + 4, 10, "mean_price", say("mean"), Formula(f"AVERAGE({prices})"), MONEY)
+    trend = first["trend_pct_per_year"] / 100 if explanation.trend_is_applied(first) else 0
+    sheet.named(last + 5, 10, "yearly_trend", say("yearly trend"), trend, PERCENT, to_set=True)
+    for row, note in enumerate((explanation.trend_verdict(say, first), explanation.area_legend(say)), last + 7):
+        sheet.put(row, 1, note)
+    return sheet
+
+
+def _result(sheet: _Sheet, say: Language, row: int, column: int, name: str, unit_price: str, warning: str) -> None:
+    sheet.named(row, column, f"{name}_unit_value", say("value, zł/m²"), Formula(unit_price), MONEY)
+    sheet.named(row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area"), WHOLE)
+    wrong_weights = say("The weights must add up to 100%.")
+    check = Formula(f'IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning})')
+    sheet.put(row + 2, 1, check).font = Font(bold=True, color="B5372A")
+
+
+def _too_few(say: Language, count: str, needed: int) -> str:
+    return 'IF({}<{},"{}","")'.format(count, needed, say("This method takes at least {count} sales.", count=needed))
+
+
+def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
+    say, features = report.say, _features(report.say)
+    remark = say("Set the yellow cells. Grades run from 1, the worst, to the best grade; all start in the middle.")
+    sheet = _Sheet(book, say("Mean-price correction"), [26, 11, 11, 13, 14, 14, 16], remark)
+    sheet.headings(
+        *(say("feature"), say("weight"), say("best grade"), say("the house's grade")),
+        *(say("coefficient at the worst"), say("coefficient at the best"), say("the house's coefficient")),
+    )
+    for row, (feature, weight) in enumerate(features.items(), FIRST_ROW):
+        for column, (content, number_format) in enumerate(((feature, "@"), (weight, PERCENT), (BEST_GRADE, "0"), (MIDDLE_GRADE, "General")), 1):
+            sheet.put(row, column, content, number_format, to_set=True)
+        sheet.put(row, 5, Formula(f"B{row}*lowest_price/mean_price"), FACTOR)
+        sheet.put(row, 6, Formula(f"B{row}*highest_price/mean_price"), FACTOR)
+        sheet.put(row, 7, Formula(f"E{row}+(F{row}-E{row})*(D{row}-1)/(C{row}-1)"), FACTOR)
+        sheet.allow_grades(f"D{row}", f"$C${row}")
+    last = FIRST_ROW + len(features) - 1
+    sheet.named(last + 1, 2, "weights_total", say("total"), Formula(f"SUM(B{FIRST_ROW}:B{last})"), PERCENT)
+    sheet.named(last + 1, 7, "coefficients_total", say("total"), Formula(f"SUM(G{FIRST_ROW}:G{last})"), FACTOR)
+    too_few = _too_few(say, str(len(report.sales)), explanation.MEAN_PRICE_NEEDS)
+    _result(sheet, say, last + 3, 7, "mean_price", "mean_price*coefficients_total", too_few)
+    return sheet
+
+
+def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) -> None:
+    say, count = report.say, len(_features(report.say))
+    remark = say("Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet.")
+    sheet = _Sheet(book, say("Pairwise comparison"), [5, 28, 8, 12, *[12] * 2 * count, 14], remark)
+    rows = range(FIRST_ROW, FIRST_ROW + count)
+    sheet.headings(
+        *("#", say("place"), say("use"), say("zł/m² at the valuation date")),
+        *(Formula(f'"{prefix}: "&{features.address(row, 1)}') for prefix in (say("grade"), say("correction")) for row in rows),
+        say("corrected, zł/m²"),
+    )
+    last, result = FIRST_ROW + len(report.sales) - 1, get_column_letter(5 + 2 * count)
+    for row, sale in enumerate(report.sales, FIRST_ROW):
+        sheet.put(row, 1, row - FIRST_ROW + 1)
+        sheet.put(row, 2, report.place(sale))
+        sheet.put(row, 3, int(row - FIRST_ROW < PAIRWISE_NEEDS), to_set=True)
+        sheet.put(row, 4, Formula(sales.address(row, 10)), MONEY)
+        for column, feature_row in enumerate(rows, 5):
+            weight, best, own = (features.address(feature_row, each) for each in (2, 3, 4))
+            grade = sheet.put(row, column, MIDDLE_GRADE, to_set=True).coordinate
+            sheet.allow_grades(grade, best)
+            sheet.put(row, column + count, Formula(f"(highest_price-lowest_price)*{weight}*({own}-{grade})/({best}-1)"), MONEY)
+        corrections = f"{get_column_letter(5 + count)}{row}:{get_column_letter(4 + 2 * count)}{row}"
+        sheet.put(row, 5 + 2 * count, Formula(f"D{row}+SUM({corrections})"), MONEY)
+    used = f"C{FIRST_ROW}:C{last}"
+    unit_price = f"AVERAGEIF({used},1,{result}{FIRST_ROW}:{result}{last})"
+    _result(sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS))
+
+
+def write(report: Report, path: Path) -> None:
+    book = Workbook()
+    book.remove(book.active)
+    _house_sheet(book, report)
+    if report.sales:
+        sales = _sales_sheet(book, report)
+        _pairwise_sheet(book, report, sales, _mean_price_sheet(book, report))
+    book.save(path)
