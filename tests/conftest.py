@@ -133,6 +133,7 @@ def extension(new_database):
 def town(new_database, tmp_path_factory):
     """A generated town, loaded once. Tests must not change it."""
     from fixtures import TODAY
+
     from metraz.demo.market import generate_sales
     from metraz.demo.official_files import write_county
     from metraz.demo.town import COUNTY, generate_buildings

@@ -13,6 +13,7 @@ Sale = dict[str, Any]
 
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = ("too old", "after the valuation date")
+RESTORABLE = ("special terms", "different right", "other buildings", "small plot", "outlying price")
 
 
 class Comparison(NamedTuple):
@@ -27,15 +28,21 @@ class Comparison(NamedTuple):
 
 
 def _polygon(db: Connection, wkt: str) -> str:
-    polygon: str | None = value(
-        db,
-        """select case when st_srid(g) = 0 and st_xmax(g) <= 180 then st_setsrid(g, 4326) else g end
-           from st_geomfromewkt(%s) as g where st_dimension(g) = 2""",
-        wkt,
-    )
+    polygon: str | None = value(db, "select g from st_geomfromewkt(%s) as g where st_dimension(g) = 2", wkt)
     if not polygon:
         raise MetrazError("--within must be a polygon")
     return polygon
+
+
+def _check_restored(names: list[str], sales: list[Sale]) -> None:
+    for name in {name.strip().lower() for name in names} - set(RESTORABLE):
+        named = [s for s in sales if name in (str(s["id"]), s["source_id"].lower(), (s["cadastral_id"] or "").lower())]
+        if not named:
+            raise MetrazError(
+                f"--restore {name!r} is neither a sale within the search nor one of: {', '.join(RESTORABLE)}"
+            )
+        if all(sale["left_out"] not in (None, "less similar") for sale in named):
+            raise MetrazError(f"sale {name} is left out as {named[0]['left_out']!r}, which --restore cannot mend")
 
 
 def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> Comparison:
@@ -60,6 +67,7 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
         sql.SQL("select *, st_x(geom) as x, st_y(geom) as y from metraz.comparables({})").format(named),
         arguments,
     )
+    _check_restored(arguments["restore"], sales)
     return Comparison(
         house,
         filters["on_date"],

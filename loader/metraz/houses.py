@@ -13,6 +13,15 @@ from metraz.errors import MetrazError
 _DEGREES = r"([NSEW])?\s*(-?\d+(?:[.,]\d+)?)\s*°?\s*([NSEW])?"
 COORDINATES = re.compile(rf"\s*\(?{_DEGREES}(?:\s*;\s*|,\s+|\s+|(?<=\D),|,(?=[^,]*\.)){_DEGREES}\)?\s*", re.IGNORECASE)
 SUGGESTIONS = 5
+FINAL_AREA = (
+    "usable_area_m2",
+    "usable_area_low_m2",
+    "usable_area_high_m2",
+    "usable_area_source",
+    "estimate_basis",
+    "norm",
+    "note",
+)
 
 
 class Overrides(NamedTuple):
@@ -167,8 +176,17 @@ def _estimated_again(db: Connection, house: House, said: Overrides) -> House:
 def with_overrides(db: Connection, house: House, said: Overrides) -> House:
     house = replace(house, plot_area_m2=said.plot_area_m2 or house.plot_area_m2)
     if any(fact is not None for fact in said._replace(usable_area_m2=None, plot_area_m2=None)):
-        house = _estimated_again(db, house, said)
+        again = _estimated_again(db, house, said)
+        # A stated area still beats an estimate from better facts.
+        kept = (
+            {}
+            if house.usable_area_source in (None, "estimate")
+            else {name: getattr(house, name) for name in FINAL_AREA}
+        )
+        house = replace(again, **kept)
     if area_m2 := said.usable_area_m2:
-        areas = dict.fromkeys(("usable_area_m2", "usable_area_low_m2", "usable_area_high_m2"), area_m2)
-        house = replace(house, **areas, usable_area_source="user", estimate_basis=None, norm=None, note=None)  # type: ignore[arg-type]
+        stated: dict[str, Any] = dict(
+            zip(FINAL_AREA, (area_m2, area_m2, area_m2, "user", None, None, None), strict=True)
+        )
+        house = replace(house, **stated)
     return house

@@ -106,6 +106,7 @@ def upgrade() -> None:
         sa.Column("usable_area_m2", sa.Double()),
         sa.Column("cadastral_ids", sa.ARRAY(sa.Text())),
         sa.Column("retired_on", sa.Date()),
+        sa.Column("is_bdot10k", sa.Boolean(), nullable=False),
         sa.Column("geom", Geometry("MULTIPOLYGON", srid, 2, spatial_index=False), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"],
@@ -122,9 +123,19 @@ def upgrade() -> None:
         ["cadastral_ids"],
         schema="metraz",
         postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
     )
+    op.create_index("source_footprints_county_idx", "source_footprints", ["county"], schema="metraz")
     op.create_index(
         "source_footprints_geom_idx", "source_footprints", ["geom"], schema="metraz", postgresql_using="gist"
+    )
+    op.create_index(
+        "source_footprints_own_idx",
+        "source_footprints",
+        ["geom"],
+        schema="metraz",
+        postgresql_using="gist",
+        postgresql_where=sa.text("not is_bdot10k"),
     )
     op.create_table(
         "source_models",
@@ -138,6 +149,7 @@ def upgrade() -> None:
         sa.Column("county", sa.Text()),
         sa.Column("lod", sa.SmallInteger(), nullable=False),
         sa.Column("scan_year", sa.SmallInteger()),
+        sa.Column("edition", sa.SmallInteger()),
         sa.Column("roof_code", sa.Text()),
         sa.Column("surface_kinds", sa.Text()),
         sa.Column("storeys", sa.Double()),
@@ -225,6 +237,9 @@ def upgrade() -> None:
     op.create_index("ix_metraz_source_objects_cadastral_id", "source_objects", ["cadastral_id"], schema="metraz")
     op.create_index("ix_metraz_source_objects_property_id", "source_objects", ["property_id"], schema="metraz")
     op.create_index(
+        "source_objects_house_number_idx", "source_objects", [sa.literal_column("lower(house_number)")], schema="metraz"
+    )
+    op.create_index(
         "source_objects_houses_idx",
         "source_objects",
         ["geom"],
@@ -234,21 +249,28 @@ def upgrade() -> None:
     )
     op.create_table(
         "corrections",
-        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("building_key", sa.Text()),
+        sa.Column("cadastral_id", sa.Text()),
+        sa.Column("geom", Geometry("POINT", srid, 2, spatial_index=False)),
         sa.Column("usable_area_m2", sa.Double()),
         sa.Column("storeys", sa.Double()),
         sa.Column("height_m", sa.Double()),
         sa.Column("note", sa.Text()),
         sa.Column("made_on", sa.Date(), nullable=False),
-        sa.PrimaryKeyConstraint("key"),
+        sa.PrimaryKeyConstraint("id"),
         schema="metraz",
     )
+    op.create_index("corrections_geom_idx", "corrections", ["geom"], schema="metraz", postgresql_using="gist")
+    op.create_index("ix_metraz_corrections_building_key", "corrections", ["building_key"], schema="metraz")
+    op.create_index("ix_metraz_corrections_cadastral_id", "corrections", ["cadastral_id"], schema="metraz")
     op.create_table(
         "excluded_sales",
-        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("transaction_key", sa.Text(), nullable=False),
+        sa.Column("cadastral_id", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("made_on", sa.Date(), nullable=False),
-        sa.PrimaryKeyConstraint("key"),
+        sa.PrimaryKeyConstraint("transaction_key", "cadastral_id"),
         schema="metraz",
     )
     op.create_table(
@@ -257,8 +279,10 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("source_id", sa.Text(), nullable=False),
         sa.Column("footprint_id", sa.BigInteger()),
+        sa.Column("own_footprint_id", sa.BigInteger()),
         sa.Column("model_id", sa.BigInteger()),
         sa.Column("kind", sa.Text()),
+        sa.Column("status", sa.Text()),
         sa.Column("roof_type", sa.Text()),
         sa.Column("eaves_m", sa.Double()),
         sa.Column("pitch_deg", sa.Double()),
@@ -337,6 +361,8 @@ def upgrade() -> None:
         sa.Column("usable_area_high_m2", sa.Double()),
         sa.Column("usable_area_source", sa.Text()),
         sa.Column("flags", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("is_own", sa.Boolean(), nullable=False),
+        sa.Column("is_superseded", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("geom", Geometry("POINT", srid, 2, spatial_index=False)),
         sa.Column("footprint", Geometry("MULTIPOLYGON", srid, 2, spatial_index=False)),
         sa.ForeignKeyConstraint(["id"], ["metraz.source_properties.id"], ondelete="CASCADE"),
@@ -350,6 +376,13 @@ def upgrade() -> None:
         "derived_sales_footprint_idx", "derived_sales", ["footprint"], schema="metraz", postgresql_using="gist"
     )
     op.create_index("derived_sales_geom_idx", "derived_sales", ["geom"], schema="metraz", postgresql_using="gist")
+    op.create_index(
+        "derived_sales_own_idx",
+        "derived_sales",
+        ["id"],
+        schema="metraz",
+        postgresql_where=sa.text("is_own or is_superseded"),
+    )
     op.create_index("ix_metraz_derived_sales_building_id", "derived_sales", ["building_id"], schema="metraz")
     op.create_index("ix_metraz_derived_sales_cadastral_id", "derived_sales", ["cadastral_id"], schema="metraz")
     op.create_index("ix_metraz_derived_sales_transaction_id", "derived_sales", ["transaction_id"], schema="metraz")

@@ -5,18 +5,30 @@ analyze touched;
 create temp table stale_buildings on commit drop as
 select key from touched
 union
-select f.key from touched as t join metraz.source_footprints as f on f.geom && t.geom where not t.is_footprint
+select f.key from touched as t join metraz.source_footprints as f on f.geom && t.geom
+where not t.is_footprint or exists (select from metraz.source_footprints where not is_bdot10k)
 union
 select m.key from touched as t join metraz.source_models as m on m.geom && t.geom;
 analyze stale_buildings;
 
 create temp table outlines on commit drop as
-select f.key, f.source_id, f.id as footprint_id, f.county, f.kind, f.storeys, f.height_m, f.usable_area_m2, f.geom
+-- A user's own polygon over a BDOT10k building is that building, and what it says wins.
+select f.key, f.source_id, f.id as footprint_id, own.id as own_footprint_id, f.county, f.kind, f.status,
+       coalesce(own.storeys, f.storeys) as storeys, coalesce(own.height_m, f.height_m) as height_m,
+       coalesce(own.usable_area_m2, f.usable_area_m2) as usable_area_m2, f.geom
 from stale_buildings join metraz.source_footprints as f using (key)
-where f.retired_on is null
+left join lateral (
+    select * from metraz.source_footprints as own
+    where f.is_bdot10k and not own.is_bdot10k and own.geom && f.geom and metraz._same_outline(own.geom, f.geom, false)
+    order by own.usable_area_m2 is null, own.key limit 1
+) as own on true
+where f.retired_on is null and (f.is_bdot10k or not exists (
+    select from metraz.source_footprints as official
+    where official.is_bdot10k and official.retired_on is null and official.geom && f.geom
+      and metraz._same_outline(official.geom, f.geom, false)))
 union all
 -- A model is a building of its own unless a footprint, or a newer or finer model, has its id or its place.
-select m.key, m.source_id, null, m.county, null, null, case when m.lod = 0 then m.height_m end, null, m.geom
+select m.key, m.source_id, null, null, m.county, null, null, null, case when m.lod = 0 then m.height_m end, null, m.geom
 from (select distinct on (key) id, key, source_id, county, lod, version, height_m, geom
       from stale_buildings join metraz.source_models using (key)
       where not exists (select from metraz.source_footprints as f where f.key = stale_buildings.key)
@@ -32,7 +44,8 @@ where not exists (
 );
 
 create temp table next_buildings on commit drop as
-select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprint_id, o.kind, o.geom,
+select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprint_id, o.own_footprint_id, o.kind,
+       o.status, o.geom,
        coalesce(o.county, model.county) as county, st_area(o.geom) as covered_m2, st_perimeter(o.geom) as perimeter_m,
        coalesce(c.storeys, o.storeys, model.storeys) as storeys,
        coalesce(c.usable_area_m2, o.usable_area_m2) as stated_area_m2,
@@ -46,11 +59,14 @@ select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprin
              and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
        case
            when o.kind not in ('house', 'holiday_house', 'residential') then 'it is not recorded as a house'
+           when o.status = 'ruined' then 'it is recorded as a ruin'
            when o.kind is distinct from 'house' and st_area(o.geom) > 500 then 'the footprint is too large for a house'
            when o.kind is null and st_area(o.geom) < 25 then 'the footprint is too small for a house'
        end as why_no_house
 from outlines as o
-left join metraz.corrections as c using (key)
+left join lateral (
+    select * from metraz._corrections(o.key, null, o.geom) where exists (select from metraz.corrections) limit 1
+) as c on true
 left join lateral (
     select m.* from (
         select m.id, m.key, m.lod, m.county, m.storeys, m.height_m, m.version, m.scan_year,

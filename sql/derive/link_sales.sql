@@ -10,10 +10,9 @@ select p.id, t.id as transaction_id, t.source_id, t.origin, t.sold_on, t.loaded_
        coalesce(substring(house.cadastral_id from '^(\d{4})\d\d_\d\.'), t.county) as county,
        -- One deed is sometimes entered as several transactions, each with the deed's total.
        t.property_count > 1 or twin.sells_others as shares_deed, twin.is_earlier_copy as is_duplicate,
-       -- The flat table of buildings does not show the bare land sold with a house. That of parcels does.
-       t.origin <> 'flat' or parts.parcels > 0 as sees_whole_deed,
-       twin.sells_others or exists (select from metraz.source_properties as other
-               where other.transaction_id = t.id and other.id <> p.id and other.price is distinct from 0) as others_cost,
+       -- The flat table of buildings does not show the bare land sold with a house. That of parcels does, but
+       -- merges two properties whose figures are alike, which distant parcels give away.
+       t.origin <> 'flat' or (parts.parcels > 0 and coalesce(parts.extent_m, 0) < 1000) as sees_whole_deed,
        parts.other_buildings_m2, parts.place, parts.doubtful_plot,
        case when 'parcel' <> all (p.missing_kinds) then case
            when parts.parcels = 0 then metraz._parcel_m2(p.land_area, null, null)
@@ -29,7 +28,7 @@ cross join lateral (
            count(*) filter (where kind = 'parcel') as parcels,
            coalesce(sum(st_area(geom)) filter (where kind = 'building' and use is distinct from 'residential'), 0)
                as other_buildings_m2,
-           sum(parcel_m2) as plot_area_m2,
+           sum(parcel_m2) as plot_area_m2, st_length(st_boundingdiagonal(st_collect(geom))) as extent_m,
            bool_or(kind = 'parcel' and parcel_m2 is null) as unmeasured_parcel,
            bool_or(kind = 'parcel' and area > 0 and (parcel_m2 in (area, area * 1e4)
                    and (geom is not null or area_unit = 'm2' or parcel_m2 <> area)) is not true) as doubtful_plot,
@@ -51,8 +50,7 @@ cross join lateral (
               select from metraz.source_properties as op join metraz.source_objects as oo on oo.property_id = op.id
               where op.transaction_id = other.id and oo.cadastral_id = house.cadastral_id) as holds_house
           from metraz.source_transactions as other
-          where (other.deed_number, other.sold_on, other.price) = (t.deed_number, t.sold_on, t.price)
-            and other.id <> t.id and other.county is not distinct from t.county
+          where (other.deed_number, other.sold_on, other.price) = (t.deed_number, t.sold_on, t.price) and other.id <> t.id
          ) as same_deed
 ) as twin
 where t.id in (select id from stale_transactions)
@@ -70,20 +68,23 @@ select s.*, b.id as building_id, coalesce(b.geom, s.footprint) as outline, b.cou
        coalesce(c.storeys, b.storeys) as storeys, coalesce(c.height_m, b.height_m) as height_m,
        case when c.height_m is null then b.height_source else 'given' end as height_source,
        b.roof_type, case when coalesce(c.storeys, c.height_m) is null then b.lod2_area_m2 end as lod2_area_m2,
-       coalesce(c.usable_area_m2, (select usable_area_m2 from metraz.corrections where key = b.key)) as surveyed_area_m2,
+       coalesce(c.usable_area_m2, b.stated_area_m2) as surveyed_area_m2,
        b.id is null and s.footprint is not null and exists (
            select from metraz.derived_buildings as standing
            where standing.geom && s.footprint and metraz._same_place(standing.geom, s.footprint)) as was_rebuilt,
        case
-           when s.own_price > 0 and (s.own_price >= s.total and s.others_cost) is not true then s.own_price
+           when s.own_price >= s.total and s.total > 0 and s.shares_deed then null
+           -- Beyond what VAT explains, one of the two is mistyped.
+           when s.own_price > 1.25 * s.total and s.total > 0 then null
+           when s.own_price > 0 then s.own_price
            when not s.shares_deed and s.sees_whole_deed then s.total
        end as price
 from sold_houses as s
-left join metraz.corrections as c on c.key = lower(s.cadastral_id)
 left join lateral (
     select * from (
         -- Cadastral ids and BDOT10k's buildings are many to many, so the size must agree as well.
-        select 1 as way, b.* from metraz.source_footprints as f join metraz.derived_buildings as b using (key)
+        select 1 as way, b.* from metraz.source_footprints as f
+        join metraz.derived_buildings as b on b.geom && f.geom and f.id in (b.footprint_id, b.own_footprint_id)
         where f.cadastral_ids @> array[s.cadastral_id]
           and coalesce(b.covered_area_m2 / st_area(s.footprint) between 0.75 and 1 / 0.75, cardinality(f.cadastral_ids) = 1)
         union all
@@ -94,6 +95,7 @@ left join lateral (
     order by way, metraz._likeness(b.geom, s.footprint) desc nulls last, b.covered_area_m2 desc, b.key
     limit 1
 ) as b on true
+left join lateral (select * from metraz._corrections(b.key, s.cadastral_id, s.footprint) limit 1) as c on true
 where s.origin = 'table' or (
     coalesce(coalesce(st_area(s.footprint), b.covered_area_m2) between 25 and 500, s.written_area_m2 between 25 and 500)
     and (b.kind = 'apartment_block' or b.storeys > 5 or b.height_m > 20) is not true);

@@ -15,7 +15,7 @@ join metraz.derived_buildings as b on b.id = coalesce(l.id, k.building_id);
 analyze next_areas;
 
 delete from metraz.derived_areas as a using metraz.derived_buildings as b
-where b.id = a.building_id and coalesce(b.county, '') in (select county from stale_counties)
+where b.id = a.building_id and coalesce(b.county, '') = any (array(select county from stale_counties))
   and not exists (select from next_areas as n where n.building_id = a.building_id);
 
 insert into metraz.derived_areas as old (
@@ -43,8 +43,11 @@ from (
     left join metraz.derived_areas as a on a.building_id = s.building_id
          and (a.usable_area_source <> 'estimate' or s.model_area_m2 = b.model_area_m2)
     left join local_estimates as l on l.is_sale and l.id = s.id
-    where coalesce(s.county, '') in (select county from stale_counties)
-       or (b.id is not null and coalesce(b.county, '') in (select county from stale_counties))
+    where s.id in (
+        select id from metraz.derived_sales where coalesce(county, '') = any (array(select county from stale_counties))
+        union
+        select sale.id from metraz.derived_buildings as home join metraz.derived_sales as sale on sale.building_id = home.id
+        where coalesce(home.county, '') = any (array(select county from stale_counties)))
 ) as final
 where final.id = s.id
   and (s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source)

@@ -1,47 +1,50 @@
 -- Stores the buildings that differ from what we had, and marks their sales and counties as out of date.
 
-create temp table changed_buildings (key text, id bigint, geom geometry, county text) on commit drop;
+create temp table changed_buildings (key text, id bigint, geom geometry, county text, has_area boolean) on commit drop;
 
 create temp table earlier_buildings on commit drop as
-select b.key, b.id, b.geom, b.county from stale_buildings join metraz.derived_buildings as b using (key);
+select b.key, b.id, b.geom, b.county, coalesce(b.model_area_m2, b.stated_area_m2) is not null as has_area
+from stale_buildings join metraz.derived_buildings as b using (key);
 
 with gone as (
     delete from metraz.derived_buildings as b using earlier_buildings as e
     where b.id = e.id and not exists (select from next_buildings as n where n.key = e.key)
-    returning b.key, b.id, b.geom, b.county
+    returning e.*
 )
 insert into changed_buildings select * from gone;
 
 with stored as (
     insert into metraz.derived_buildings as old (
-        key, source_id, footprint_id, model_id, kind, roof_type, eaves_m, pitch_deg, lod2_area_m2, stated_area_m2,
-        covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2, estimate_basis,
-        note, county, geom)
-    select b.key, b.source_id, b.footprint_id, b.model_id, b.kind, m.roof_type, round(m.eaves_m::numeric, 2),
-           round(m.pitch_deg::numeric, 1), round(m.lod2_area_m2::numeric, 2), b.stated_area_m2,
-           round(b.covered_m2::numeric, 2), b.storeys, round(m.height_m::numeric, 2), b.height_source,
+        key, source_id, footprint_id, own_footprint_id, model_id, kind, status, roof_type, eaves_m, pitch_deg, lod2_area_m2,
+        stated_area_m2, covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2,
+        estimate_basis, note, county, geom)
+    select b.key, b.source_id, b.footprint_id, b.own_footprint_id, b.model_id, b.kind, b.status, m.roof_type,
+           round(m.eaves_m::numeric, 2), round(m.pitch_deg::numeric, 1), round(m.lod2_area_m2::numeric, 2),
+           b.stated_area_m2, round(b.covered_m2::numeric, 2), b.storeys, round(m.height_m::numeric, 2), b.height_source,
            e.area_m2, e.low_m2, e.high_m2, e.basis, coalesce(b.why_no_house, e.note), b.county, b.geom
     from next_buildings as b join measured_buildings as m using (id) left join estimated as e using (id)
     order by b.id
     on conflict (key) do update
-    set (source_id, footprint_id, model_id, kind, roof_type, eaves_m, pitch_deg, lod2_area_m2, stated_area_m2,
-         covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2, estimate_basis,
-         note, county, geom)
-      = (excluded.source_id, excluded.footprint_id, excluded.model_id, excluded.kind, excluded.roof_type,
-         excluded.eaves_m, excluded.pitch_deg, excluded.lod2_area_m2, excluded.stated_area_m2, excluded.covered_area_m2,
-         excluded.storeys, excluded.height_m, excluded.height_source, excluded.model_area_m2, excluded.model_low_m2,
-         excluded.model_high_m2, excluded.estimate_basis, excluded.note, excluded.county, excluded.geom)
+    set (source_id, footprint_id, own_footprint_id, model_id, kind, status, roof_type, eaves_m, pitch_deg, lod2_area_m2,
+         stated_area_m2, covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2,
+         estimate_basis, note, county, geom)
+      = (excluded.source_id, excluded.footprint_id, excluded.own_footprint_id, excluded.model_id, excluded.kind,
+         excluded.status, excluded.roof_type, excluded.eaves_m, excluded.pitch_deg, excluded.lod2_area_m2,
+         excluded.stated_area_m2, excluded.covered_area_m2, excluded.storeys, excluded.height_m, excluded.height_source,
+         excluded.model_area_m2, excluded.model_low_m2, excluded.model_high_m2, excluded.estimate_basis, excluded.note,
+         excluded.county, excluded.geom)
     -- A touched footprint counts even if only its cadastral ids changed, since sales are linked by those.
-    where to_jsonb(old) - 'id' - 'geom' <> to_jsonb(excluded) - 'id' - 'geom' or old.key in (select key from touched)
-       or not old.geom = excluded.geom
-    returning key, id, geom, county
+    -- Otherwise the rows are compared whole, as text, less the new row's own id.
+    where old.key in (select key from touched where is_footprint)
+       or substr(old::text, length(old.id::text) + 2) <> substr(excluded::text, length(excluded.id::text) + 2)
+    returning key, id, geom, county, coalesce(model_area_m2, stated_area_m2) is not null
 )
 insert into changed_buildings select * from stored;
 analyze changed_buildings;
 
 insert into stale_counties (county)
-select coalesce(county, '') from changed_buildings
-union select coalesce(e.county, '') from earlier_buildings as e join changed_buildings using (key);
+select coalesce(county, '') from changed_buildings where has_area
+union select coalesce(e.county, '') from earlier_buildings as e join changed_buildings using (key) where e.has_area;
 
 insert into stale_transactions (id)
 select s.transaction_id from changed_buildings as b join metraz.derived_sales as s on s.building_id = b.id

@@ -10,7 +10,7 @@ insert into metraz.derived_sales (
     id, transaction_id, building_id, cadastral_id, sold_on, price, vat, source_id, transaction_kind, market,
     property_right, town, street, house_number, plot_area_m2, other_buildings_m2, stated_area_m2, stated_area_source,
     covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note,
-    county, flags, geom, footprint)
+    county, flags, geom, footprint, is_own)
 select s.id, s.transaction_id, s.building_id, s.cadastral_id, s.sold_on, s.price,
        coalesce(s.own_vat, case when not s.shares_deed then s.total_vat end), s.source_id, s.transaction_kind, s.market,
        s.property_right, s.town, s.street, s.house_number, nullif(round(s.plot_area_m2::numeric, 1), 0),
@@ -25,8 +25,36 @@ select s.id, s.transaction_id, s.building_id, s.cadastral_id, s.sold_on, s.price
            case when s.doubtful_plot then 'doubtful_plot_area' end,
            case when s.was_rebuilt then 'rebuilt' end,
            case when s.is_duplicate then 'duplicate' end),
-       coalesce(st_pointonsurface(s.outline), s.geom, s.place), s.outline
+       coalesce(st_pointonsurface(s.outline), s.geom, s.place), s.outline, s.origin = 'table'
 from next_sales as s
 left join estimated as e using (id),
 lateral (select metraz._stated_area_flag(
     s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area;
+
+-- A user's own sale belongs to the market around it, and may be one that the register or another table has too.
+-- Of such twins we keep one with a stated area, then the user's, then the later loaded.
+with own as (
+    select s.*, t.dataset_id from metraz.derived_sales as s join metraz.source_transactions as t on t.id = s.transaction_id
+    where s.is_own
+), superseded as (
+    select case when (own.stated_area_m2 is not null, true, own.id) > (twin.stated_area_m2 is not null, twin.is_own, twin.id)
+                then twin.id else own.id end as id
+    from own
+    join metraz.derived_sales as twin on st_dwithin(twin.geom, own.geom, 30) and twin.sold_on = own.sold_on
+         and st_dwithin(coalesce(twin.footprint, twin.geom), own.geom, 3)
+    join metraz.source_transactions as t on t.id = twin.transaction_id and t.dataset_id <> own.dataset_id
+), next as (
+    select s.id, s.county as old_county, s.id in (select id from superseded) as is_superseded,
+           case when s.is_own and s.building_id is null and s.cadastral_id is null then (
+               select near.county from metraz.derived_sales as near
+               where not near.is_own and st_dwithin(near.geom, s.geom, 3000)
+                 and exists (select from metraz.source_transactions where origin <> 'table')
+               order by near.geom <-> s.geom limit 1) else s.county end as county
+    from metraz.derived_sales as s
+    where s.id in (select id from metraz.derived_sales where is_own or is_superseded union select id from superseded)
+), changed as (
+    update metraz.derived_sales as s set is_superseded = next.is_superseded, county = next.county
+    from next where next.id = s.id and (s.is_superseded, s.county) is distinct from (next.is_superseded, next.county)
+    returning next.old_county, next.county
+)
+insert into stale_counties (county) select coalesce(old_county, '') from changed union select coalesce(county, '') from changed;

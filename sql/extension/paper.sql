@@ -18,7 +18,7 @@ begin
     if lower(model) <> all (models) then
         perform _metraz_refuse('model', 'one of ' || array_to_string(models, ', '), quote_literal(model));
     end if;
-    perform _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_size(knee_wall, 'knee_wall');
+    perform _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4);
     if model is null or _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn) is not null then
         return null;
     end if;

@@ -6,18 +6,22 @@ from metraz_core.area import describe_houses, usable_area_m2
 return usable_area_m2(describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type), norm).item()
 $$;
 
+create or replace function _metraz_garage(garage_area float8, footprint geometry) returns float8
+immutable parallel safe
+return _metraz_between(garage_area, 'garage_area', 0, floor(st_area(footprint)));
+
 create or replace function _metraz_house_area(
     footprint geometry, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
 ) returns float8
 immutable parallel safe cost 5000
 return case when _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn) is null
-    then _metraz_area(st_area(footprint), h, sn, knee_wall, garage_area, roof_type, norm)
+    then _metraz_area(st_area(footprint), h, sn, knee_wall, _metraz_garage(garage_area, footprint), roof_type, norm)
 end;
 
 create or replace function estimate_usable_area(
     geom geometry,
-    h float8,
-    sn float8,
+    h float8 default null,
+    sn float8 default null,
     knee_wall float8 default null,
     roof_type text default null,
     garage_area float8 default null,
@@ -25,7 +29,7 @@ create or replace function estimate_usable_area(
 ) returns float8
 immutable parallel safe
 return _metraz_house_area(
-    _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_size(knee_wall, 'knee_wall'),
+    _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
     _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type), _metraz_norm(norm));
 
 comment on function estimate_usable_area(geometry, float8, float8, float8, text, float8, text) is
@@ -49,8 +53,8 @@ $$;
 create or replace function estimate_usable_area_range(
     out low float8, out estimate float8, out high float8, out note text,
     geom geometry,
-    h float8,
-    sn float8,
+    h float8 default null,
+    sn float8 default null,
     knee_wall float8 default null,
     roof_type text default null,
     garage_area float8 default null,
@@ -62,7 +66,7 @@ language plpgsql immutable parallel safe cost 10000 set search_path from current
 declare
     footprint geometry := _metraz_footprint(geom);
 begin
-    perform _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_size(knee_wall, 'knee_wall'),
+    perform _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
             _metraz_size(garage_area, 'garage_area'), _metraz_size(h_error, 'h_error');
     roof_type := _metraz_roof(roof_type);
     norm := _metraz_norm(norm);
@@ -71,7 +75,8 @@ begin
     if note is null then
         select r.low[1], r.estimate[1], r.high[1], r.note[1] into low, estimate, high, note
         from _metraz_area_ranges(array[st_area(footprint)], array[h], array[sn], array[knee_wall],
-                                 array[garage_area], array[roof_type], array[h_error], null, norm, confidence) as r;
+                                 array[_metraz_garage(garage_area, footprint)], array[roof_type], array[h_error],
+                                 null, norm, confidence) as r;
     end if;
 end $$;
 
@@ -94,7 +99,7 @@ create or replace function attic_usable_area(
 ) returns float8
 immutable parallel safe
 return _metraz_attic_area(
-    _metraz_size(width, 'width'), _metraz_size(length, 'length'), _metraz_size(knee_wall, 'knee_wall'),
+    _metraz_size(width, 'width'), _metraz_size(length, 'length'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
     _metraz_between(pitch, 'pitch', 0, 89), _metraz_norm(norm), _metraz_size(deductions, 'deductions'));
 
 comment on function attic_usable_area(float8, float8, float8, float8, text, float8) is

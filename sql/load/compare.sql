@@ -6,17 +6,12 @@ select 'footprint' as entity, row_no, file_no, source_id, lower(source_id) as ke
                md5(geom::bytea))::text)::uuid as digest
 from staged_footprints
 union all
-select 'lod' || lod, row_no, file_no, source_id, lower(source_id), version, coalesce(scan_year, 0), county, geom,
+select 'lod' || lod, row_no, file_no, source_id, lower(source_id), version, metraz._recency(scan_year, edition), county, geom,
        md5(row(source_id, roof_code, storeys, height_m, surface_kinds, md5(coalesce(surfaces, geom)::bytea))::text)::uuid
 from staged_models
 union all
-select 'transaction', w.row_no, t.file_no, t.source_id, lower(t.source_id), t.version, w.fidelity, w.county, w.point,
-       w.digest
-from whole_transactions as w
-join (select distinct on (file_no, scope, ref, lower(source_id), version) * from staged_transactions) as t
-  on (t.scope, t.ref) = (w.scope, w.ref)
-join read_transactions as r on r.row_no = w.row_no
-where lower(r.source_id) = lower(t.source_id) and r.version is not distinct from t.version;
+select 'transaction', row_no, t.file_no, t.source_id, lower(t.source_id), t.version, w.fidelity, w.county, w.point, w.digest
+from whole_transactions as w join read_transactions as t using (row_no);
 
 -- A lokalnyId is the same in either letter case. Other producers' ids are not: Germany's differ by case alone.
 update candidates as c set key = source_id
@@ -53,7 +48,8 @@ select c.entity, c.row_no, c.file_no, c.source_id, c.key, c.version, c.county, c
            when stored.key is null then 'added'
            when (coalesce(c.version, '-infinity'), c.rank) < (coalesce(stored.version, '-infinity'), stored.rank)
            then 'older'
-           when c.digest = stored.digest and c.version is not distinct from stored.version then 'unchanged'
+           when c.digest = stored.digest and (c.version, c.rank) is not distinct from (stored.version, stored.rank)
+           then 'unchanged'
            else 'changed'
        end as outcome
 from candidates as c
@@ -61,7 +57,7 @@ join staged_files as f using (file_no)
 left join lateral (
     select key, version, 0 as rank, digest from metraz.source_footprints where c.entity = 'footprint' and key = c.key
     union all
-    select key, version, coalesce(scan_year, 0), digest from metraz.source_models
+    select key, version, metraz._recency(scan_year, edition), digest from metraz.source_models
     where c.entity like 'lod_' and key = c.key and 'lod' || lod = c.entity
     union all
     select key, version, fidelity, digest from metraz.source_transactions where c.entity = 'transaction' and key = c.key

@@ -5,7 +5,7 @@ select kind, name, county, centre, now() from read_datasets
 on conflict (kind, name) do update set centre = coalesce(d.centre, excluded.centre), loaded_at = excluded.loaded_at;
 
 create temp table accepted on commit drop as
-select o.entity, o.row_no, o.key, o.digest, o.geom, o.county, o.outcome, d.id as dataset_id
+select o.entity, o.row_no, o.key, o.digest, o.geom, o.county, o.outcome, d.id as dataset_id, d.kind = 'bdot10k' as is_bdot10k
 from outcomes as o join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
 where o.outcome in ('added', 'changed');
 analyze accepted;
@@ -21,9 +21,9 @@ where a.entity = 'lod' || m.lod and a.outcome = 'changed';
 
 insert into metraz.source_footprints as f (
     key, source_id, version, digest, dataset_id, loaded_on, county, kind, function, status, storeys, height_m,
-    usable_area_m2, cadastral_ids, geom)
+    usable_area_m2, cadastral_ids, geom, is_bdot10k)
 select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.county, s.kind, s.function, s.status,
-       s.storeys, s.height_m, s.usable_area_m2, upper(s.cadastral_ids::text)::text[], s.geom
+       s.storeys, s.height_m, s.usable_area_m2, upper(s.cadastral_ids::text)::text[], s.geom, a.is_bdot10k
 from accepted as a join staged_footprints as s using (row_no)
 where a.entity = 'footprint'
 order by s.geom
@@ -32,23 +32,34 @@ set (source_id, version, digest, dataset_id, loaded_on, kind, function, status, 
   = (excluded.source_id, excluded.version, excluded.digest, excluded.dataset_id, excluded.loaded_on, excluded.kind,
      excluded.function, excluded.status, excluded.storeys, excluded.height_m, excluded.usable_area_m2, excluded.geom),
     -- Some formats of the same data lack these.
+    is_bdot10k = excluded.is_bdot10k or f.is_bdot10k,
     county = coalesce(excluded.county, f.county),
     cadastral_ids = coalesce(excluded.cadastral_ids, f.cadastral_ids),
     retired_on = case when excluded.version > f.version then null else f.retired_on end;
 
+-- A file that names the county of a building that we hold without one has told us something.
+with adopted as (
+    update metraz.source_footprints as f set county = o.county
+    from outcomes as o
+    where o.entity = 'footprint' and o.outcome in ('unchanged', 'older') and o.county is not null
+      and f.key = o.key and f.county is null
+    returning f.key, f.geom
+)
+insert into touched (key, geom, is_footprint) select key, geom, true from adopted;
+
 insert into metraz.source_models (
-    key, source_id, version, digest, dataset_id, loaded_on, county, lod, scan_year, roof_code, surface_kinds, storeys,
-    height_m, geom, surfaces)
-select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.county, s.lod, s.scan_year, s.roof_code,
-       s.surface_kinds, s.storeys, s.height_m, s.geom, s.surfaces
+    key, source_id, version, digest, dataset_id, loaded_on, county, lod, scan_year, edition, roof_code, surface_kinds,
+    storeys, height_m, geom, surfaces)
+select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.county, s.lod, s.scan_year, s.edition,
+       s.roof_code, s.surface_kinds, s.storeys, s.height_m, s.geom, s.surfaces
 from accepted as a join staged_models as s using (row_no)
 where a.entity like 'lod_'
 on conflict (key, lod) do update
 set (source_id, version, digest, dataset_id, loaded_on, county, scan_year, roof_code, surface_kinds, storeys, height_m,
-     geom, surfaces)
+     geom, surfaces, edition)
   = (excluded.source_id, excluded.version, excluded.digest, excluded.dataset_id, excluded.loaded_on, excluded.county,
      excluded.scan_year, excluded.roof_code, excluded.surface_kinds, excluded.storeys, excluded.height_m,
-     excluded.geom, excluded.surfaces);
+     excluded.geom, excluded.surfaces, excluded.edition);
 
 -- Transactions entered from one deed bear on each other's price, under their old deed and their new one.
 insert into stale_transactions (id)

@@ -52,4 +52,4 @@ delete from staged_models where problem is not null;
 delete from staged_objects where problem is not null;
 -- A row of a user's table is nothing without its place.
 delete from staged_transactions as t
-where origin = 'table' and not exists (select from staged_objects as o where (o.scope, o.ref) = (t.scope, t.ref || ' house'));
+where origin = 'table' and not exists (select from staged_objects as o where (o.scope, o.ref) = (t.scope, 'house of ' || t.ref));

@@ -1,11 +1,12 @@
 -- For every file, read = added + changed + unchanged + rejected. An older copy counts as unchanged.
+-- The register's unit is the transaction, which only the join can count; other features are counted as they are read.
 
 insert into metraz.rejected (load_id, file, source_id, reason)
 select current_setting('metraz.load_id')::bigint, f.name, r.source_id, r.reason
 from staged_rejections as r join staged_files as f using (file_no);
 
 insert into metraz.loaded_files (load_id, file, format, read, added, changed, unchanged, rejected)
-select current_setting('metraz.load_id')::bigint, f.name, f.format, count(outcome),
+select current_setting('metraz.load_id')::bigint, f.name, f.format, coalesce(f.features, count(outcome)),
        count(*) filter (where outcome = 'added'), count(*) filter (where outcome = 'changed'),
        count(*) filter (where outcome in ('unchanged', 'older')), count(*) filter (where outcome = 'rejected')
 from staged_files as f

@@ -1,44 +1,49 @@
 -- A complete edition of a county retires the buildings that it lacks, and brings back those it has again.
--- Files carry no edition date, so an edition is as new as its newest record.
+-- Files carry no edition date, so an edition is as new as its newest record that is not dated in the future.
 
-create temp table snapshots on commit drop as
-select d.id as dataset_id, d.name as county, max(o.version) as version
-from outcomes as o
-join staged_files as f using (file_no)
-join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
-where f.is_complete
-group by d.id
-having (max(o.version) < d.snapshot_version) is not true and (max(o.version) is not null or d.snapshot_version is null);
+create temp table editions on commit drop as
+select *, version is not distinct from max(version) over (partition by county)
+          and (snapshot_version is null or version >= snapshot_version) is true as is_newest
+from (select o.file_no, d.id as dataset_id, d.name as county, d.snapshot_version,
+             max(o.version) filter (where o.version < localtimestamp + interval '1 day') as version
+      from outcomes as o
+      join staged_files as f using (file_no)
+      join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
+      where f.is_complete
+      group by o.file_no, d.id) as each_file;
 
-update metraz.datasets as d set snapshot_version = s.version from snapshots as s where s.dataset_id = d.id;
+update metraz.datasets as d set snapshot_version = e.version from editions as e where e.dataset_id = d.id and e.is_newest;
 
-with present as (
-    select key from outcomes where entity = 'footprint'
-    union select lower(source_id) from staged_rejections where source_id is not null
-), flipped as (
-    update metraz.source_footprints as f
-    set retired_on = case when f.retired_on is null then current_date end
-    from (select f.id, present.key is not null as is_present, s.version
-          from snapshots as s join metraz.source_footprints as f using (dataset_id) left join present using (key)) as seen
-    where seen.id = f.id and case
-        when seen.is_present then f.retired_on is not null
-        else f.retired_on is null and (f.version > seen.version) is not true
-    end
-    returning f.key, f.geom
+create temp table flipped on commit drop as
+with read as (
+    select key, file_no, outcome from outcomes where entity = 'footprint'
+    union all
+    -- A building that could not be read is still there, unless its record says that it has ended.
+    select lower(source_id), file_no, 'rejected' from staged_rejections where reason not like 'this version of it ended%'
+), seen as (
+    select key, bool_or(e.is_newest) as in_newest, bool_or(outcome = 'added') as is_added
+    from read join editions as e using (file_no) group by key
 )
-insert into touched (key, geom, is_footprint) select key, geom, true from flipped;
-
--- An older edition may add a building that a newer one, loaded before it, no longer has.
-update metraz.source_footprints as f set retired_on = current_date
-from outcomes as o join staged_files as file using (file_no), metraz.datasets as d
-where o.outcome = 'added' and o.entity = 'footprint' and f.key = o.key and d.id = f.dataset_id
-  and file.is_complete and f.version < d.snapshot_version and d.id not in (select dataset_id from snapshots);
+select f.id, f.key, f.geom, f.county, f.retired_on is null as retires, seen.is_added is true as is_added
+from (select county, bool_or(is_newest) as has_newest, max(greatest(version, snapshot_version)) as version
+      from editions group by county) as e
+join metraz.source_footprints as f on f.county = e.county and f.is_bdot10k
+left join seen using (key)
+where case
+    when seen.in_newest then f.retired_on is not null
+    -- An older edition retires only what it has itself just added.
+    else f.retired_on is null and (e.has_newest or seen.is_added)
+         and (f.version > e.version and f.version < localtimestamp + interval '1 day') is not true
+end;
 
 create temp table retirements on commit drop as
-select s.county, count(*) filter (where t.key is not null and f.retired_on is not null) as retired,
-       count(*) filter (where f.retired_on is null and o.key is null) as kept
-from snapshots as s
-join metraz.source_footprints as f using (dataset_id)
-left join (select distinct key from touched) as t using (key)
-left join (select key from outcomes where outcome = 'added' and entity = 'footprint') as o on o.key = f.key
-group by s.county;
+select county, count(*) as retired,
+       (select count(*) from metraz.source_footprints as f where f.county = flipped.county and f.retired_on is null)
+       - (select count(*) from outcomes as o where (o.entity, o.outcome, o.county) = ('footprint', 'added', flipped.county))
+       as before
+from flipped where retires and not is_added group by county;
+
+update metraz.source_footprints as f set retired_on = case when retires then current_date end
+from flipped where flipped.id = f.id;
+
+insert into touched (key, geom, is_footprint) select key, geom, true from flipped;

@@ -2,7 +2,7 @@
 -- its scope: one file, or all of a load's flat register tables.
 
 create temp table staged_files (
-    file_no int primary key, name text, format text, source text, is_complete boolean
+    file_no int primary key, name text, format text, source text, is_complete boolean, features int
 ) on commit drop;
 
 create temp table staged_footprints (
@@ -13,7 +13,7 @@ create temp table staged_footprints (
 
 create temp table staged_models (
     row_no bigserial, file_no int, scope int, source_id text, srid int, geom geometry, lod smallint, surfaces geometry,
-    surface_kinds text, height_m float8, version timestamp, county text, scan_year smallint, roof_code text,
+    surface_kinds text, height_m float8, version timestamp, county text, scan_year smallint, edition smallint, roof_code text,
     storeys float8, problem text
 ) on commit drop;
 alter table staged_models alter surfaces set storage external;

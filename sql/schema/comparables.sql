@@ -47,6 +47,8 @@ language plpgsql stable parallel safe rows 12 set search_path from current set j
 #variable_conflict use_variable
 declare
     here constant geometry := st_pointonsurface(metraz._here(location));
+    own_outline constant geometry := coalesce(
+        (select d.footprint from metraz.derived_sales as d where st_intersects(d.footprint, here) limit 1), here);
     region constant geometry := metraz._here(within);
     restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
     radii_m constant float8[] := '{500, 1000, 2000, 3000, 5000, 10000, 20000, 50000}';
@@ -58,6 +60,10 @@ begin
         perform _metraz_refuse('market', 'secondary, primary or any', quote_literal(market));
     elsif property_right not in ('ownership', 'perpetual_usufruct', 'any') then
         perform _metraz_refuse('property_right', 'ownership, perpetual_usufruct or any', quote_literal(property_right));
+    elsif min_area_m2 > max_area_m2 or min_plot_m2 > max_plot_m2 or min_storeys > max_storeys then
+        perform _metraz_refuse('each minimum', 'at most its maximum', 'above it');
+    elsif sold_from > on_date then
+        perform _metraz_refuse('sold_from', 'on or before ' || on_date, sold_from::text);
     end if;
     perform _metraz_size(usable_area_m2, 'usable_area_m2'), _metraz_size(plot_area_m2, 'plot_area_m2'),
             _metraz_size(max_distance_m, 'max_distance_m'), _metraz_size(max_count, 'max_count');
@@ -78,9 +84,8 @@ begin
         from metraz.house_sales as s
     ), reasoned as not materialized (
         select j.*, case
-            when j.geom <-> here < 100 and exists (
-                select from metraz.derived_sales as d
-                where d.id = j.id and st_dwithin(coalesce(d.footprint, d.geom), here, 0.01)) then 'own sale'
+            when j.geom <-> here < 100 and (st_dwithin(j.geom, own_outline, 0.5) or exists (
+                select from metraz.derived_sales as d where d.id = j.id and st_intersects(d.footprint, here))) then 'own sale'
             when (sale).flags && '{no_date, impossible_date}' then 'no usable date'
             when j.sold_on > on_date then 'after the valuation date'
             when j.sold_on < sold_from then 'too old'

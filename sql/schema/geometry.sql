@@ -37,7 +37,16 @@ create or replace function metraz._same_place(a geometry, b geometry) returns bo
 immutable parallel safe
 return metraz._shared_m2(a, b) > 0.3 * least(st_area(a), st_area(b));
 
--- A user's geometry in the database's CRS. SRID 0 is taken to be in it already.
+-- A user's geometry in the database's CRS. SRID 0 is taken to be in it already, unless it can only be degrees.
 create or replace function metraz._here(geom geometry) returns geometry
 stable parallel safe
-return case when st_srid(geom) = 0 then st_setsrid(geom, metraz.srid()) else st_transform(geom, metraz.srid()) end;
+return st_transform(case
+    when st_srid(geom) <> 0 then geom
+    when geom @ st_makeenvelope(-180, -90, 180, 90) then st_setsrid(geom, 4326)
+    else st_setsrid(geom, metraz.srid())
+end, metraz.srid());
+
+-- Orders the models of one version of a building. A new edition often reuses an old scan.
+create or replace function metraz._recency(scan_year int, edition int) returns int
+immutable parallel safe
+return coalesce(scan_year, 0) * 10000 + coalesce(edition, 0);

@@ -12,11 +12,11 @@ from (
            'infinity'::date as stated_on
     from metraz.derived_buildings where stated_area_m2 is not null
     union all
-    select coalesce(b.county, ''), b.id, s.stated_area_m2, s.stated_area_source, s.sold_on
+    select coalesce(b.county, ''), b.id, s.stated_area_m2, s.stated_area_source, metraz._believed_date(s.sold_on, s.flags)
     from metraz.derived_sales as s join metraz.derived_buildings as b on b.id = s.building_id
     where s.stated_area_m2 is not null
 ) as stated
-order by county, building_id, source = 'user' desc, stated_on desc nulls last, area_m2;
+order by county, building_id, source = 'user' desc, stated_on desc, area_m2;
 
 -- A county's estimated houses, each with its stated area if it has a believable one. A sale appears only if
 -- its estimate is not its building's, and of one house's sales only the latest teaches.
@@ -36,7 +36,8 @@ begin atomic
            s.model_area_m2, s.model_low_m2, s.model_high_m2,
            case when b.model_area_m2 is null and 1 = row_number() over (
                partition by coalesce(s.cadastral_id, s.geom::text)
-               order by s.stated_area_m2 is null, s.sold_on desc nulls last, s.source_id) then s.stated_area_m2 end
+               order by s.stated_area_m2 is null, metraz._believed_date(s.sold_on, s.flags) desc, s.source_id)
+           then s.stated_area_m2 end
     from metraz.derived_sales as s left join metraz.derived_buildings as b on b.id = s.building_id
     where coalesce(s.county, '') = _estimated_houses.county and s.model_area_m2 is not null
       and s.model_area_m2 is distinct from b.model_area_m2

@@ -33,6 +33,11 @@ return case
     when sold_on not between '1950-01-01' and loaded_on + 1 then 'impossible_date'
 end;
 
+-- For ordering by recency, where a mistyped year would otherwise come first.
+create or replace function metraz._believed_date(sold_on date, flags text[]) returns date
+immutable parallel safe
+return case when sold_on is null or 'impossible_date' = any (flags) then '-infinity' else sold_on end;
+
 create or replace function metraz._price_flag(price numeric) returns text
 immutable parallel safe
 return case when price is null then 'no_price' when price < 1000 then 'token_price' end;

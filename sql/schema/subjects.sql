@@ -5,7 +5,7 @@ immutable parallel safe
 return array(
     select word
     from regexp_split_to_table(
-        lower(translate(address, 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')), '[^a-z0-9/]+') as word
+        lower(translate(regexp_replace(address, '\d\d-\d{3}', ''), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')), '[^a-z0-9/]+') as word
     where word not in ('', 'ul', 'ulica', 'al', 'aleja', 'pl', 'os', 'nr'));
 
 create or replace function metraz._address(town text, street text, house_number text) returns text
@@ -22,7 +22,7 @@ begin atomic
     ), objects as (
         select o.* from asked join metraz.source_objects as o on o.cadastral_id = asked.id
         union all
-        select o.* from asked join metraz.source_objects as o on lower(o.house_number) = any (asked.words)
+        select o.* from asked join metraz.source_objects as o on lower(o.house_number) = any (asked.words || substring(query from '\d+-\d+$'))
         where asked.words <@ metraz._words(metraz._address(o.town, o.street, o.house_number))
           and cardinality(asked.words) > 1 and o.kind <> 'premises' and (o.kind = 'parcel' or o.use = 'residential')
     ), found (building_id, sale_id) as (
@@ -33,7 +33,11 @@ begin atomic
         union all
         select b.id, null from asked
         join metraz.source_footprints as f on f.cadastral_ids @> array[asked.id]
-        join metraz.derived_buildings as b on b.key = f.key
+        join metraz.derived_buildings as b on b.geom && f.geom and f.id in (b.footprint_id, b.own_footprint_id)
+        union all
+        select b.id, null from metraz.source_footprints as f
+        join metraz.derived_buildings as b on b.geom && f.geom and b.own_footprint_id = f.id
+        where f.key in (trim(query), lower(trim(query)))
         union all
         select s.building_id, s.id from objects as o
         join metraz.derived_sales as s on s.id = o.property_id and (o.kind = 'parcel' or o.use = 'residential')
@@ -49,7 +53,7 @@ begin atomic
     left join metraz.derived_buildings as b on b.id = found.building_id
     left join metraz.derived_sales as s on s.id = found.sale_id or s.building_id = found.building_id
     order by found.building_id, case when found.building_id is null then coalesce(s.cadastral_id, s.geom::text) end,
-             s.sold_on desc nulls last;
+             metraz._believed_date(s.sold_on, s.flags) desc, s.is_own;
 end;
 
 comment on function metraz.find_houses(text) is
@@ -69,7 +73,7 @@ begin atomic
     left join lateral (
         select * from metraz.derived_sales as s
         where s.building_id = b.id or (b.id is null and st_dwithin(s.footprint, point, 2))
-        order by s.sold_on desc nulls last limit 1
+        order by metraz._believed_date(s.sold_on, s.flags) desc, s.is_own limit 1
     ) as s on true
     where coalesce(b.id, s.id) is not null;
 end;
@@ -117,8 +121,8 @@ begin atomic
            case when f.id is not null then dataset.kind when b.id is not null then 'model' when h.geom is not null then 'rcn' end,
            coalesce(f.version, m.version, case when b.id is null then s.sold_on end)::date,
            h.storeys,
-           case when exists (select from metraz.corrections as c
-                             where c.key in (b.key, lower(s.cadastral_id)) and c.storeys is not null) then 'you'
+           case when h.storeys in (select storeys from metraz._corrections(b.key, s.cadastral_id, h.geom)) then 'you'
+                when h.storeys = (select storeys from metraz.source_footprints where id = b.own_footprint_id) then 'polygons'
                 when f.storeys is not null then dataset.kind when h.storeys is not null then 'model' end,
            h.height_m, h.height_source, m.height_m, m.scan_year, b.roof_type, b.eaves_m, b.pitch_deg,
            case when h.model_area_m2 is not null then

@@ -9,7 +9,7 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then _metraz_norm(null) end as norm,
-       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county
+       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county, b.status
 from metraz.derived_buildings as b
 left join metraz.derived_areas as a on a.building_id = b.id;
 
@@ -45,8 +45,9 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        case when s.usable_area_source = 'estimate' then _metraz_norm(null) end as norm,
        s.covered_area_m2, s.storeys, s.height_m, s.height_source, s.other_buildings_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number, s.county,
-       s.source_id, s.building_id, s.flags,
-       (select reason from metraz.excluded_sales where key = lower(s.source_id)) as excluded_because
+       s.source_id, s.building_id, case when s.is_superseded then s.flags || '{duplicate}' else s.flags end as flags,
+       (select reason from metraz.excluded_sales as e
+        where (e.transaction_key, e.cadastral_id) = (lower(s.source_id), coalesce(s.cadastral_id, ''))) as excluded_because
 from metraz.derived_sales as s;
 
 comment on view metraz.house_sales is

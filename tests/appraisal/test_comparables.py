@@ -3,8 +3,8 @@ from datetime import date, timedelta
 
 import psycopg
 import pytest
-
 from fixtures import TODAY, bdot10k, house, rcn, sale
+
 from metraz.demo.market import YEARLY_GROWTH
 from metraz.demo.town import CENTRE, rectangle
 
@@ -148,3 +148,9 @@ def test_a_trend_is_found_and_applied_only_where_there_is_one(metraz, tmp_path, 
 def test_the_town_s_trend_is_within_its_interval(town):
     found = town.rows(f"select * from metraz.comparables({HERE}, 140, '{TODAY}')")[0]
     assert found["trend_low_pct"] < 100 * YEARLY_GROWTH < found["trend_high_pct"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("to old", "neither a sale"), ("sale-of-99", "cannot mend")])
+def test_restoring_what_cannot_be_restored_is_an_error(metraz, tmp_path, name, cause):
+    metraz.load(rcn(tmp_path, [*ordinary(3), odd(2)]))
+    assert cause in metraz.refusal("comparables", house(1).cadastral_id, "--date", TODAY, "--restore", name)

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from conftest import Metraz
 from fixtures import bdot10k, citygml, house, rcn, sale
 
@@ -32,7 +31,7 @@ def area_m2(output):
         " 149901_1.0001.1_bud",
         "149901_1.0001.1",
         "Przykładowo, Łąkowa 1",
-        "ul. LAKOWA 1",
+        "ul. LAKOWA 1, 00-950 Przykladowo",
         "640040 560000",
         *("{lat}, {lon}", "{lon},{lat}", "{lat}N {lon}E", "{comma_lat}; {comma_lon}", "{comma_lat} {comma_lon}"),
     ],

@@ -4,8 +4,8 @@ import pytest
 import sqlalchemy
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-
 from fixtures import bdot10k, house
+
 from metraz.db import connection, programs
 from metraz.db.tables import define_tables
 

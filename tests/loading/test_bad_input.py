@@ -6,8 +6,8 @@ import random
 import re
 
 import pytest
-
 from fixtures import bdot10k, citygml, edit, house, rcn, sale, write, zipped
+
 from metraz.readers import members, xml_stream
 
 HOMES = [house(number) for number in range(1, 4)]
@@ -37,7 +37,7 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("kind", FILES.keys() - {"csv"})
+@pytest.mark.parametrize("kind", sorted(FILES.keys() - {"csv"}))
 def test_a_cut_off_file_changes_nothing(metraz, tmp_path, kind):
     metraz.load(bdot10k(tmp_path, [house(9)], "first.xml"))
     before = metraz.state()
@@ -182,3 +182,11 @@ def test_a_mutated_file_loads_or_is_refused_and_every_feature_is_accounted_for(m
     )
     assert metraz.count("loaded_files where read <> added + changed + unchanged + rejected") == 0
     assert metraz.count("loads") == 25
+
+
+def test_an_empty_file_or_error_page_in_a_folder_is_warned_of(metraz, tmp_path):
+    bdot10k(tmp_path, HOMES)
+    write(tmp_path / "rcn.gml", "")
+    write(tmp_path / "lod2.gml", "<html>Error</html>")
+    write(tmp_path / "readme.txt", "Hello")
+    assert re.findall(r"Warning: .*/(\S+):", metraz.run("load", tmp_path).stderr) == ["lod2.gml", "rcn.gml"]

@@ -10,8 +10,8 @@ import pyogrio
 import pyproj
 import pytest
 import shapely
+from fixtures import bdot10k, citygml, edit, house, rcn, sale, write, zipped
 
-from fixtures import bdot10k, citygml, edit, house, write, zipped
 from metraz_training.solids import house_faces
 
 HOMES = [house(1), house(2, recorded_storeys=None, function="garaż")]
@@ -194,3 +194,27 @@ def test_swapped_axes_are_noticed_against_the_county_s_earlier_data(metraz, tmp_
     metraz.load(bdot10k(tmp_path, HOMES))
     result = metraz.run("load", citygml(tmp_path, [house(3, centre=560_000 + 640_000j)], 1))
     assert "axes may be swapped" in result.stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_user_s_polygon_over_a_bdot10k_building_is_that_building(metraz, tmp_path, order):
+    rows = {
+        "id_budynku": ["149901_1.0001.77_BUD", "149901_1.0001.78_BUD"],
+        "pow_uzytkowa": [90.0, None],
+        "kondygnacje_nadziemne": ["1", "brak uprawnień"],
+        "rodzaj": ["m", "g"],
+        "GEOM": outlines([HOMES[0], house(5)]),
+    }
+    metraz.load(rcn(tmp_path, [sale(HOMES[0])]))
+    metraz.load(*[bdot10k(tmp_path, HOMES[:1]), layer(tmp_path / "egib.gpkg", pyarrow.table(rows))][::order])
+    assert [row[:3] for row in summary(metraz)] == [(HOMES[0].id, "house", 1), (rows["id_budynku"][1], "other", None)]
+    assert metraz.value("select usable_area_m2 from metraz.house_sales") == 90
+    assert "90 m²" in metraz.run("estimate", rows["id_budynku"][0]).stdout
+
+
+def test_a_ruin_gets_no_estimate(metraz, tmp_path):
+    metraz.load(edit(bdot10k(tmp_path, HOMES[:1]), "eksploatowany", "zniszczony"))
+    assert metraz.row("select status, usable_area_m2 from metraz.buildings") == {
+        "status": "ruined",
+        "usable_area_m2": None,
+    }

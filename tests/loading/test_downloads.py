@@ -5,8 +5,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-
 from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
+
 from metraz.errors import MetrazError
 from metraz.sources import download
 from metraz.sources.counties import counties, find_county
@@ -163,3 +163,8 @@ def test_a_password_is_sent_again_on_reload_but_shown_and_stored_nowhere(metraz,
         "f::text from metraz.loaded_files f"
     )
     assert "hunter2" not in str(stored) + "".join(result.output for result in results)
+
+
+@pytest.mark.parametrize("secret", ["ann:s3cr/et", "s3cret", "ann:s3@cret"])
+def test_any_form_of_secret_is_masked(secret):
+    assert download.without_secrets(f"https://{secret}@host/a.zip") == "https://***@host/a.zip"

@@ -8,7 +8,6 @@ import pyarrow.parquet
 import pyogrio
 import pytest
 import shapely
-
 from fixtures import house, rcn, sale, zipped
 
 HOME = house(1)
@@ -108,3 +107,36 @@ def test_the_total_is_not_trusted_until_the_parcels_show_the_whole_deed(metraz, 
     layers["dzialki"].append({**layers["dzialki"][0], **meadow})
     metraz.load(*parquets(tmp_path, layers))
     assert metraz.row("select price, plot_area_m2 from metraz.house_sales") == {"price": None, "plot_area_m2": 600}
+
+
+def test_a_newer_table_of_parcels_alone_keeps_the_house(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, [sale(HOME, stated=150)]))
+    newer = tables(tran_wersja_id="2025-09-01T00:00:00", nier_cena_brutto=790_000.0)["dzialki"]
+    del newer[0]["tran_cena_brutto"]
+    metraz.load(*parquets(tmp_path, {"dzialki": newer}))
+    found = metraz.row("select price, usable_area_m2, plot_area_m2 from metraz.house_sales")
+    assert (list(found.values()), metraz.value("select price from metraz.transactions")) == (
+        [790_000, 150, 600],
+        800_000,
+    )
+
+
+def test_a_renumbered_parcel_replaces_its_old_self(metraz, tmp_path):
+    layers = tables()
+    metraz.load(geopackage(tmp_path, layers))
+    layers["dzialki"][0]["dzi_id_dzialki"] += "/1"
+    assert "0 added, 1 changed, 0 unchanged" in metraz.load(geopackage(tmp_path, layers))
+    assert metraz.value("select plot_area_m2 from metraz.house_sales") == 600
+
+
+@pytest.mark.parametrize("other", [{"dzi_pow_ewid": -1.0}, {"geometry": wkb(house(200).plot)}])
+def test_a_rejected_or_distant_parcel_may_be_another_property(metraz, tmp_path, other):
+    layers = tables(nier_cena_brutto=0.0)
+    layers["dzialki"].append({**layers["dzialki"][0], "dzi_id_dzialki": "149901_1.0001.9", **other})
+    metraz.load(geopackage(tmp_path, layers))
+    assert metraz.row("select price from metraz.house_sales") == {"price": None}
+
+
+def test_polish_midnight_in_utc_keeps_its_day(metraz, tmp_path):
+    metraz.load(geopackage(tmp_path, tables(dok_data="2025-05-31T22:00:00Z")))
+    assert metraz.value("select sold_on from metraz.transactions") == date(2025, 6, 1)

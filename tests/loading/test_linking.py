@@ -2,7 +2,6 @@ import itertools
 from dataclasses import replace
 
 import pytest
-
 from fixtures import bdot10k, citygml, edit, house, rcn, sale
 
 

@@ -8,8 +8,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
-
 from fixtures import bdot10k, house, rcn, sale, zipped
+
 from metraz.db.connection import Connection
 
 HOMES = [house(number) for number in range(1, 41)]
@@ -117,7 +117,7 @@ def test_a_full_disk_leaves_the_last_good_state_and_the_next_run_completes(serve
             os.posix_fallocate(filler.fileno(), 0, space.f_bavail * space.f_frsize - 300_000)
         loader = start(environment, "load", county)
         errors = loader.communicate()[1]
-        assert loader.returncode == 1 and "No space left" in errors and "Traceback" not in errors
+        assert loader.returncode == 1 and "disk space" in errors and "Traceback" not in errors
         (disk / "filler").unlink()
         assert finish(environment, "sql", "--csv", "select count(*) from metraz.buildings") == "count\n5\n"
         assert "55 added" in finish(environment, "load", county)

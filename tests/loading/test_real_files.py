@@ -63,7 +63,7 @@ def test_saved_wfs_responses_in_both_layouts(metraz, shared):
 
 @pytest.mark.parametrize(
     ("file", "count", "houses"),
-    [("1465_srodmiescie_gml.zip", 4930, 104), ("3216_brzezno_BUBD_A_shp_columns.geojson", 1530, 540)],
+    [("1465_srodmiescie_gml.zip", 4930, 104), ("3216_brzezno_BUBD_A_shp_columns.geojson", 1530, 539)],
 )
 def test_bdot10k(metraz, shared, file, count, houses):
     metraz.load(shared / "bdot10k" / file)

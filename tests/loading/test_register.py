@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-
 from fixtures import bdot10k, edit, house, rcn, sale, write
+
 from metraz.demo.market import SoldProperty
 
 HOME = house(1)
@@ -45,7 +45,8 @@ def test_a_house_sale_in_full(metraz, tmp_path):
         (with_others(MEADOW, own_price=850_000), 850_000),
         (with_others(MEADOW, own_price=None), None),
         (with_others(MEADOW, own_price=900_000), None),
-        (with_others(replace(MEADOW, price=0), own_price=900_000), 900_000),
+        (with_others(replace(MEADOW, price=0), own_price=900_000), None),
+        (with_others(own_price=900_000_000), None),
         (with_others(own_price=None, total=None), None),
     ],
 )
@@ -179,3 +180,9 @@ def test_a_broken_building_is_rejected_and_its_transaction_kept(metraz, tmp_path
     assert "2 added, 0 changed, 0 unchanged, 1 rejected" in metraz.load(path)
     assert metraz.value("select source_id from metraz.rejected") == HOME.cadastral_id
     assert (metraz.count("transactions where 'missing_parts' = any (flags)"), metraz.count("house_sales")) == (1, 1)
+
+
+def test_a_sale_with_an_impossible_date_is_not_the_latest(metraz, tmp_path):
+    deeds = [sale(HOME, stated=150), sale(HOME, stated=60, sold_on="2913-01-01", id="odd")]
+    metraz.load(rcn(tmp_path, deeds), bdot10k(tmp_path, [HOME]))
+    assert metraz.value("select usable_area_m2 from metraz.buildings") == 150

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from datetime import date
 
+import pytest
 from fixtures import EDITION, bdot10k, citygml, edit, house, rcn, sale
 
 HOMES = [house(number) for number in range(1, 21)]
@@ -132,3 +133,62 @@ def test_every_keeps_running_through_a_failure(metraz, tmp_path):
             assert any("19 added" in line for _, line in zip(range(200), running.stdout, strict=False))
         finally:
             running.kill()
+
+
+@pytest.mark.parametrize("year", [date.today().year + 3, 2204])
+def test_a_record_dated_in_the_future_does_not_freeze_its_county(metraz, tmp_path, year):
+    odd = replace(HOMES[0], version=f"{year}-01-01T00:00:00")
+    metraz.load(edition(tmp_path, [odd, *HOMES[1:-1]]))
+    assert "1 retired" in metraz.load(edition(tmp_path, [*HOMES[1:-1], replace(HOMES[-1], version=LATER)]))
+    assert metraz.value("select array_agg(source_id) from metraz.retired_buildings") == [odd.id]
+
+
+def test_a_record_that_has_ended_is_retired(metraz, tmp_path):
+    metraz.load(edition(tmp_path, HOMES))
+    ended = f"<ot:koniecWersjiObiektu>{LATER}</ot:koniecWersjiObiektu><ot:wersja>"
+    assert "1 retired" in metraz.load(edit(tmp_path / EDITION, "<ot:wersja>", ended))
+
+
+def test_buildings_first_loaded_with_no_county_are_retired_too(metraz, tmp_path):
+    homes = [replace(home, cadastral_id=None) for home in HOMES]
+    metraz.load(bdot10k(tmp_path, homes), edition(tmp_path, homes))
+    assert "1 retired" in metraz.load(edition(tmp_path, homes[1:]))
+
+
+def test_of_two_editions_in_one_folder_the_newer_counts(metraz, tmp_path):
+    for name, homes in (("old", HOMES), ("new", [replace(HOMES[1], version=LATER), *HOMES[2:]])):
+        (tmp_path / name).mkdir()
+        edition(tmp_path / name, homes)
+    metraz.load(tmp_path)
+    assert metraz.count("buildings") == 19
+
+
+def test_an_older_lod1_edition_of_the_same_scan_does_not_win(metraz, tmp_path):
+    metraz.load(edit(citygml(tmp_path, [house(1, ridge_m=10)], 1), "PL-KRON86-NH", "EPSG::9651"))
+    assert "1 older" in metraz.load(citygml(tmp_path, [house(1)], 1))
+
+
+def test_a_correction_made_before_the_building_loads_reaches_it_and_clears_whole(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, [sale(HOMES[0])]))
+    metraz.run("correct", HOMES[0].cadastral_id, "--storeys", "1")
+    metraz.run("correct", HOMES[0].cadastral_id, "--height", "5")
+    metraz.load(bdot10k(tmp_path, [replace(HOMES[0], cadastral_id=None)]))
+    facts = "select storeys, height_m from metraz.buildings union select storeys, height_m from metraz.house_sales"
+    assert metraz.row(facts) == {"storeys": 1, "height_m": 5}
+    metraz.run("correct", HOMES[0].id, "--clear")
+    assert metraz.row(facts) == {"storeys": 2, "height_m": None}
+
+
+@pytest.mark.parametrize("slip", [("--area", "1715"), ("--height", "86"), ("--storeys", "12")])
+def test_an_impossible_correction_is_refused(metraz, tmp_path, slip):
+    metraz.load(bdot10k(tmp_path, HOMES[:1]))
+    assert "house" in metraz.refusal("correct", HOMES[0].id, *slip)
+    assert metraz.count("corrections") == 0
+
+
+def test_excluding_one_house_leaves_the_other_in_its_deed(metraz, tmp_path):
+    both = sale(HOMES[0]).properties + sale(HOMES[1]).properties
+    metraz.load(rcn(tmp_path, [replace(sale(HOMES[0]), total=1_600_000, properties=both)]))
+    assert "several sales" in metraz.refusal("exclude", "sale-of-1")
+    metraz.run("exclude", HOMES[0].cadastral_id)
+    assert metraz.count("house_sales where excluded_because is null") == 1

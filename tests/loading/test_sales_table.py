@@ -3,11 +3,11 @@
 from datetime import date, datetime
 
 import pytest
+from fixtures import bdot10k, house, rcn, sale
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from fixtures import bdot10k, house
 from metraz.errors import BadFeatureError
 from metraz.readers.typed_cells import typed_date, typed_number
 
@@ -31,7 +31,7 @@ POLISH = (
     "1.02.2025 r.;650.000;120;0,12;22,08;53,18\r\n"
 )
 AMERICAN = (
-    'LAT,Lon,Sold On,Price,Usable Area,Plot Area\n53.17,22.07,12/31/2025,"$1,250,000.00",146.5,601\n'
+    'LAT,Lon,Sold On,Price,Usable Area,Plot Area\n53.17,22.07,12/31/2025,"1,250,000.00",146.5,601\n'
     '53.18,22.08,2/1/2025,"650,000",120,"1,200"\n'
 )
 
@@ -148,3 +148,67 @@ def test_any_cell_is_read_or_rejected(cell):
             assert isinstance(read(), date | float | None)
         except BadFeatureError as error:
             assert repr(cell.replace("\0", "").strip()) in str(error)
+
+
+def table(path, heading, *rows):
+    lines = [f"Data;lon;lat;{heading}", *(f"0{day}.06.2025;22,07{day};53,17;{row}" for day, row in enumerate(rows, 1))]
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("Cena [zł/m2];Cena za m²;Cena [zł];Działka (m²)", "5000;5000;750000;850"),
+        ("Cena [tys. zł];Pow. działki [a]", "750;8,5"),
+        ("Cena w mln zł;plot_area_ha", "0,75;0,085"),
+        ("Cena netto;Powierzchnia działki w m2", "750000;850"),
+    ],
+)
+def test_units_in_headings_are_applied(metraz, tmp_path, heading, row):
+    metraz.load(table(tmp_path / "sales.csv", heading, row))
+    assert metraz.row("select price, plot_area_m2 from metraz.house_sales") == {"price": 750_000, "plot_area_m2": 850}
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "cause"),
+    [
+        ("Cena [EUR]", "120000", "not in złoty"),
+        ("Cena", "120 000 €", "not in złoty"),
+        ("Cena;Działka [morgi]", "500000;2", "whose unit 'morgi'"),
+        ("Cena netto;Cena brutto", "500000;540000", "several columns"),
+        ("Cena;Rynek", "500000;giełda", "not understood"),
+    ],
+)
+def test_what_would_be_misread_is_refused(metraz, tmp_path, heading, row, cause):
+    assert cause in metraz.refusal("load", table(tmp_path / "sales.csv", heading, row))
+
+
+def test_share_right_and_market_count_as_in_the_register(metraz, tmp_path):
+    rows = ("500000;1/2;własność;RW;x", "600000;1/1;użytkowanie wieczyste;RP;x")
+    result = metraz.run("load", table(tmp_path / "sales.csv", "Cena;Udział;Prawo;Rynek;Uwagi", *rows))
+    assert "not using the columns Uwagi" in result.stderr
+    found = metraz.row("select property_right, market from metraz.house_sales")
+    assert found == {"property_right": "perpetual_usufruct", "market": "primary"}
+
+
+def test_an_id_follows_its_row_through_an_edit_and_a_file_can_be_unloaded(metraz, tmp_path):
+    metraz.load(path := table(tmp_path / "a.csv", "Cena;id", "500000;1", "600000;2"))
+    assert "0 added, 2 changed" in metraz.load(table(path, "Cena;id", "600000;2", "500000;1"))
+    (tmp_path / "b.csv").write_text("id;Data;Cena;lon;lat\n1;01.01.2025;700000;22,2;53,2")
+    assert "1 added" in metraz.load(tmp_path / "b.csv")
+    assert "Removed 2" in metraz.run("forget", path, "--unload").stdout
+    assert metraz.value("select array_agg(price) from metraz.house_sales") == [700_000]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sale_in_the_register_and_in_a_table_is_one_comparable(metraz, tmp_path, order):
+    place = "st_transform(st_point(640041, 560001, 2180), 4326)"
+    lon, lat = metraz.row(f"select st_x({place}), st_y({place})").values()
+    (tmp_path / "own.csv").write_text(f"sold_on,price,usable_area_m2,lon,lat\n2025-06-01,800000,150,{lon},{lat}")
+    metraz.load(*[tmp_path / "own.csv", rcn(tmp_path, [sale(house(1))])][::order])
+    query = "select usable_area_m2, county from metraz.comparables(st_point(%s, 560000), 140, '2025-12-01')"
+    assert metraz.rows(query, 640100) == [{"usable_area_m2": 150, "county": "1499"}]
+    assert metraz.rows(query, 640038) == []
+    metraz.run("forget", tmp_path / "own.csv", "--unload")
+    assert len(metraz.rows(query, 640100)) == 1

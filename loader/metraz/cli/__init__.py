@@ -14,7 +14,7 @@ Examples:
   metraz load Łomża
   metraz load 2476_GML.zip 2476_gml.zip rcn.gml
   metraz estimate 206201_1.0003.1892_BUD
-  metraz comparables "Łomża, Polna 12" --date 2025-11-30
+  metraz comparables "Łomża, Wierzbowa 21" --date 2025-11-30
   metraz value 206201_1.0003.1892_BUD --out report.html --out report.xlsx
   metraz sql "SELECT count(*) FROM metraz.house_sales"
 """

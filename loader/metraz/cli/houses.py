@@ -41,7 +41,9 @@ REPORT = _together(
         type=click.Path(dir_okay=False, path_type=Path),
         help="Write a .html, .xlsx, .gpkg or .csv file. May be repeated.",
     ),
-    click.option("--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."),
+    click.option(
+        "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
+    ),
     click.option("--house-numbers", is_flag=True, help="Put house numbers and the sales' ids in the files."),
 )
 SEARCH = _together(
@@ -142,27 +144,20 @@ def value(subject: str, **options: Any) -> None:
 @HEIGHT
 @click.option("--note", help="Where the figures come from.")
 @click.option("--clear", is_flag=True, help="Remove this house's corrections.")
-def correct(
-    subject: str,
-    usable_area_m2: float | None,
-    storeys: float | None,
-    height_m: float | None,
-    note: str | None,
-    clear: bool,
-) -> None:
+def correct(subject: str, clear: bool, **facts: Any) -> None:
     """Store what you know of a house. It wins over every source, and survives reloads."""
     from metraz.houses import find_house
     from metraz.pipeline import corrections
     from metraz.reports.terminal import explain_area
 
-    if clear == bool(usable_area_m2 or storeys or height_m):
+    if clear == bool(facts["usable_area_m2"] or facts["storeys"] or facts["height_m"]):
         raise click.UsageError("give --area, --storeys or --height, or else --clear")
     with connect() as db:
         house = find_house(db, subject)
         if clear:
             corrections.clear_correction(db, house)
         else:
-            corrections.correct(db, house, usable_area_m2, storeys, height_m, note)
+            corrections.correct(db, house, facts)
         print(explain_area(find_house(db, subject)))
 
 
@@ -175,8 +170,8 @@ def exclude(sale: str, reason: str, clear: bool) -> None:
     from metraz.pipeline.corrections import exclude_sale
 
     with connect() as db:
-        source_id = exclude_sale(db, sale, None if clear else reason or "no reason given")
-    print(f"Transaction {source_id} is {'no longer ' if clear else ''}excluded.")
+        found = exclude_sale(db, sale, None if clear else reason or "no reason given")
+    print(f"Sale {found['id']}, of {found['sold_on']}, is {'no longer ' if clear else ''}excluded.")
 
 
 COMMANDS = (estimate, comparables, value, correct, exclude)

@@ -121,14 +121,18 @@ def reload(every: timedelta | None, force: bool) -> None:
 
 @click.command()
 @click.argument("source")
-def forget(source: str) -> None:
-    """Stop reloading a source. Its data stays."""
+@click.option("--unload", is_flag=True, help="Also remove what a file of your own sales or polygons brought in.")
+def forget(source: str, unload: bool) -> None:
+    """Stop reloading a source. Its data stays, unless you add --unload."""
+    from metraz.pipeline.corrections import unload_own_file
     from metraz.sources import refresh
 
-    with connect() as db:
-        if not refresh.forget(db, source):
+    with connect() as db, db.transaction():
+        names = refresh.names_of(source)
+        removed = sum(unload_own_file(db, name) for name in names) if unload else 0
+        if not (refresh.forget(db, names) or removed):
             raise click.ClickException("that is not a recorded source. See: metraz sql 'TABLE metraz.sources'")
-    print("It will not be reloaded.")
+    print("It will not be reloaded." + f" Removed {removed:,} of your own sales and polygons." * unload)
 
 
 @click.command()

@@ -9,6 +9,7 @@ import metraz_migrations
 import metraz_sql
 
 import metraz_core
+import metraz_training
 
 SQL_DIR = Path(metraz_sql.__file__).parent
 MIGRATIONS_DIR = Path(metraz_migrations.__file__).parent
@@ -16,7 +17,18 @@ CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices")
-SCHEMA_TOPICS = ("geometry", "register", "learning", "views", "sales", "subjects", "trend", "comparables", "prices")
+SCHEMA_TOPICS = (
+    "geometry",
+    "register",
+    "corrections",
+    "learning",
+    "views",
+    "sales",
+    "subjects",
+    "trend",
+    "comparables",
+    "prices",
+)
 
 CONTROL = f"""\
 comment = 'Usable area of houses from footprint, height and storeys'
@@ -54,7 +66,7 @@ def write_core(folder: Path) -> None:
 def fingerprint() -> str:
     """Changes with any definition or model, and so tells when stored estimates are out of date."""
     digest = hashlib.sha256()
-    for folder in (SQL_DIR, MIGRATIONS_DIR, CORE_DIR):
+    for folder in (SQL_DIR, MIGRATIONS_DIR, CORE_DIR, Path(metraz_training.__file__).parent):
         for path in sorted(folder.rglob("*")):
             if path.suffix in {".sql", ".py", ".onnx", ".json"}:
                 digest.update(path.read_bytes())

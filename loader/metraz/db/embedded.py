@@ -36,6 +36,9 @@ OPTIONS = {
     "max_wal_size": "4GB",
     "random_page_cost": 1.1,
     "jit": "off",
+    # The role shares its name with our schema, where "$user" would put the user's own tables.
+    "search_path": "public",
+    "default_toast_compression": "lz4",
 }
 
 

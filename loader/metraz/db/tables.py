@@ -141,17 +141,27 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         *_optional(Double, "storeys height_m usable_area_m2"),
         Column("cadastral_ids", ARRAY(Text)),
         Column("retired_on", Date),
+        _required("is_bdot10k", Boolean),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         UniqueConstraint("key"),
         _gist("source_footprints", "geom"),
-        Index("source_footprints_cadastral_ids_idx", "cadastral_ids", postgresql_using="gin"),
+        # Finds the user's own polygon over a BDOT10k building.
+        Index("source_footprints_own_idx", "geom", postgresql_using="gist", postgresql_where=text("not is_bdot10k")),
+        Index("source_footprints_county_idx", "county"),
+        # With a pending list, each probe straight after a load would scan it.
+        Index(
+            "source_footprints_cadastral_ids_idx",
+            "cadastral_ids",
+            postgresql_using="gin",
+            postgresql_with={"fastupdate": "off"},
+        ),
     )
     Table(
         "source_models",
         metadata,
         *_identity_and_origin(),
         _required("lod", SmallInteger),
-        Column("scan_year", SmallInteger),
+        *_optional(SmallInteger, "scan_year edition"),
         *_optional(Text, "roof_code surface_kinds"),
         *_optional(Double, "storeys height_m"),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
@@ -195,6 +205,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         Column("area", Double),
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
+        Index("source_objects_house_number_idx", text("lower(house_number)")),
         # Finds the sales that a changed building may belong to.
         Index(
             "source_objects_houses_idx",
@@ -205,11 +216,15 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
     )
 
 
-def _what_users_said(metadata: MetaData) -> None:
+def _what_users_said(metadata: MetaData, srid: int) -> None:
     Table(
         "corrections",
         metadata,
-        Column("key", Text, primary_key=True),
+        _id(),
+        Column("building_key", Text, index=True),
+        Column("cadastral_id", Text, index=True),
+        _geometry("geom", "POINT", srid),
+        _gist("corrections", "geom"),
         *_optional(Double, "usable_area_m2 storeys height_m"),
         Column("note", Text),
         _required("made_on", Date),
@@ -217,7 +232,8 @@ def _what_users_said(metadata: MetaData) -> None:
     Table(
         "excluded_sales",
         metadata,
-        Column("key", Text, primary_key=True),
+        Column("transaction_key", Text, primary_key=True),
+        Column("cadastral_id", Text, primary_key=True),
         _required("reason", Text),
         _required("made_on", Date),
     )
@@ -245,8 +261,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _id(),
         _required("key", Text, unique=True),
         _required("source_id", Text),
-        *_optional(BigInteger, "footprint_id model_id"),
-        *_optional(Text, "kind roof_type"),
+        *_optional(BigInteger, "footprint_id own_footprint_id model_id"),
+        *_optional(Text, "kind status roof_type"),
         *_optional(Double, "eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
         *_estimate(),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
@@ -276,6 +292,9 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_estimate(),
         *_final_area(),
         _required("flags", ARRAY(Text)),
+        _required("is_own", Boolean),
+        _required("is_superseded", Boolean, server_default="false"),
+        Index("derived_sales_own_idx", "id", postgresql_where=text("is_own or is_superseded")),
         _geometry("geom", "POINT", srid),
         _geometry("footprint", "MULTIPOLYGON", srid),
         _gist("derived_sales", "geom"),
@@ -312,7 +331,7 @@ def define_tables(srid: int) -> MetaData:
     metadata = MetaData(schema="metraz")
     _bookkeeping(metadata, srid)
     _what_sources_said(metadata, srid)
-    _what_users_said(metadata)
+    _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
     _prices(metadata, srid)
     return metadata

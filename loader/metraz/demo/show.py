@@ -67,8 +67,10 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
             ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
             f"== metraz --demo estimate {subject}\n\n{explain_area(house)}\n(Its true area is {true_m2} m².)",
-            f"== metraz --demo comparables {subject}\n\n"
-            f"{list_comparables(find_comparables(db, house, {'on_date': date.today()}))}",
-            'Explore it: metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
+            f"== metraz --demo value {subject}",
+            list_comparables(find_comparables(db, house, {"on_date": date.today()})),
+            explain_price(estimate_price(db, house, date.today())),
+            "Add --out report.html for the report, or explore: "
+            'metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
             sep="\n\n",
         )

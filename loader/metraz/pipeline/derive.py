@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from psycopg import sql
+
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
 from metraz.pipeline.local_areas import learn_local_areas
@@ -21,6 +23,15 @@ STEPS = (
 )
 
 
+def _analyze_grown_tables(db: Connection) -> None:
+    """Autovacuum cannot see a transaction's own rows, and the next statements need to be planned for them."""
+    grown = """select relname from pg_class
+               where relnamespace = 'metraz'::regnamespace and relkind = 'r'
+                 and pg_relation_size(oid) > 1.3 * relpages * current_setting('block_size')::int"""
+    for (table,) in db.execute(grown).fetchall():
+        db.execute(sql.SQL("analyze {}").format(sql.Identifier("metraz", table)))
+
+
 @contextmanager
 def deriving(db: Connection) -> Iterator[None]:
     """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
@@ -31,14 +42,11 @@ def deriving(db: Connection) -> Iterator[None]:
     yield
     if not db.execute("select from touched union all select from stale_transactions limit 1").rowcount:
         return
-    db.execute("analyze metraz.source_footprints, metraz.source_models, metraz.source_transactions")
-    db.execute("analyze metraz.source_properties, metraz.source_objects")
+    _analyze_grown_tables(db)
     for step in STEPS:
         db.execute(definitions.script("derive", step))
         if step.startswith("store_"):
-            db.execute(
-                "analyze metraz.derived_buildings" if step == "store_buildings" else "analyze metraz.derived_sales"
-            )
+            _analyze_grown_tables(db)
     counties = value(db, "select array(select distinct county from stale_counties)")
     learn_local_areas(db, counties)
     db.execute(definitions.script("derive", "store_areas"))

@@ -1,5 +1,6 @@
 """Loads one source, wholly or not at all, and records the attempt."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,10 @@ from metraz.readers.records import ReadOptions
 # A county loses about one building in a hundred between editions.
 PLAUSIBLE_RETIRED_SHARE = 0.1
 ALWAYS_PLAUSIBLE_RETIRED = 5
+# Of the files that are passed over, those that the user surely meant to load.
+SHOULD_HOLD_DATA = re.compile(
+    r"(?i)table of sales with|\.(gml|xml|geojson|gpkg|shp|parquet|csv): is (empty|a web page)"
+)
 
 
 class LoadOptions(NamedTuple):
@@ -87,7 +92,8 @@ def _place(db: Connection, srids: set[int]) -> None:
     for file in rows(db, "select * from misplaced_files limit 1"):
         raise MetrazError(
             f"{file['name']}: read as EPSG:{file['srid']}, it lies far outside the area of this database's "
-            f"EPSG:{database_srid}. If it is in another CRS, give that with --source-crs. If it is from another "
+            f"EPSG:{database_srid}. If longitude and latitude are swapped, swap them. "
+            "If it is in another CRS, give that with --source-crs. If it is from another "
             "country, load it into a new database set up with METRAZ_SRID."
         )
 
@@ -96,7 +102,7 @@ def _retire(db: Connection, force: bool) -> int:
     db.execute(definitions.script("load", "retire"))
     counties = rows(db, "select * from retirements")
     for county in counties:
-        before = county["retired"] + county["kept"]
+        before = county["before"]
         if not force and county["retired"] > max(ALWAYS_PLAUSIBLE_RETIRED, PLAUSIBLE_RETIRED_SHARE * before):
             raise MetrazError(
                 f"this edition would retire {county['retired']:,} of the {before:,} buildings of county "
@@ -133,7 +139,7 @@ def _load(db: Connection, load_id: int, path: Path, name: str, options: LoadOpti
         "Its axes may be swapped."
         for row in rows(db, "select * from strayed_counties")
     ]
-    warnings += [f"passed over {reason}" for reason in passed_over if "table of sales with" in reason]
+    warnings += [f"passed over {reason}" for reason in passed_over if SHOULD_HOLD_DATA.search(reason)]
     older = value(db, "select count(*) from outcomes where outcome = 'older'")
     return LoadReport(load_id, *counts, older=older, warnings=warnings)  # type: ignore[misc]
 

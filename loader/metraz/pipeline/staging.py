@@ -58,14 +58,17 @@ class Stage:
             [self.files, reading.name, reading.format, reading.source, is_complete],
         )
         origin = (self.files, 0 if reading.links_across_files else self.files)
-        count = size = 0
+        features = count = size = 0
         for record in reading.records:
             self._batches[type(record)].append(origin + record)
+            features += 1
             count += 1
             size += len(getattr(record, "surfaces", None) or getattr(record, "geom", None) or b"")
             if count >= BATCH_RECORDS or size >= BATCH_BYTES:
                 self._flush()
                 count = size = 0
+        if reading.source not in ("rcn", "sales"):
+            self._db.execute("update staged_files set features = %s where file_no = %s", [features, self.files])
 
     def _add_member(self, member: Member, options: ReadOptions) -> None:
         with naming_damage(member.name):

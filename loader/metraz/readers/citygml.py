@@ -13,6 +13,8 @@ from metraz.readers.records import ReadOptions, Record, read_each
 from metraz.readers.xml_stream import HREF, Element, gml_id, local_name
 
 BOUNDARIES = ("boundedBy", "boundary")
+# GUGiK's LoD1 editions differ in how they name the vertical datum, and in nothing else that a file holds.
+EDITIONS = {"PL-KRON86-NH": 2019, "PL-EVRF2007-NH": 2021, "EPSG::9651": 2024}
 PARTS = ("consistsOfBuildingPart", "buildingPart")
 
 
@@ -116,6 +118,7 @@ def read_citygml(member: Member, root: Element, options: ReadOptions) -> Iterato
             version=values.version(generic.get("wersjaId")),
             county=values.county(gml_id(building), member.file_name),
             scan_year=int(scan_year[1]) if scan_year else None,
+            edition=next((year for datum, year in EDITIONS.items() if datum in (srs_name or "")), None),
             roof_code=values.text(building.findtext("{*}roofType")),
             storeys=max(storeys, default=0) or None,
         )

@@ -46,8 +46,12 @@ def _faces(geometry: dict[str, Any], vertices: Any) -> Iterator[solids.Face]:
     for _ in range(LISTS_AROUND_FACES[geometry["type"]] + 1):
         pairs = [pair for items, labels in pairs for pair in zip(items, labels or [None] * len(items), strict=True)]
     for rings, label in pairs:
-        name = "" if label is None else semantics["surfaces"][label]["type"]
-        points = (wkb.closed(wkb.coordinates(vertices[ring].ravel().tolist()), 3) for ring in rings if ring)
+        name = "" if label is None else semantics["surfaces"][int(label)]["type"]
+        points = (
+            wkb.closed(wkb.coordinates(vertices[np.array(ring, np.uint64)].ravel().tolist()), 3)
+            for ring in rings
+            if ring
+        )
         yield solids.SURFACE_KINDS.get(name, solids.UNLABELLED), list(points)
 
 
@@ -97,16 +101,16 @@ def _read_document(document: Any, header: Any, options: ReadOptions) -> Iterator
             np.array(document["vertices"], dtype=float).reshape(-1, 3) * transform["scale"] + transform["translate"]
         )
         crs = (header.get("metadata") or {}).get("referenceSystem")
-    except MALFORMED as error:
-        raise MetrazError(f"is not valid CityJSON ({error!r})") from None
+    except MALFORMED:
+        raise MetrazError("is not valid CityJSON: its CityObjects, vertices or transform are malformed") from None
     if not (srid := options.source_srid or (crs and horizontal_srid(str(crs)))):
         raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
 
     def read(source_id: str) -> Iterator[Record]:
         try:
             yield _model(objects, source_id, vertices, srid)
-        except MALFORMED as error:
-            raise BadFeatureError(f"it is not a valid city object ({error!r})") from None
+        except MALFORMED:
+            raise BadFeatureError("its geometry is malformed, or names a vertex or a part that is not there") from None
 
     return read_each(building_ids, read, values.text)
 

@@ -31,7 +31,7 @@ def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions
     if names[0] == "CityModel":
         yield Reading(member.name, "CityGML", "model", read_citygml(member, root, options))
     elif rcn_flat.is_register_layer(names) or (len(names) < 9 and "mapserver" in namespaces):
-        yield _register_reading(member.name, layers.wfs_layer(member, rcn_flat.WFS_TYPES, names), options)
+        yield _register_reading(member.name, "RCN WFS", layers.wfs_layer(member, rcn_flat.WFS_TYPES, names), options)
     elif any(name.startswith("RCN_") for name in names) or re.search("rejestrcen|schemas/rcn", namespaces):
         yield Reading(member.name, "RCN GML", "rcn", read_rcn_gml(member, options))
     elif bdot10k.FEATURE in names or ("Topograficznych10k" in namespaces and bdot10k.FEATURE in member.file_name):
@@ -44,8 +44,8 @@ def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions
         raise UnknownFormatError(f"is XML (<{names[0][:40]}>) but not BDOT10k buildings, CityGML or RCN")
 
 
-def _register_reading(name: str, layer: layers.Layer, options: ReadOptions) -> Reading:
-    return Reading(name, "RCN table", "rcn", rcn_flat.read_register_layer(layer, options), links_across_files=True)
+def _register_reading(name: str, kind: str, layer: layers.Layer, options: ReadOptions) -> Reading:
+    return Reading(name, kind, "rcn", rcn_flat.read_register_layer(layer, options), links_across_files=True)
 
 
 def _chosen(found: list[layers.Layer], options: ReadOptions) -> list[layers.Layer]:
@@ -71,7 +71,7 @@ def _layer_readings(member: Member, kind: str, found: list[layers.Layer], option
     for layer in _chosen(found, options):
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
         if rcn_flat.is_register_layer(layer.columns):
-            yield _register_reading(name, layer, options)
+            yield _register_reading(name, "RCN table", layer, options)
             continue
         srid = options.source_srid or (horizontal_srid(layer.crs) if layer.crs else None)
         if bdot10k.is_building_layer(layer.columns):

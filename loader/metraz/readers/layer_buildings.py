@@ -1,5 +1,6 @@
 """Buildings from a flat layer: BDOT10k's own, or any other polygons."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ _POLYGON_NAMES = {
     "id": "id source_id building_id id_budynku pand_id",
     "height": "height height_m wysokosc hauteur",
     "storeys": "storeys stories floors building:levels kondygnacje liczba_kondygnacji kondygnacje_nadziemne nb_etages",
-    "usable_area": "usable_area usable_area_m2 powierzchnia_uzytkowa pow_uzyt",
+    "usable_area": "usable_area usable_area_m2 powierzchnia_uzytkowa pow_uzytkowa pow_uzyt",
 }
 
 
@@ -46,6 +47,12 @@ def read_bdot10k_layer(layer: Layer, srid: int, file_county: str | None) -> Iter
     return read_each(layer.rows, read, lambda row: _name(row, columns))
 
 
+def _cadastral_kind(row: Row) -> str | None:
+    """EGiB's `rodzaj` is a letter or a name, and only the residential ones start with m."""
+    written = next((values.text(value) for name, value in row.fields.items() if name.lower() == "rodzaj"), None)
+    return written and ("residential" if re.match(r"(budyn\w+ )?m($|iesz)|110", written.lower()) else "other")
+
+
 def read_polygon_layer(layer: Layer, srid: int) -> Iterator[Record]:
     meanings = {folded(name): meaning for meaning, names in _POLYGON_NAMES.items() for name in names.split()}
     columns = _columns(layer, meanings)
@@ -58,6 +65,7 @@ def read_polygon_layer(layer: Layer, srid: int) -> Iterator[Record]:
             srid,
             _outline(row),
             county=values.county(source_id) if is_cadastral else None,
+            kind=_cadastral_kind(row) if is_cadastral else None,
             storeys=values.storeys(facts.get("storeys")),
             height_m=values.height_m(facts.get("height")),
             usable_area_m2=values.number(facts.get("usable_area"), "the usable area") or None,

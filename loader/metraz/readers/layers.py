@@ -114,7 +114,7 @@ def parquet_layer(member: Member, path: Path) -> Layer:
     import pyarrow.compute
     import pyarrow.parquet
 
-    faults = partial(_naming_faults, pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError)
+    faults = partial(_naming_faults, pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError)
     with faults():
         file = pyarrow.parquet.ParquetFile(path)
         names = file.schema_arrow.names

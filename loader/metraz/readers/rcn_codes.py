@@ -9,6 +9,9 @@ class CodeList:
     def __init__(self, **spellings: str) -> None:
         self._words = {values.folded(name): word for word, names in spellings.items() for name in names.split()}
 
+    def knows(self, word: str | None) -> bool:
+        return word is None or word in self._words.values()
+
     def word(self, value: Any) -> str | None:
         """A code outside the official list is kept as written."""
         written = values.text(value)
@@ -23,7 +26,7 @@ TRANSACTION_KIND = CodeList(
     public_purpose="5 sprzedazNaCelPubliczny",
     discounted="6 sprzedazZBonifikata",
 )
-MARKET = CodeList(primary="1 rynekPierwotny pierwotny", secondary="2 rynekWtorny wtorny")
+MARKET = CodeList(primary="1 rynekPierwotny pierwotny primary RP", secondary="2 rynekWtorny wtorny secondary RW")
 PARTY = CodeList(
     state_treasury="1 skarbPanstwa",
     local_government="2 jednostkaSamorzaduTerytorialnego",
@@ -37,8 +40,8 @@ PROPERTY_KIND = CodeList(
     premises="4 nieruchomoscLokalowa",
 )
 RIGHT = CodeList(
-    ownership="1 wlasnoscNieruchomosciGruntowej",
-    perpetual_usufruct="2 uzytkowanieWieczyste",
+    ownership="1 wlasnoscNieruchomosciGruntowej wlasnosc ownership",
+    perpetual_usufruct="2 uzytkowanieWieczyste perpetualUsufruct",
     premises_ownership="3 wlasnoscLokaluWrazZPrawemZwiazanym",
     building_ownership="4 wlasnoscBudynkuWrazZPrawemZwiazanym",
 )

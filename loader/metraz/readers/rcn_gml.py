@@ -136,8 +136,8 @@ def read_rcn_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
         nonlocal unnamed
         ref = gml_id(feature) or f"unnamed {(unnamed := unnamed + 1)}"
         # A feature written inside its owner ends first. Leaving a link behind makes both forms alike.
-        if local_name(feature.getparent().tag) in ROLES:
-            feature.getparent().set(HREF, ref)
+        if (owner := feature.getparent()) is not None and local_name(owner.tag) in ROLES:
+            owner.set(HREF, ref)
         yield _record(ref, feature, options)
         for child in feature:
             if (role := ROLES.get(local_name(child.tag))) and (target := child.get(HREF)):

@@ -34,6 +34,7 @@ class Model(NamedTuple):
     version: datetime | None = None
     county: str | None = None
     scan_year: int | None = None
+    edition: int | None = None
     roof_code: str | None = None
     storeys: float | None = None
 

@@ -3,14 +3,14 @@
 import math
 import re
 import unicodedata
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from metraz.errors import BadFeatureError
 
-MISSING = {"", "-", "null", "none", "nan", "n/a", "na", "brak", "brak danych", "b/d", "bd"}
+MISSING = {"", "-", "null", "none", "nan", "n/a", "na", "brak", "brak danych", "brak uprawnień", "b/d", "bd"}
 MAX_TEXT_LENGTH = 500
 
 
@@ -60,15 +60,21 @@ def version(value: Any) -> datetime | None:
     """The clock time as written: formats add a zone to the same instant, or leave it out."""
     digits = re.sub(r"\D", "", (text(value) or "")[:19])
     try:
-        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
+        when = datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
     except ValueError:
         return None
+    # A mistyped century would shut out every later version.
+    return when if when.year < date.today().year + 20 else None
 
 
 def deed_date(value: Any) -> tuple[date | None, str | None]:
     """The date, or else the text that is not one. Any time and zone are dropped, as converting loses a day."""
     if (written := text(value)) is None:
         return None, None
+    if re.fullmatch(r"[12]\d{3}-\d\d-\d\d[T ]2[23]:00:00(\.0+)?(Z|\+00(:?00)?)", written):
+        # Polish midnight, written in UTC.
+        day, unreadable = deed_date(written[:10])
+        return day and day + timedelta(1), unreadable
     day_first = re.sub(r"^(\d\d)[.-](\d\d)[.-](\d{4})", r"\3-\2-\1", written)
     try:
         return date.fromisoformat(re.sub(r"[./]", "-", day_first[:10])), None

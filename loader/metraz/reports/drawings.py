@@ -41,7 +41,9 @@ def _svg(figure: Figure) -> str:
     figure.savefig(stream, format="svg", dpi=220, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = stream.getvalue()
     # The page sets the size, and a style sheet inside would restyle the whole page.
-    return re.sub(r'(?<=<svg )(.*?)width="[^"]*" height="[^"]*"|<style.*?</style>', r"\1", svg[svg.index("<svg") :], flags=re.S)
+    return re.sub(
+        r'(?<=<svg )(.*?)width="[^"]*" height="[^"]*"|<style.*?</style>', r"\1", svg[svg.index("<svg") :], flags=re.S
+    )
 
 
 def _figure(width_in: float, height_in: float) -> Figure:
@@ -62,7 +64,7 @@ def house_drawing(report: Report) -> str | None:
     solid, outline = report.solid(), report.shape(report.house.outline)
     if not outline:
         return None
-    figure = _figure(2.6, 2.1)
+    figure = _figure(1.9, 1.7)
     axes = figure.add_subplot(aspect="equal")
     axes.set_axis_off()
     if solid:
@@ -97,32 +99,50 @@ def map_drawing(report: Report) -> str:
     home = shapely.get_coordinates(report.shape(report.house.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
     low, high = np.vstack([points, home]).min(axis=0), np.vstack([points, home]).max(axis=0)
-    shape = np.array([7.0, 4.0])
-    half = shape * max(((high - low) / shape).max() * 0.58, 15)
+    shape = np.array([7.0, 3.7])
+    half = shape * max(((high - low) / shape).max() * 0.62, 15)
     (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
 
     figure = _figure(*shape)
-    axes = figure.add_subplot(aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8")
+    axes = figure.add_subplot(
+        aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8"
+    )
     axes.spines[:].set_visible(True)
     parts = shapely.get_parts(shapely.from_wkb(report.footprints(*map(float, (west, south, east, north)))))
     corners, owner = shapely.get_coordinates(shapely.get_exterior_ring(parts), return_index=True)
     outlines = np.split(corners, np.flatnonzero(np.diff(owner)) + 1) if len(corners) else []
     # Thousands of outlines are lighter as a picture.
-    axes.add_collection(PolyCollection(outlines, facecolor="#c3c9d0", edgecolor="#c3c9d0", linewidth=0.2, rasterized=len(outlines) > 1500))
-    axes.add_patch(Circle(tuple(home), report.sales[0]["search_radius_m"], fill=False, edgecolor=GREY, linestyle="--", linewidth=0.7))
+    axes.add_collection(
+        PolyCollection(
+            outlines, facecolor="#c3c9d0", edgecolor="#c3c9d0", linewidth=0.2, rasterized=len(outlines) > 1500
+        )
+    )
+    axes.add_patch(
+        Circle(
+            tuple(home), report.sales[0]["search_radius_m"], fill=False, edgecolor=GREY, linestyle="--", linewidth=0.7
+        )
+    )
     placed = [home]
     for rank, point in enumerate(points, 1):
         # A number moves aside from any that it would cover.
-        spots = (point + half[0] * 0.045 * ring * np.array([np.cos(turn), np.sin(turn)]) for ring in range(9) for turn in range(7))
+        spots = (
+            point + half[0] * 0.045 * ring * np.array([np.cos(turn), np.sin(turn)])
+            for ring in range(9)
+            for turn in range(7)
+        )
         spot = next((spot for spot in spots if np.hypot(*(np.array(placed) - spot).T).min() > half[0] * 0.05), point)
         placed.append(spot)
         axes.plot(*np.array([point, spot]).T, color=BLUE, linewidth=0.7, marker="o", markersize=2)
         axes.scatter(*spot, s=135, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
-        axes.annotate(str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=7, weight="bold", zorder=4)
+        axes.annotate(
+            str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=7, weight="bold", zorder=4
+        )
     axes.scatter(*home, s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
-    _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.09, length_m)
-    axes.annotate("N", (0.97, 0.96), (0.97, 0.86), "axes fraction", ha="center", arrowprops={"arrowstyle": "-|>", "color": INK})
+    _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.07, length_m)
+    axes.annotate(
+        "N", (0.97, 0.96), (0.97, 0.86), "axes fraction", ha="center", arrowprops={"arrowstyle": "-|>", "color": INK}
+    )
     return _svg(figure)
 
 

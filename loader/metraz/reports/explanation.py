@@ -31,7 +31,11 @@ def source_name(say: Language, source: str | None) -> str:
 def inputs(say: Language, house: House) -> Iterator[Line]:
     if house.covered_area_m2:
         dated = say(", as of {day}", day=house.outline_date) if house.outline_date else ""
-        yield say("footprint"), say("{m2:.1f} m²", m2=house.covered_area_m2), source_name(say, house.outline_source) + dated
+        yield (
+            say("footprint"),
+            say("{m2:.1f} m²", m2=house.covered_area_m2),
+            source_name(say, house.outline_source) + dated,
+        )
     if house.storeys:
         yield say("storeys"), say.format_field(house.storeys, "g"), source_name(say, house.storeys_source)
     else:
@@ -42,7 +46,9 @@ def inputs(say: Language, house: House) -> Iterator[Line]:
     else:
         yield say("height"), say("unknown"), ""
     if house.roof_type:
-        faces = say("LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m)
+        faces = say(
+            "LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m
+        )
         yield say("roof"), say(house.roof_type), faces if house.eaves_m else source_name(say, None)
 
 
@@ -53,17 +59,33 @@ def steps(say: Language, house: House) -> Iterator[Line]:
     if house.plain_estimate_m2:
         yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
     if house.lod2_area_m2 and house.model_area_m2:
-        yield say("LoD2 floors"), say("{m2:.1f} m²", m2=house.lod2_area_m2), say("measured inside the solid, any garage included")
-        yield say("both together"), say("{m2:.1f} m²", m2=house.model_area_m2), say("their geometric mean, less the usual garage")
+        yield (
+            say("LoD2 floors"),
+            say("{m2:.1f} m²", m2=house.lod2_area_m2),
+            say("measured inside the solid, any garage included"),
+        )
+        yield (
+            say("both together"),
+            say("{m2:.1f} m²", m2=house.model_area_m2),
+            say("their geometric mean, less the usual garage"),
+        )
     if house.local_factor:
-        yield say("local correction"), "× " + say.format_field(house.local_factor, ".3f"), say("from the areas stated in this county")
+        yield (
+            say("local correction"),
+            "× " + say.format_field(house.local_factor, ".3f"),
+            say("from the areas stated in this county"),
+        )
 
 
 def area_verdict(say: Language, house: House) -> Iterator[str]:
     if house.usable_area_m2 is None:
         yield say("No estimate, since {why}.", why=say(house.note or ""))
     elif house.usable_area_source != "estimate":
-        yield say("Usable area: {m2:g} m² ({source}).", m2=house.usable_area_m2, source=source_name(say, house.usable_area_source))
+        yield say(
+            "Usable area: {m2:g} m² ({source}).",
+            m2=house.usable_area_m2,
+            source=source_name(say, house.usable_area_source),
+        )
     else:
         yield say(
             "Usable area: {m2:.0f} m², estimated ({norm}). 90% interval: {low:.0f} to {high:.0f} m².",
@@ -92,9 +114,12 @@ def trend_is_applied(sale: Sale) -> bool:
 
 def trend_verdict(say: Language, sale: Sale) -> str:
     if sale["trend_pct_per_year"] is None:
-        return say("Trend: none applied. The sales ({trend_sales}) are too few, or too close in time, to show one.", **sale)
+        return say(
+            "Trend: none applied. The sales ({trend_sales}) are too few, or too close in time, to show one.", **sale
+        )
     found = say(
-        "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%; sales: {trend_sales})",
+        "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%; "
+        "sales: {trend_sales})",
         **sale,
     )
     if trend_is_applied(sale):
@@ -104,7 +129,11 @@ def trend_verdict(say: Language, sale: Sale) -> str:
 
 def own_sales(say: Language, comparison: Comparison) -> Iterator[str]:
     for sale in comparison.own_sales:
-        yield say("Its own sale: {sold_on}, {price:,.0f} zł.", **sale) if sale["price"] else say("Its own sale: {sold_on}, price not stated.", **sale)
+        yield (
+            say("Its own sale: {sold_on}, {price:,.0f} zł.", **sale)
+            if sale["price"]
+            else say("Its own sale: {sold_on}, price not stated.", **sale)
+        )
 
 
 def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
@@ -121,7 +150,12 @@ def price_verdict(say: Language, price: Sale) -> Iterator[str]:
         yield say("The price model gives no figure, since {why}.", why=say(price["note"]))
         return
     low, estimate, high = (round(price[name], -3) for name in ("low", "estimate", "high"))
-    yield say("Price model: {estimate:,.0f} zł. 90% interval: {low:,.0f} to {high:,.0f} zł.", low=low, estimate=estimate, high=high)
+    yield say(
+        "Price model: {estimate:,.0f} zł. 90% interval: {low:,.0f} to {high:,.0f} zł.",
+        low=low,
+        estimate=estimate,
+        high=high,
+    )
     if price["note"]:
         yield say("Note: {note}.", note=say(price["note"]))
 
@@ -150,5 +184,6 @@ def basis(say: Language) -> str:
 def attribution(say: Language) -> str:
     return say(
         "Based on materials of the state geodetic and cartographic resource: the price register (RCN) kept by the "
-        "county, and BDOT10k and 3D building models from GUGiK (the models under CC BY 4.0), as far as they are listed here."
+        "county, and BDOT10k and 3D building models from GUGiK (the models under CC BY 4.0), "
+        "as far as they are listed here."
     )

@@ -49,7 +49,8 @@ class Report:
 
     def place(self, sale: Sale) -> str:
         number = sale["house_number"] if self.with_house_numbers else None
-        return ", ".join(filter(None, (sale["town"], " ".join(filter(None, (sale["street"], number))))))
+        town = None if sale["street"] and sale["town"] == self.house.town else sale["town"]
+        return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))))))
 
     @property
     def house_place(self) -> str:
@@ -61,7 +62,10 @@ class Report:
 
     def sales_table(self) -> dict[str, list[Any]]:
         names = SALE_COLUMNS.split() + (IDENTIFYING_COLUMNS.split() if self.with_house_numbers else [])
-        return {"rank": list(range(1, len(self.sales) + 1)), **{name: [sale[name] for sale in self.sales] for name in names}}
+        return {
+            "rank": list(range(1, len(self.sales) + 1)),
+            **{name: [sale[name] for sale in self.sales] for name in names},
+        }
 
     def datasets(self) -> list[dict[str, Any]]:
         """Those behind the house, the comparables and their buildings."""
@@ -113,7 +117,9 @@ class Report:
 
     def price_model_json(self) -> str:
         assert self.price
-        return str(value(self.db, "select model from metraz.price_models where county = %s", self.price["county"] or ""))
+        return str(
+            value(self.db, "select model from metraz.price_models where county = %s", self.price["county"] or "")
+        )
 
 
 def check_destination(path: Path) -> None:

@@ -33,7 +33,9 @@ def explain_area(house: House) -> str:
 
 def _sale_area(sale: Sale) -> str:
     if mark := explanation.area_mark(sale):
-        return f"{mark}{sale['usable_area_m2']:.0f} ({sale['usable_area_low_m2']:.0f}-{sale['usable_area_high_m2']:.0f})"
+        return (
+            f"{mark}{sale['usable_area_m2']:.0f} ({sale['usable_area_low_m2']:.0f}-{sale['usable_area_high_m2']:.0f})"
+        )
     return number(sale["usable_area_m2"])
 
 
@@ -41,7 +43,13 @@ def _sales_table(sales: list[Sale], last_heading: str, last_cells: list[str]) ->
     table = [
         (
             *(sale["id"], sale["sold_on"], sale["street"] or sale["town"], number(sale["distance_m"])),
-            *(number(sale["plot_area_m2"]), _sale_area(sale), number(sale["price"]), number(sale["price_per_m2"]), last),
+            *(
+                number(sale["plot_area_m2"]),
+                _sale_area(sale),
+                number(sale["price"]),
+                number(sale["price_per_m2"]),
+                last,
+            ),
         )
         for sale, last in zip(sales, last_cells, strict=True)
     ]
@@ -58,7 +66,10 @@ def _found(comparison: Comparison) -> Iterator[str]:
         return
     prices = [sale["adjusted_price_per_m2"] for sale in sales]
     radius = number(sales[0]["search_radius_m"])
-    yield f"{len(sales)} comparable sales for {comparison.on_date}, best first, from a search of {radius} m:"
+    yield (
+        f"{len(sales)} comparable sale{'s' * (len(sales) > 1)} for {comparison.on_date}, best first, "
+        f"from a search of {radius} m:"
+    )
     yield _sales_table(sales, "adjusted", list(map(number, prices)))
     spread = f"lowest {number(min(prices))}, mean {number(mean(prices))}, highest {number(max(prices))}"
     yield "\n".join(
@@ -81,7 +92,10 @@ def list_comparables(comparison: Comparison) -> str:
             + _sales_table(shown, "why", [sale["left_out"] for sale in shown])
         )
     if comparison.less_similar or comparison.out_of_period:
-        parts.append(f"Also that near: {len(comparison.less_similar)} less similar, {comparison.out_of_period} outside the period.")
+        parts.append(
+            f"Also that near: {len(comparison.less_similar)} less similar, "
+            f"{comparison.out_of_period} outside the period."
+        )
     if any(map(explanation.area_mark, comparison.comparables + shown)):
         parts.append(explanation.area_legend(say))
     return "\n\n".join(parts)
@@ -91,4 +105,7 @@ def explain_price(price: Sale) -> str:
     verdict = "\n".join(explanation.price_verdict(say, price))
     if price["estimate"] is None:
         return verdict
-    return f"{verdict}\nFrom {price['sales']:,} sales ({price['method']}):\n{_indented(explanation.price_terms(say, price))}"
+    return (
+        f"{verdict}\nFrom {price['sales']:,} sales ({price['method']}):\n"
+        f"{_indented(explanation.price_terms(say, price))}"
+    )

@@ -58,7 +58,9 @@ class _Sheet:
             cell.font, cell.border = Font(bold=True), Border(bottom=Side("thin"))
             cell.alignment = Alignment(wrap_text=True, horizontal="center")
 
-    def named(self, row: int, column: int, name: str, label: str, content: Any, number_format: str, **options: bool) -> None:
+    def named(
+        self, row: int, column: int, name: str, label: str, content: Any, number_format: str, **options: bool
+    ) -> None:
         """A labelled figure that formulas call by `name`."""
         self.put(row, column - 1, label).alignment = Alignment(horizontal="right")
         self.put(row, column, content, number_format, **options).font = Font(bold=True)
@@ -74,7 +76,13 @@ class _Sheet:
 
 
 def _features(say: Language) -> dict[str, float]:
-    return {say("location"): 0.3, say("condition"): 0.3, say("usable area"): 0.15, say("plot"): 0.15, say("access"): 0.1}
+    return {
+        say("location"): 0.3,
+        say("condition"): 0.3,
+        say("usable area"): 0.15,
+        say("plot"): 0.15,
+        say("access"): 0.1,
+    }
 
 
 def _house_sheet(book: Any, report: Report) -> None:
@@ -82,14 +90,36 @@ def _house_sheet(book: Any, report: Report) -> None:
     remark = say("Generated data: this town and its sales are not real.") if report.is_generated else ""
     sheet = _Sheet(book, say("House"), [34, 16, 60], " ".join(filter(None, (report.house_place, house.name, remark))))
     sheet.named(4, 2, "valuation_date", say("Valuation date"), report.on_date, DAY)
-    sheet.named(5, 2, "usable_area", say("usable area, m²"), house.usable_area_m2 and round(house.usable_area_m2, 2), MONEY, to_set=True)
+    sheet.named(
+        5,
+        2,
+        "usable_area",
+        say("usable area, m²"),
+        house.usable_area_m2 and round(house.usable_area_m2, 2),
+        MONEY,
+        to_set=True,
+    )
     sheet.named(6, 2, "plot_area", say("plot, m²"), house.plot_area_m2, WHOLE)
-    notes = [*explanation.area_verdict(say, house), *(explanation.price_verdict(say, report.price) if report.price else ())]
+    notes = [
+        *explanation.area_verdict(say, house),
+        *(explanation.price_verdict(say, report.price) if report.price else ()),
+    ]
     sources = [
-        (explanation.source_name(say, each["kind"]), each["county"], say("loaded on") + " " + say.format_field(each["loaded_on"]))
+        (
+            explanation.source_name(say, each["kind"]),
+            each["county"],
+            say("loaded on") + " " + say.format_field(each["loaded_on"]),
+        )
         for each in report.datasets()
     ]
-    lines = [*explanation.inputs(say, house), *explanation.steps(say, house), (), *zip(notes, strict=True), (), *sources]
+    lines = [
+        *explanation.inputs(say, house),
+        *explanation.steps(say, house),
+        (),
+        *zip(notes, strict=True),
+        (),
+        *sources,
+    ]
     for row, line in enumerate([*lines, (explanation.attribution(say),)], 8):
         for column, text in enumerate(line, 1):
             sheet.put(row, column, text)
@@ -103,13 +133,25 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
     say, first = report.say, report.sales[0]
     sheet = _Sheet(book, say("Sales"), [5, 12, 32, 11, 11, 13, 24, 14, 12, 14], explanation.basis(say))
     sheet.headings(
-        *("#", say("date"), say("place"), say("away, m"), say("plot, m²"), say("usable area, m²"), say("source of the area")),
+        *(
+            "#",
+            say("date"),
+            say("place"),
+            say("away, m"),
+            say("plot, m²"),
+            say("usable area, m²"),
+            say("source of the area"),
+        ),
         *(say("price, zł"), "zł/m²", say("zł/m² at the valuation date")),
     )
     for row, sale in enumerate(report.sales, FIRST_ROW):
         source = explanation.source_name(say, sale["usable_area_source"])
         if mark := explanation.area_mark(sale):
-            source = f"{mark} " + say("estimate; 90%: {low:,.0f}–{high:,.0f}", low=sale["usable_area_low_m2"], high=sale["usable_area_high_m2"])
+            source = f"{mark} " + say(
+                "estimate; 90%: {low:,.0f}–{high:,.0f}",
+                low=sale["usable_area_low_m2"],
+                high=sale["usable_area_high_m2"],
+            )
         cells = [
             (row - FIRST_ROW + 1, WHOLE),
             (sale["sold_on"], DAY),
@@ -156,7 +198,9 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
         *(say("coefficient at the worst"), say("coefficient at the best"), say("the house's coefficient")),
     )
     for row, (feature, weight) in enumerate(features.items(), FIRST_ROW):
-        for column, (content, number_format) in enumerate(((feature, "@"), (weight, PERCENT), (BEST_GRADE, "0"), (MIDDLE_GRADE, "General")), 1):
+        for column, (content, number_format) in enumerate(
+            ((feature, "@"), (weight, PERCENT), (BEST_GRADE, "0"), (MIDDLE_GRADE, "General")), 1
+        ):
             sheet.put(row, column, content, number_format, to_set=True)
         sheet.put(row, 5, Formula(f"B{row}*lowest_price/mean_price"), FACTOR)
         sheet.put(row, 6, Formula(f"B{row}*highest_price/mean_price"), FACTOR)
@@ -172,12 +216,18 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
 
 def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) -> None:
     say, count = report.say, len(_features(report.say))
-    remark = say("Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet.")
+    remark = say(
+        "Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet."
+    )
     sheet = _Sheet(book, say("Pairwise comparison"), [5, 28, 8, 12, *[12] * 2 * count, 14], remark)
     rows = range(FIRST_ROW, FIRST_ROW + count)
     sheet.headings(
         *("#", say("place"), say("use"), say("zł/m² at the valuation date")),
-        *(Formula(f'"{prefix}: "&{features.address(row, 1)}') for prefix in (say("grade"), say("correction")) for row in rows),
+        *(
+            Formula(f'"{prefix}: "&{features.address(row, 1)}')
+            for prefix in (say("grade"), say("correction"))
+            for row in rows
+        ),
         say("corrected, zł/m²"),
     )
     last, result = FIRST_ROW + len(report.sales) - 1, get_column_letter(5 + 2 * count)
@@ -190,12 +240,16 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
             weight, best, own = (features.address(feature_row, each) for each in (2, 3, 4))
             grade = sheet.put(row, column, MIDDLE_GRADE, to_set=True).coordinate
             sheet.allow_grades(grade, best)
-            sheet.put(row, column + count, Formula(f"(highest_price-lowest_price)*{weight}*({own}-{grade})/({best}-1)"), MONEY)
+            sheet.put(
+                row, column + count, Formula(f"(highest_price-lowest_price)*{weight}*({own}-{grade})/({best}-1)"), MONEY
+            )
         corrections = f"{get_column_letter(5 + count)}{row}:{get_column_letter(4 + 2 * count)}{row}"
         sheet.put(row, 5 + 2 * count, Formula(f"D{row}+SUM({corrections})"), MONEY)
     used = f"C{FIRST_ROW}:C{last}"
     unit_price = f"AVERAGEIF({used},1,{result}{FIRST_ROW}:{result}{last})"
-    _result(sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS))
+    _result(
+        sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS)
+    )
 
 
 def write(report: Report, path: Path) -> None:

@@ -28,7 +28,7 @@ PASSING_FAILURES = (408, 429, 500, 502, 503, 504)
 
 
 def without_secrets(url: str) -> str:
-    url = re.sub(r"(?<=://)([^:/@]*):[^/]*@", r"\1:***@", url)
+    url = re.sub(r"(?<=://)([^/@]*|[^/@]*:[^?]*)@([^/]*@)?", "***@", url, count=1)
     return re.sub(r"(?i)([?&][\w-]*(pass|pwd|token|key|secret|sig)[\w-]*=)[^&]*", r"\1***", url)
 
 

@@ -121,6 +121,12 @@ def refresh(db: Connection, source: Source, *, skip_unchanged: bool) -> LoadRepo
     return report
 
 
-def forget(db: Connection, argument: str) -> int:
-    names = [source.name for source in sources_named(argument, LoadOptions())] + [argument]
+def names_of(argument: str) -> list[str]:
+    """What an argument may be recorded as: itself, a full path, or a county's parts."""
+    if COUNTY_PART.fullmatch(argument):
+        return [argument]
+    return [source.name for source in sources_named(argument, LoadOptions())]
+
+
+def forget(db: Connection, names: list[str]) -> int:
     return db.execute("delete from metraz.sources where location = any (%s)", [names]).rowcount

@@ -1,0 +1,104 @@
+"""The cells of a CSV file or a workbook, and which column means what."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from metraz.errors import MetrazError, UnknownFormatError
+from metraz.readers import values
+from metraz.readers.members import Member
+
+Table = list[list[Any]]
+
+MAX_TITLE_ROWS = 30
+_AREA_UNIT = "(w?(m2|mkw|ha|ar|a))?"
+# Matched against a heading's folded form, less anything in brackets.
+HEADINGS = {
+    "sold_on": r"soldon|saledate|date|data(sprzedazy|transakcji|aktu(notarialnego)?|umowy)?",
+    "price": r"((sale)?price|cena(transakcyjna|transakcji|sprzedazy|nieruchomosci|calkowita)?(brutto|netto)?)"
+    r"(w?(tys|mln)?(zl|pln|eur|usd))?",
+    "vat": r"(kwota)?(podatku)?vat(zl|pln)?",
+    "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu)?|pu|puz|metraz)(w?m2)?",
+    "plot_area_m2": rf"(plotarea|(pow(ierzchnia)?)?(dzialki|gruntu)|dzialka){_AREA_UNIT}",
+    "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc",
+    "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc",
+    "id": r"id|sourceid|identyfikator",
+    "town": r"town|miejscowosc|miasto",
+    "street": r"street|ulica",
+    "house_number": r"housenumber|(nr|numer)(domu|porzadkowy)",
+    "market": r"market|rynek|rodzajrynku",
+    "share": r"share|udzial(wprawie)?",
+    "right": r"(property)?right|prawo|rodzajprawa",
+}
+PER_SQUARE_METRE = re.compile(r"(?i)(/|\bza|\bper)\s*(1\s*)?m")
+UNITS = {
+    "price": {"": 1, "zl": 1, "pln": 1, "brutto": 1, "netto": 1, "eur": 1, "usd": 1, "tys": 1e3, "mln": 1e6},
+    "usable_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1},
+    "plot_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1, "a": 100, "ar": 100, "ary": 100, "ha": 1e4},
+}
+
+
+def columns_of(row: list[Any]) -> dict[str, list[int]]:
+    """Every column that could hold each meaning."""
+    texts = [str(cell or "")[:100] for cell in row]
+    names = ["" if PER_SQUARE_METRE.search(text) else values.folded(re.sub(r"[\[(].*", "", text)) for text in texts]
+    return {
+        meaning: found
+        for meaning, pattern in HEADINGS.items()
+        if (found := [column for column, name in enumerate(names) if re.fullmatch(pattern, name)])
+    }
+
+
+def best_header(table: Table) -> tuple[int, dict[str, list[int]]]:
+    headers = enumerate(map(columns_of, table[:MAX_TITLE_ROWS]))
+    return max(headers, key=lambda header: len(header[1]), default=(0, {}))
+
+
+def unit_of(heading: str, meaning: str) -> float:
+    """What the column's figures are multiplied by, to give złoty or square metres."""
+    units = UNITS[meaning]
+    name, bracketed = (
+        list(map(values.folded, re.split(r"[\W_]+", part))) for part in re.split(r"[\[(]|$", heading)[:2]
+    )
+    if unknown := [word for word in bracketed if word not in units and word != "w"]:
+        raise MetrazError(
+            f"has the column {heading!r}, whose unit {unknown[0]!r} is not one of: {', '.join(filter(None, units))}"
+        )
+    return max(units.get(word, 1) for word in name + bracketed)
+
+
+def _sheets(member: Member) -> list[Table]:
+    from openpyxl import load_workbook
+
+    try:
+        with member.on_disk(".xlsx") as path:
+            workbook = load_workbook(path, read_only=True, data_only=True)
+            for sheet in workbook:
+                # Some programs declare a wrong size, which would hide every cell but one.
+                sheet.reset_dimensions()
+            return [list(map(list, sheet.iter_rows(values_only=True))) for sheet in workbook]
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
+        raise MetrazError(f"is a damaged workbook ({error})") from None
+
+
+def _csv(member: Member) -> Table:
+    from charset_normalizer import from_bytes
+
+    with member.open() as stream:
+        content = str(from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "cp1250"]).best() or "")
+
+    def rows(delimiter: str) -> Iterator[list[str]]:
+        return csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+    try:
+        delimiter = max(";,\t|", key=lambda mark: len(best_header(list(islice(rows(mark), MAX_TITLE_ROWS)))[1]))
+        return list(rows(delimiter))
+    except csv.Error as error:
+        raise UnknownFormatError(f"is not a table that can be read ({error})") from None
+
+
+def tables_in(member: Member) -> list[Table]:
+    return _sheets(member) if member.head.startswith(b"PK") else [_csv(member)]

@@ -1,0 +1,173 @@
+import ast
+import csv
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import mean
+
+import pyogrio.raw
+import pytest
+from fixtures import TODAY, citygml, house, rcn, sale
+from lxml import etree, html
+from openpyxl import load_workbook
+
+import metraz.reports
+from metraz.db.definitions import SQL_DIR
+from metraz.reports.language import polish
+from metraz_core.intervals import NOTES
+
+REPORTS_DIR = Path(metraz.reports.__file__).parent
+ODD_STREET = "=1+1<script>alert(1)</script>"
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def value(metraz, tmp_path):
+    """Values house 777 among 14 sales, one of them on an odd street, and returns the file."""
+    odd = house(14, street=ODD_STREET.replace("<", "&lt;"), number=4321)
+    sales = [sale(house(n), 700_000 + 20_000 * n, stated=140 if n % 3 else None) for n in range(1, 14)]
+    subject = house(0, number=777)
+    metraz.load(rcn(tmp_path, [*sales, sale(odd, stated=140), sale(subject)]), citygml(tmp_path, [subject], 2))
+
+    def run(name, *options, command="value"):
+        search = ["--count", 14] if command != "estimate" else []
+        metraz.run(command, subject.cadastral_id, "--date", TODAY, *search, "--out", tmp_path / name, *options)
+        return tmp_path / name
+
+    return run
+
+
+def test_the_page_is_whole_polish_and_self_contained(value):
+    page = html.parse(value("report.html")).getroot()
+    text = " ".join(page.body.text_content().split())
+    for told in (
+        "Data wyceny: 01.12.2025",
+        "PN-ISO 9836:1997",
+        "??",
+        "Cena z modelu",
+        "nie zawierają VAT",
+        "państwowego zasobu",
+    ):
+        assert told in text
+    assert len(page.xpath("//svg")) == 4 and len(page.xpath("//table[@class='sales']/tr[not(@class)]")) == 14
+    assert ODD_STREET in text and not page.xpath("//script")
+    assert [link for _, _, link, _ in page.iterlinks() if not link.startswith(("#", "data:"))] == []
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.csv", "report.gpkg"])
+def test_house_numbers_and_deeds_appear_only_when_asked_for(value, name):
+    def has_number(*options):
+        return bool(re.search(rb"(?<![\d.])4321\b(?!\.)|4321149901", value(name, *options).read_bytes()))
+
+    assert not has_number() and not re.search(rb"sale-of|REP\. A|Polna 777", value(name).read_bytes())
+    assert has_number("--house-numbers")
+
+
+def test_english_and_the_house_alone(value):
+    text = value("house.html", "--lang", "en", command="estimate").read_text()
+    assert "Usable area of a house" in text and "Price trend" not in text
+    assert (
+        next(csv.DictReader(value("house.csv", command="estimate").read_text("utf-8-sig").splitlines()))["height_m"]
+        == "8.4"
+    )
+
+
+def test_csv_and_geopackage_hold_the_comparables(value):
+    rows = list(csv.DictReader(value("sales.csv", command="comparables").read_text("utf-8-sig").splitlines()))
+    assert len(rows) == 14 and f"'{ODD_STREET}" in [row["street"] for row in rows]
+    meta, _, points, fields = pyogrio.raw.read(value("sales.gpkg"), layer="comparables")
+    assert (meta["crs"], len(points)) == ("EPSG:2180", 14)
+    assert list(fields[list(meta["fields"]).index("price")]) == [float(row["price"]) for row in rows]
+
+
+def test_an_unknown_kind_of_file_is_refused_before_any_work(metraz, tmp_path):
+    assert ".xlsx" in metraz.refusal("value", "anything", "--out", tmp_path / "report.doc")
+
+
+def test_the_workbook_s_formulas_recalculate_to_both_methods(value, tmp_path):
+    book = load_workbook(path := value("report.xlsx"))
+    assert [cell.data_type for cell in book["Transakcje"]["C"] if cell.value == ODD_STREET] == ["s"]
+    weights, grades = [0.4, 0.3, 0.1, 0.1, 0.1], [5, 2, 3, 4, 1]
+    for row, (weight, grade) in enumerate(zip(weights, grades, strict=True), 5):
+        book["Korygowanie ceny średniej"][f"B{row}"], book["Korygowanie ceny średniej"][f"D{row}"] = weight, grade
+    book["Porównywanie parami"]["E5"], book["Porównywanie parami"]["C8"] = 1, 1
+    book.save(path)
+    command = [
+        program("soffice"),
+        f"-env:UserInstallation=file://{tmp_path}/office",
+        "--headless",
+        "--convert-to",
+        "xlsx",
+    ]
+    subprocess.run([*command, "--outdir", tmp_path / "done", path], check=True, capture_output=True)
+    book = load_workbook(tmp_path / "done/report.xlsx", data_only=True)
+
+    def named(name):
+        ((sheet, cell),) = book.defined_names[name].destinations
+        return book[sheet][cell].value
+
+    prices = [
+        float(row["adjusted_price_per_m2"])
+        for row in csv.DictReader(value("s.csv").read_text("utf-8-sig").splitlines())
+    ]
+    low, span = min(prices), max(prices) - min(prices)
+    by_mean = sum(weight * (low + span * (grade - 1) / 4) for weight, grade in zip(weights, grades, strict=True))
+    correction = sum(span * weight * (grade - 3) / 4 for weight, grade in zip(weights, grades, strict=True))
+    by_pairs = mean(prices[:4]) + correction + span * weights[0] * 2 / 4 / 4
+    assert named("mean_price_value") == pytest.approx(by_mean * named("usable_area"), rel=1e-5)
+    assert named("pairwise_value") == pytest.approx(by_pairs * named("usable_area"), rel=1e-5)
+    assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "e"]
+
+
+def test_a_browser_prints_the_page_on_three_sheets_of_a4(value, tmp_path):
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    command = [program("chromium"), "--headless", *quiet, "--disable-sync", f"--user-data-dir={tmp_path}/browser"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0) + [
+        f"--print-to-pdf={tmp_path}/report.pdf",
+        value("report.html").as_uri(),
+    ]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    sheets = re.findall(rb"/MediaBox \[0 0 (\d+)\S* (\d+)", (tmp_path / "report.pdf").read_bytes())
+    assert 2 <= len(sheets) <= 3 and set(sheets) <= {(b"594", b"841"), (b"595", b"841"), (b"595", b"842")}
+
+
+def test_each_qgis_style_s_rules_sort_every_row_once(town, tmp_path):
+    town.run("styles", tmp_path)
+    for view in ("buildings", "house_sales"):
+        rules = etree.parse(tmp_path / f"{view}.qml").xpath("//rule/@filter")
+        assert town.count(f"{view} where " + " + ".join(f"(({rule}) is true)::int" for rule in rules) + " <> 1") == 0
+
+
+def test_everything_that_a_report_says_has_a_polish_translation():
+    said = set(re.findall(r'say\("([^"]+)"', (REPORTS_DIR / "page.html").read_text()))
+    for path in REPORTS_DIR.glob("*.py"):
+        calls = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call))
+        said |= {
+            call.args[0].value
+            for call in calls
+            if getattr(call.func, "id", "") == "say" and isinstance(call.args[0], ast.Constant)
+        }
+    for name in ("extension/footprints", "derive/link_buildings", "schema/comparables", "schema/prices"):
+        said |= set(re.findall(r"(?:then|else) '(\w+ [^']+)'", (SQL_DIR / f"{name}.sql").read_text()))
+    never_shown = {
+        "own sale",
+        "too old",
+        "after the valuation date",
+        "less similar",
+        "the location or the usable area is unknown",
+    }
+    has_words = {text for text in said | set(NOTES[1:]) if re.search(r"[a-z]{3}", re.sub(r"\{.*?\}", "", text))}
+    assert has_words - never_shown - polish().keys() == set()
+    for english, translated in polish().items():
+        assert sorted(re.findall(r"\{.*?\}", english)) == sorted(re.findall(r"\{.*?\}", translated))
