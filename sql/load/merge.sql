@@ -67,7 +67,7 @@ select other.id
 from accepted as a
 join metraz.source_transactions as old using (key)
 join metraz.source_transactions as other using (deed_number, sold_on)
-where a.entity = 'transaction';
+where a.entity = 'transaction' and deed_number is not null;
 
 insert into metraz.source_transactions (
     key, source_id, version, digest, dataset_id, loaded_on, county, origin, fidelity, sold_on, unreadable_date,
@@ -93,7 +93,8 @@ analyze merged_transactions;
 insert into stale_transactions (id)
 select id from merged_transactions
 union
-select other.id from merged_transactions join metraz.source_transactions as other using (deed_number, sold_on);
+select other.id from merged_transactions join metraz.source_transactions as other using (deed_number, sold_on)
+where deed_number is not null;
 
 -- Before their sales go with them.
 insert into stale_counties (county)

@@ -3,19 +3,24 @@ immutable parallel safe
 return (day - '2000-01-01'::date) / 365.25::float8;
 
 -- The sales that a county's price model learns from: ordinary terms, ownership, and a price net of VAT.
+-- The limit bounds the fit's memory.
 create or replace function metraz._market_sales(county text)
 returns table (sold_on date, x float8, y float8, log_area float8, log_plot float8, years float8, log_price float8,
                log_area_spread float8)
 stable parallel safe
 begin atomic
-    select s.sold_on, st_x(s.geom) as x, st_y(s.geom) as y, ln(s.usable_area_m2) as log_area, ln(s.plot_area_m2),
-           metraz._years(s.sold_on), ln(metraz._net_price(s)::float8) as log_price, metraz._log_area_spread(s)
-    from metraz.house_sales as s
-    where coalesce(s.county, '') = _market_sales.county and s.geom is not null and s.usable_area_m2 > 0
-      and metraz._net_price(s) > 0 and not s.flags && '{no_date, impossible_date, token_price, duplicate}'
-      and s.excluded_because is null and coalesce(s.transaction_kind, 'open_market') = 'open_market'
-      and metraz._in_usufruct(s) is not true
-    order by s.sold_on, x, y, log_price, log_area;
+    with newest as (
+        select s.sold_on, st_x(s.geom) as x, st_y(s.geom) as y, ln(s.usable_area_m2) as log_area, ln(s.plot_area_m2),
+               metraz._years(s.sold_on), ln(metraz._net_price(s)::float8) as log_price, metraz._log_area_spread(s)
+        from metraz.house_sales as s
+        where coalesce(s.county, '') = _market_sales.county and s.geom is not null and s.usable_area_m2 > 0
+          and metraz._net_price(s) > 0 and not s.flags && '{no_date, impossible_date, token_price, duplicate}'
+          and s.excluded_because is null and coalesce(s.transaction_kind, 'open_market') = 'open_market'
+          and metraz._in_usufruct(s) is not true
+        order by s.sold_on desc, x, y, log_price, log_area
+        limit 30000
+    )
+    select * from newest order by sold_on, x, y, log_price, log_area;
 end;
 
 create or replace function metraz.estimate_price(

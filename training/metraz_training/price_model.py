@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse, stats
+from scipy import linalg, sparse, special
 from scipy.spatial import KDTree
 
 from metraz_core.prices import (
@@ -162,7 +162,7 @@ def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom
         reach = np.maximum(np.quantile(scaled, [0.05, 0.95]) * [-1, 1], 1)
     else:
         # Too few sales to count tails on.
-        reach = np.full(2, stats.t.ppf(0.95, len(rows) - freedom) * max(1.4826 * np.median(np.abs(scaled)), 1))
+        reach = np.full(2, special.stdtrit(len(rows) - freedom, 0.95) * max(1.4826 * np.median(np.abs(scaled)), 1))
     # The smooth terms have seen these sales, so new ones will miss by more.
     below, above = (FUTURE_WIDENING * reach / (1 - freedom / len(residuals))).tolist()
     return model._replace(likeness=likeness, reach=(below, above))

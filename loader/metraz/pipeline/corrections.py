@@ -53,7 +53,8 @@ def correct(db: Connection, house: House, facts: dict[str, Any]) -> None:
     _check(db, house, facts)
     with db.transaction(), deriving(db):
         db.execute(
-            """insert into metraz.corrections (building_key, cadastral_id, geom, usable_area_m2, storeys, height_m, note, made_on)
+            """insert into metraz.corrections (
+                   building_key, cadastral_id, geom, usable_area_m2, storeys, height_m, note, made_on)
                values (%(building_key)s, %(cadastral_id)s, %(geom)s, %(usable_area_m2)s, %(storeys)s, %(height_m)s,
                        %(note)s, current_date)""",
             _take_corrections(db, house) | {name: fact for name, fact in facts.items() if fact is not None},
@@ -69,7 +70,8 @@ def exclude_sale(db: Connection, name: str, reason: str | None) -> dict[str, Any
     """With no reason, takes the exclusion back. Returns the sale."""
     found = rows(
         db,
-        """select id, transaction_id, sold_on, lower(source_id) as key, coalesce(cadastral_id, '') as house, %s as reason
+        """select id, transaction_id, sold_on, lower(source_id) as key,
+                  coalesce(cadastral_id, '') as house, %s as reason
            from metraz.derived_sales where lower(%s) in (lower(source_id), lower(cadastral_id), id::text)""",
         [reason, name.strip()],
     )
@@ -95,7 +97,8 @@ def unload_own_file(db: Connection, source: str) -> int:
         datasets = value(
             db,
             """select array(select d.id from metraz.datasets as d where d.kind in ('sales', 'polygons') and d.name in (
-                   select file from metraz.loaded_files join metraz.loads as l on l.id = load_id where l.source = %s))""",
+                   select file from metraz.loaded_files join metraz.loads as l on l.id = load_id
+                   where l.source = %s))""",
             source,
         )
         polygons = db.execute(

@@ -2,38 +2,36 @@
 
 from typing import TYPE_CHECKING
 
+from metraz.db import arrays
 from metraz.db.connection import Connection
 
 if TYPE_CHECKING:
+    from metraz_core.runtime import Floats
     from metraz_training.local_model import Houses
 
 HAS_STATED_AREA = """
-    select exists (select from metraz.derived_sales
-                   where coalesce(county, '') = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0)
-        or exists (select from metraz._known_areas where county = %(county)s)
+    select from metraz.derived_sales
+    where coalesce(county, '') = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0
+    union all
+    select from metraz._known_areas where county = %(county)s
+    limit 1
 """
 
 
-def estimated_houses(db: Connection, county: str) -> tuple[list[tuple[bool, int]], "Houses"]:
-    import numpy as np
-
+def estimated_houses(db: Connection, county: str) -> tuple["Floats", "Houses"]:
+    """Whether each is a sale and its id, then the houses."""
     from metraz_training.local_model import Houses
 
-    found = db.execute("select * from metraz._estimated_houses(%s)", [county], binary=True).fetchall()
-    columns = np.array([row[2:] for row in found], dtype=float).reshape(-1, len(Houses._fields)).T
-    return [row[:2] for row in found], Houses(*columns)
+    columns = arrays.read_columns(db, "select * from metraz._estimated_houses(%s)", [county])
+    return columns[:2], Houses(*columns[2:])
 
 
 def learn_local_areas(db: Connection, counties: list[str]) -> None:
     for county in counties:
-        if db.execute(HAS_STATED_AREA, {"county": county}).fetchall() != [(True,)]:
+        if not db.execute(HAS_STATED_AREA, {"county": county}).rowcount:
             continue
         from metraz_training.local_model import learn_from_known_areas
 
-        ids, houses = estimated_houses(db, county)
-        if (learned := learn_from_known_areas(houses)) is None:
-            continue
-        with db.cursor().copy("copy local_estimates from stdin (format binary)") as copy:
-            copy.set_types(["bool", "int8", "float8", "float8", "float8"])
-            for house, *estimate in zip(ids, *(column.tolist() for column in learned), strict=True):
-                copy.write_row((*house, *estimate))
+        (is_sale, ids), houses = estimated_houses(db, county)
+        if (learned := learn_from_known_areas(houses)) is not None:
+            arrays.write_columns(db, "local_estimates", is_sale.astype(bool), ids.astype(int), *learned)

@@ -83,10 +83,10 @@ def _generic_attributes(building: Element) -> dict[str | None, str | None]:
     }
 
 
-def _source_id(building: Element) -> str | None:
+def _source_id(building: Element, generic: dict[str | None, str | None]) -> str | None:
     """GUGiK's buildingId is the lokalnyId of the BDOT10k building, and ends its gml:id too."""
     own_id = re.sub(r"^ID-\d{4}-(?=.{36}$)", "", gml_id(building) or "")
-    return values.text(_generic_attributes(building).get("buildingId")) or values.text(own_id)
+    return values.text(generic.get("buildingId")) or values.text(own_id)
 
 
 def _envelope_crs(element: Element) -> str | None:
@@ -108,7 +108,7 @@ def read_citygml(member: Member, root: Element, options: ReadOptions) -> Iterato
         storeys = [values.storeys(each.text) or 0 for each in building.iter("{*}storeysAboveGround")]
         scan_year = re.match(r"\s*((19|20)\d\d)", generic.get("aktZrodla") or "")
         yield solids.model(
-            _source_id(building) or f"#{building.sourceline}",
+            _source_id(building, generic) or f"#{building.sourceline}",
             srid,
             lod,
             [(kind, gml.rings(polygon, 3, swapped)) for polygon, kind in polygons.items()],
@@ -123,4 +123,6 @@ def read_citygml(member: Member, root: Element, options: ReadOptions) -> Iterato
             storeys=max(storeys, default=0) or None,
         )
 
-    return read_each(xml_stream.features(member, ("Building",)), read, _source_id)
+    return read_each(
+        xml_stream.features(member, ("Building",)), read, lambda each: _source_id(each, _generic_attributes(each))
+    )
