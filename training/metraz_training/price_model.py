@@ -77,7 +77,9 @@ def _curve_term(axis: Axis, values: Floats, name: str) -> _Term:
     )
     ends = np.zeros(axis.size)
     ends[[0, -1]] = np.array([-1, 1]) / ((axis.size - 1) * axis.step * spread)
-    return _Term(basis, _differences(axis.size, 2), np.outer(ends, ends), slope * axis.step * np.arange(axis.size))
+    return _Term(
+        basis, _differences(axis.size, 2), np.outer(ends, ends), slope * axis.step * np.arange(axis.size, dtype=float)
+    )
 
 
 def _location_term(east: Axis, north: Axis, sales: Sales, spread: float) -> _Term:

@@ -34,7 +34,7 @@ HEADINGS = {
     "right": r"(property)?right|prawo|rodzajprawa",
 }
 PER_SQUARE_METRE = re.compile(r"(?i)(/|\bza|\bper)\s*(1\s*)?m")
-UNITS = {
+UNITS: dict[str, dict[str, float]] = {
     "price": {"": 1, "zl": 1, "pln": 1, "brutto": 1, "netto": 1, "eur": 1, "usd": 1, "tys": 1e3, "mln": 1e6},
     "usable_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1},
     "plot_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1, "a": 100, "ar": 100, "ary": 100, "ha": 1e4},

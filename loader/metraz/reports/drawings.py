@@ -133,11 +133,11 @@ def map_drawing(report: Report) -> str:
         spot = next((spot for spot in spots if np.hypot(*(np.array(placed) - spot).T).min() > half[0] * 0.05), point)
         placed.append(spot)
         axes.plot(*np.array([point, spot]).T, color=BLUE, linewidth=0.7, marker="o", markersize=2)
-        axes.scatter(*spot, s=135, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
+        axes.scatter(spot[0], spot[1], s=135, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
         axes.annotate(
             str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=7, weight="bold", zorder=4
         )
-    axes.scatter(*home, s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
+    axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
     _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.07, length_m)
     axes.annotate(
