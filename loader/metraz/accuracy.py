@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from metraz.db.connection import Connection, value
+from metraz.pipeline import heights
 from metraz.pipeline.local_areas import estimated_houses
 from metraz.pipeline.prices import FEWEST_SALES, as_sales, market_rows
-from metraz_training.evaluation import local, prices
+from metraz_training.evaluation import heights_inferred, local, prices
 from metraz_training.evaluation.table import Table
 from metraz_training.price_model import Sales
 
@@ -67,6 +68,25 @@ def _price_table(db: Connection) -> Table:
     )
 
 
+def _height_table(db: Connection) -> Table:
+    table = []
+    for county in value(db, "select metraz._counties()"):
+        if (measured := db.execute(heights.TALLY, [county]).fetchall()[0][0]) >= heights.FEWEST_MEASURED:
+            _, is_own, town = heights.county_town(db, county)
+            table += [
+                (county or "none", f"{measured:,}", *row) for row in heights_inferred.hidden_height_rows(town, is_own)
+            ]
+    return Table(
+        "This database: inferred heights",
+        ("county", "measured", *heights_inferred.HEADINGS),
+        table,
+        "Measured heights are hidden, and inferred by a model fitted on the rest. Each block is hidden once."
+        if table
+        else f"No county has the {heights.FEWEST_MEASURED} measured heights that a model takes.",
+    )
+
+
 def database_tables(db: Connection) -> Iterator[Table]:
     yield _area_table(db)
+    yield _height_table(db)
     yield _price_table(db)

@@ -13,12 +13,12 @@ Sale = dict[str, Any]
 
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = ("too old", "after the valuation date")
-RESTORABLE = ("special terms", "different right", "other buildings", "small plot", "outlying price")
 
 
 class Comparison(NamedTuple):
     house: House
     on_date: date
+    filters: dict[str, Any]
     comparables: list[Sale]
     own_sales: list[Sale]
     left_out: list[Sale]
@@ -35,12 +35,11 @@ def _polygon(db: Connection, wkt: str) -> str:
 
 
 def _check_restored(names: list[str], sales: list[Sale]) -> None:
-    for name in {name.strip().lower() for name in names} - set(RESTORABLE):
+    """The SQL function has checked the reasons. Ids, which hold a digit, must each have let a sale in."""
+    for name in {name.strip().lower() for name in names if any(map(str.isdigit, name))}:
         named = [s for s in sales if name in (str(s["id"]), s["source_id"].lower(), (s["cadastral_id"] or "").lower())]
         if not named:
-            raise MetrazError(
-                f"--restore {name!r} is neither a sale within the search nor one of: {', '.join(RESTORABLE)}"
-            )
+            raise MetrazError(f"--restore {name}: no sale within the search has that id")
         if all(sale["left_out"] not in (None, "less similar") for sale in named):
             raise MetrazError(f"sale {name} is left out as {named[0]['left_out']!r}, which --restore cannot mend")
 
@@ -71,6 +70,7 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
     return Comparison(
         house,
         filters["on_date"],
+        filters,
         [sale for sale in sales if sale["left_out"] is None],
         [sale for sale in sales if sale["left_out"] == "own sale"],
         [sale for sale in sales if sale["left_out"] not in (None, "own sale", "less similar", *OUT_OF_PERIOD)],

@@ -31,7 +31,9 @@ def totals(db: Connection) -> dict[str, Any]:
     return rows(
         db,
         """select metraz.srid(), b.*, s.*, (select count(*) from metraz.transactions) as transactions
-           from (select count(*) as buildings, count(height_m) as heights, count(model_area_m2) as estimates
+           from (select count(*) as buildings, count(*) filter (where height_source <> 'inferred') as heights,
+                        count(*) filter (where height_source = 'inferred') as inferred,
+                        count(model_area_m2) as estimates
                  from metraz.derived_buildings) as b,
                 (select count(*) as house_sales, count(price) as priced,
                         count(*) filter (where usable_area_source = 'estimate') as estimated_sales,

@@ -58,11 +58,14 @@ class House:
     storeys_source: str | None = None
     height_m: float | None = None
     height_source: str | None = None
+    height_reach_m: float | None = None
     model_height_m: float | None = None
     scan_year: int | None = None
     roof_type: str | None = None
     eaves_m: float | None = None
     pitch_deg: float | None = None
+    knee_wall_m: float | None = None
+    garage_m2: float | None = None
 
     # The steps from inputs to area.
     plain_estimate_m2: float | None = None
@@ -125,10 +128,10 @@ def _range(db: Connection, house: House, said: Overrides) -> dict[str, Any]:
         db,
         """select * from estimate_usable_area_range(
                case when %s > 0 then st_makeenvelope(0, 0, %s, %s) else %s::geometry end, %s, %s, %s, %s, %s, %s,
-               h_error => metraz._height_error_m(%s))""",
+               h_error => metraz._height_error_m(%s, %s))""",
         [
             *(side_m, side_m, side_m, house.outline, house.height_m, house.storeys),
-            *(said.knee_wall_m, house.roof_type, said.garage_m2, said.norm, house.height_source),
+            *(said.knee_wall_m, house.roof_type, said.garage_m2, said.norm, house.height_source, house.height_reach_m),
         ],
     )[0]
 
@@ -140,7 +143,14 @@ def _estimated_again(db: Connection, house: House, said: Overrides) -> House:
     if said.storeys:
         house = replace(house, storeys=said.storeys, storeys_source="you")
     if said.height_m:
-        house = replace(house, height_m=said.height_m, height_source="given", model_height_m=None, scan_year=None)
+        house = replace(
+            house,
+            height_m=said.height_m,
+            height_source="given",
+            height_reach_m=None,
+            model_height_m=None,
+            scan_year=None,
+        )
     if said.roof_type:
         house = replace(house, roof_type=said.roof_type, eaves_m=None, pitch_deg=None)
     reshaped = said.covered_area_m2 or said.storeys or said.height_m or said.roof_type
@@ -160,6 +170,8 @@ def _estimated_again(db: Connection, house: House, said: Overrides) -> House:
     }
     return replace(
         house,
+        knee_wall_m=said.knee_wall_m,
+        garage_m2=said.garage_m2,
         plain_estimate_m2=plain,
         lod2_area_m2=inputs["lod2 floors"],
         model_area_m2=plain and plain * blend,

@@ -284,6 +284,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text()),
         sa.Column("status", sa.Text()),
         sa.Column("roof_type", sa.Text()),
+        sa.Column("height_reach_m", sa.Double()),
         sa.Column("eaves_m", sa.Double()),
         sa.Column("pitch_deg", sa.Double()),
         sa.Column("lod2_area_m2", sa.Double()),
@@ -314,6 +315,15 @@ def upgrade() -> None:
     )
     op.create_index(
         "derived_buildings_source_id_idx", "derived_buildings", [sa.literal_column("lower(source_id)")], schema="metraz"
+    )
+    op.create_table(
+        "height_models",
+        sa.Column("county", sa.Text(), nullable=False),
+        sa.Column("onnx", sa.LargeBinary(), nullable=False),
+        sa.Column("measured", sa.Integer(), nullable=False),
+        sa.Column("fitted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("county"),
+        schema="metraz",
     )
     op.create_table(
         "derived_areas",

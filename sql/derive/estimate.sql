@@ -2,6 +2,9 @@
 
 truncate estimated;
 
+-- A guessed height is no reason to deny that something is a house.
+update to_estimate set height_m = null, height_source = null where height_source = 'inferred' and height_m > 20;
+
 with checked as (
     delete from to_estimate
     returning *, _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) as why_no_house
@@ -9,7 +12,7 @@ with checked as (
     select array_agg(id) as ids, array_agg(covered_m2) as covered_m2, array_agg(height_m) as height_m,
            array_agg(storeys) as storeys, array_agg(null::float8) as unknown,
            array_agg(_metraz_roof(roof_type)) as roof_type, array_agg(lod2_area_m2) as lod2_area_m2,
-           array_agg(metraz._height_error_m(height_source)) as height_error_m,
+           array_agg(metraz._height_error_m(height_source, height_reach_m)) as height_error_m,
            array_agg(concat_ws(', ', outline_source, height_source || ' height',
                                case when storeys is not null then 'storeys' end,
                                case when lod2_area_m2 is not null then 'lod2 floors' end)) as basis

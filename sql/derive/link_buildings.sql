@@ -57,12 +57,7 @@ select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprin
            select m.id from metraz.source_models as m
            where m.key = o.key and m.lod = 2 and m.height_m > model.height_m - 1
              and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
-       case
-           when o.kind not in ('house', 'holiday_house', 'residential') then 'it is not recorded as a house'
-           when o.status = 'ruined' then 'it is recorded as a ruin'
-           when o.kind is distinct from 'house' and st_area(o.geom) > 500 then 'the footprint is too large for a house'
-           when o.kind is null and st_area(o.geom) < 25 then 'the footprint is too small for a house'
-       end as why_no_house
+       metraz._why_not_estimated(o.kind, o.status, st_area(o.geom)) as why_no_house
 from outlines as o
 left join lateral (
     select * from metraz._corrections(o.key, null, o.geom) where exists (select from metraz.corrections) limit 1

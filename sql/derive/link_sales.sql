@@ -67,7 +67,7 @@ select s.*, b.id as building_id, coalesce(b.geom, s.footprint) as outline, b.cou
        coalesce(b.covered_area_m2, round(st_area(s.footprint)::numeric, 2)::float8) as covered_m2,
        coalesce(c.storeys, b.storeys) as storeys, coalesce(c.height_m, b.height_m) as height_m,
        case when c.height_m is null then b.height_source else 'given' end as height_source,
-       b.roof_type, case when coalesce(c.storeys, c.height_m) is null then b.lod2_area_m2 end as lod2_area_m2,
+       b.height_reach_m, b.roof_type, case when coalesce(c.storeys, c.height_m) is null then b.lod2_area_m2 end as lod2_area_m2,
        coalesce(c.usable_area_m2, b.stated_area_m2) as surveyed_area_m2,
        b.id is null and s.footprint is not null and exists (
            select from metraz.derived_buildings as standing
@@ -98,9 +98,9 @@ left join lateral (
 left join lateral (select * from metraz._corrections(b.key, s.cadastral_id, s.footprint) limit 1) as c on true
 where s.origin = 'table' or (
     coalesce(coalesce(st_area(s.footprint), b.covered_area_m2) between 25 and 500, s.written_area_m2 between 25 and 500)
-    and (b.kind = 'apartment_block' or b.storeys > 5 or b.height_m > 20) is not true);
+    and (b.kind = 'apartment_block' or b.storeys > 5 or (b.height_m > 20 and b.height_source <> 'inferred')) is not true);
 
 insert into to_estimate
 select id, covered_m2, st_perimeter(outline), height_m, height_source, storeys, roof_type, lod2_area_m2,
-       case when building_id is null then 'register footprint' else 'footprint' end
+       case when building_id is null then 'register footprint' else 'footprint' end, height_reach_m
 from next_sales;

@@ -32,7 +32,8 @@ with stored as (
          excluded.status, excluded.roof_type, excluded.eaves_m, excluded.pitch_deg, excluded.lod2_area_m2,
          excluded.stated_area_m2, excluded.covered_area_m2, excluded.storeys, excluded.height_m, excluded.height_source,
          excluded.model_area_m2, excluded.model_low_m2, excluded.model_high_m2, excluded.estimate_basis, excluded.note,
-         excluded.county, excluded.geom)
+         excluded.county, excluded.geom),
+        height_reach_m = null
     -- A touched footprint counts even if only its cadastral ids changed, since sales are linked by those.
     -- Otherwise the rows are compared whole, as text, less the new row's own id.
     where old.key in (select key from touched where is_footprint)
@@ -41,6 +42,16 @@ with stored as (
 )
 insert into changed_buildings select * from stored;
 analyze changed_buildings;
+
+-- A county's inferred heights follow its own buildings, and those just over its border.
+insert into height_counties (county, changed)
+select coalesce(county, ''), count(*) from changed_buildings group by 1
+union all
+select distinct coalesce(b.county, ''), 0
+from (select coalesce(county, '') as county, st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid()) as frame
+      from changed_buildings group by 1) as changed
+join metraz.derived_buildings as b on b.geom && frame and b.height_source = 'inferred'
+where coalesce(b.county, '') <> changed.county;
 
 insert into stale_counties (county)
 select coalesce(county, '') from changed_buildings where has_area

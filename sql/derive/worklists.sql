@@ -4,10 +4,12 @@
 create temp table touched (key text, geom geometry, is_footprint boolean) on commit drop;
 create temp table stale_transactions (id bigint) on commit drop;
 create temp table stale_counties (county text) on commit drop;
+create temp table height_counties (county text, changed int) on commit drop;
 
+create temp table inferred_heights (id bigint, height_m float8, reach_m float8) on commit drop;
 create temp table to_estimate (
     id bigint, covered_m2 float8, perimeter_m float8, height_m float8, height_source text, storeys float8,
-    roof_type text, lod2_area_m2 float8, outline_source text
+    roof_type text, lod2_area_m2 float8, outline_source text, height_reach_m float8
 ) on commit drop;
 create temp table estimated (
     id bigint, area_m2 float8, low_m2 float8, high_m2 float8, basis text, note text

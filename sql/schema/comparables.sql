@@ -51,6 +51,7 @@ declare
         (select d.footprint from metraz.derived_sales as d where st_intersects(d.footprint, here) limit 1), here);
     region constant geometry := metraz._here(within);
     restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
+    restorable constant text[] := '{special terms, different right, other buildings, small plot, outlying price}';
     radii_m constant float8[] := '{500, 1000, 2000, 3000, 5000, 10000, 20000, 50000}';
     wanted int;
 begin
@@ -62,6 +63,8 @@ begin
         perform _metraz_refuse('property_right', 'ownership, perpetual_usufruct or any', quote_literal(property_right));
     elsif min_area_m2 > max_area_m2 or min_plot_m2 > max_plot_m2 or min_storeys > max_storeys then
         perform _metraz_refuse('each minimum', 'at most its maximum', 'above it');
+    elsif exists (select from unnest(restored) as name where name !~ '\d' and name <> all (restorable)) then
+        perform _metraz_refuse('restore', 'ids of sales, or any of: ' || array_to_string(restorable, ', '), restore::text);
     elsif sold_from > on_date then
         perform _metraz_refuse('sold_from', 'on or before ' || on_date, sold_from::text);
     end if;
@@ -83,11 +86,12 @@ begin
                restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
         from metraz.house_sales as s
     ), reasoned as not materialized (
+        -- A fault makes a sale no evidence of this market. A misfit only makes it unlike what was asked for.
         select j.*, case
+            when j.sold_on > on_date and 'impossible_date' <> all ((sale).flags) then 'after the valuation date'
             when j.geom <-> here < 100 and (st_dwithin(j.geom, own_outline, 0.5) or exists (
                 select from metraz.derived_sales as d where d.id = j.id and st_intersects(d.footprint, here))) then 'own sale'
             when (sale).flags && '{no_date, impossible_date}' then 'no usable date'
-            when j.sold_on > on_date then 'after the valuation date'
             when j.sold_on < sold_from then 'too old'
             when (sale).flags && '{no_price, token_price}' or j.net_price <= 0 then 'no price of its own'
             when j.area_m2 is null then 'no usable area'
@@ -96,6 +100,15 @@ begin
             when (sale).market = 'primary' and market = 'secondary' and not by_name then 'primary market'
             when (sale).market is distinct from 'primary' and market = 'primary' then 'secondary market'
             when j.net_price is null then 'VAT not stated'
+            when by_name then null
+            when (sale).transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
+            when metraz._in_usufruct(sale) <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
+             and 'different right' <> all (restored) then 'different right'
+            when (sale).other_buildings_m2 > greatest(70, (sale).covered_area_m2 / 2)
+             and 'other buildings' <> all (restored) then 'other buildings'
+            when (sale).plot_area_m2 < 1.3 * (sale).covered_area_m2
+             and 'small plot' <> all (restored) then 'small plot'
+        end as fault, case
             when not st_intersects(j.geom, region) then 'outside the polygon'
             when not allow_estimates and (sale).usable_area_source = 'estimate' then 'estimated area'
             when by_name then null
@@ -105,63 +118,61 @@ begin
               or coalesce((sale).plot_area_m2, 'infinity') > max_plot_m2 then 'plot'
             when coalesce((sale).storeys, -1) < min_storeys
               or coalesce((sale).storeys, 'infinity') > max_storeys then 'storeys'
-            when (sale).transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
-            when metraz._in_usufruct(sale) <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
-             and 'different right' <> all (restored) then 'different right'
-            when (sale).other_buildings_m2 > greatest(70, (sale).covered_area_m2 / 2)
-             and 'other buildings' <> all (restored) then 'other buildings'
-            when (sale).plot_area_m2 < 1.3 * (sale).covered_area_m2
-             and 'small plot' <> all (restored) then 'small plot'
-        end as reason
+        end as misfit,
+        case when j.net_price > 0 then ln(j.net_price::float8 / j.area_m2) end as log_price
         from judged as j
-    ), pool as materialized (
-        -- More than are wanted, since outliers and a trend can only be told among many.
-        select r.id, r.geom <-> here as distance_m, r.by_name, ln(r.net_price::float8 / r.area_m2) as log_price,
-               ln(r.area_m2) as log_area, (r.sold_on - on_date) / 365.25::float8 as years
+    ), local_market as materialized (
+        -- Outliers and a trend can only be told among many sales, and must not change with a filter.
+        select r.log_price, ln(r.area_m2) as log_area, (r.sold_on - on_date) / 365.25::float8 as years
         from reasoned as r
-        where r.reason is null and st_dwithin(r.geom, here, max_distance_m)
+        where r.fault is null and st_dwithin(r.geom, here, greatest(max_distance_m, 50000))
         order by r.geom <-> here
-        limit greatest(150, 3 * wanted)
+        limit 150
     ), usual as materialized (
-        select median, count(*) as sales,
-               greatest(ln(1.8), 2.5 * 1.4826 * percentile_cont(0.5) within group (order by abs(log_price - median))) as reach
-        from pool, (select percentile_cont(0.5) within group (order by log_price) as median from pool) as middle
+        select median, case when count(log_price) >= 4 then greatest(
+                   ln(1.8), 2.5 * 1.4826 * percentile_cont(0.5) within group (order by abs(log_price - median))) end as reach
+        from (select percentile_cont(0.5) within group (order by log_price) as median from local_market) as middle
+        left join local_market on true
         group by median
-    ), sound as materialized (
-        select pool.* from pool, usual
-        where abs(log_price - median) <= reach or sales < 4 or by_name or 'outlying price' = any (restored)
-    ), search as materialized (
-        select least(max_distance_m, coalesce(
-            (select min(radius_m) from unnest(radii_m) as radius_m where radius_m >= needed_m), needed_m, 0)) as radius_m
-        from (select max(distance_m) as needed_m
-              from (select distance_m from sound order by distance_m limit wanted) as nearest) as enough
     ), trend as materialized (
-        select t.* from (select array_agg(log_price) as prices, array_agg(years) as years, array_agg(log_area) as areas
-                         from sound) as s,
-                        metraz._trend(s.prices, s.years, s.areas) as t
+        select t.*
+        from (select array_agg(log_price) as prices, array_agg(years) as years, array_agg(log_area) as areas
+              from local_market, usual where (abs(log_price - median) > reach) is not true) as s,
+             metraz._trend(s.prices, s.years, s.areas) as t
+    ), decided as not materialized (
+        select r.*, r.geom <-> here as distance_m, coalesce(r.fault, r.misfit, case
+            when abs(r.log_price - (select median from usual)) > (select reach from usual)
+             and not r.by_name and 'outlying price' <> all (restored) then 'outlying price' end) as reason
+        from reasoned as r
+    ), search as materialized (
+        select least(max_distance_m, case when reached = wanted then coalesce(
+            (select min(radius_m) from unnest(radii_m) as radius_m where radius_m >= needed_m), needed_m) end) as radius_m
+        from (select count(*) as reached, max(distance_m) as needed_m
+              from (select distance_m from decided
+                    where reason is null and st_dwithin(geom, here, max_distance_m)
+                    order by geom <-> here limit wanted) as nearest) as enough
     ), listed as (
-        select r.sale, r.net_price, r.geom <-> here as distance_m, null as reason
-        from sound join reasoned as r using (id), search
-        where sound.distance_m <= search.radius_m
+        (select * from decided where reason is null and st_dwithin(geom, here, (select radius_m from search)))
         union all
-        select r.sale, r.net_price, r.geom <-> here,
-               coalesce(r.reason, case when r.id in (select id from pool) then 'outlying price' else 'less similar' end)
-        from search join reasoned as r on st_dwithin(r.geom, here, least(max_distance_m, greatest(search.radius_m, 500)))
-        where with_left_out and r.id not in (select id from sound)
+        (select * from decided
+         where with_left_out and reason is not null and st_dwithin(geom, here, (select radius_m from search))
+         order by geom <-> here limit 1000)
     ), ranked as (
-        select *, row_number() over (order by reason is not null, dissimilarity, distance_m, (sale).id) as place
+        -- A sale restored by name is taken however unlike it is.
+        select *, row_number() over (order by reason is not null, not by_name, dissimilarity, distance_m, id) <= max_count
+                  and reason is null as is_taken
         from listed, lateral (select case when reason is null then metraz._dissimilarity(
             sale, distance_m, usable_area_m2, plot_area_m2, storeys, on_date) end as dissimilarity) as d
     )
     select (sale).*, round(distance_m::numeric, 1)::float8, dissimilarity,
-           coalesce(reason, case when place > max_count then 'less similar' end), net_price,
+           coalesce(reason, case when not is_taken then 'less similar' end), net_price,
            case when reason is null then round(net_price / (sale).usable_area_m2::numeric
                * exp(trend.applied * (on_date - (sale).sold_on) / 365.25)::numeric, 2) end,
            search.radius_m, 100 * (exp(trend.slope) - 1), 100 * (exp(trend.low) - 1), 100 * (exp(trend.high) - 1),
            trend.sales
     from ranked, search, trend
-    where with_left_out or place <= max_count
-    order by place;
+    where with_left_out or is_taken
+    order by not is_taken, dissimilarity, distance_m, ranked.id;
 end $$;
 
 comment on function metraz.comparables is

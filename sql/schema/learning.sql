@@ -1,8 +1,10 @@
 -- Standard error of a ridge height. A LoD2 model stands on the lowest terrain point, and the LoD1
--- correction errs by 0.9 m on top of that.
-create or replace function metraz._height_error_m(height_source text) returns float8
+-- correction errs by 0.9 m on top of that. An inferred height errs by its own 90% reach about such heights.
+create or replace function metraz._height_error_m(height_source text, reach_m float8) returns float8
 immutable parallel safe
-return case height_source when 'lod2' then 0.5 when 'lod1' then 1.0 when 'inferred' then 2.0 else 0 end;
+return case height_source
+    when 'lod2' then 0.5 when 'lod1' then 1.0 when 'inferred' then sqrt(1.0 + (reach_m / 1.645) ^ 2) else 0
+end;
 
 -- The area that someone has stated for a building: the user, or else its latest sale.
 create or replace view metraz._known_areas as

@@ -101,7 +101,7 @@ create or replace function metraz._house_facts(building_id bigint, sale_id bigin
 returns table (
     county text, town text, street text, plot_area_m2 float8, outline geometry, covered_area_m2 float8,
     outline_source text, outline_date date, storeys float8, storeys_source text, height_m float8, height_source text,
-    model_height_m float8, scan_year int, roof_type text, eaves_m float8, pitch_deg float8, plain_estimate_m2 float8,
+    height_reach_m float8, model_height_m float8, scan_year int, roof_type text, eaves_m float8, pitch_deg float8, plain_estimate_m2 float8,
     lod2_area_m2 float8, model_area_m2 float8, local_factor float8, usable_area_m2 float8, usable_area_low_m2 float8,
     usable_area_high_m2 float8, usable_area_source text, estimate_basis text, norm text, note text)
 stable parallel safe
@@ -124,7 +124,7 @@ begin atomic
            case when h.storeys in (select storeys from metraz._corrections(b.key, s.cadastral_id, h.geom)) then 'you'
                 when h.storeys = (select storeys from metraz.source_footprints where id = b.own_footprint_id) then 'polygons'
                 when f.storeys is not null then dataset.kind when h.storeys is not null then 'model' end,
-           h.height_m, h.height_source, m.height_m, m.scan_year, b.roof_type, b.eaves_m, b.pitch_deg,
+           h.height_m, h.height_source, b.height_reach_m, m.height_m, m.scan_year, b.roof_type, b.eaves_m, b.pitch_deg,
            case when h.model_area_m2 is not null then
                _metraz_area(h.covered_area_m2, h.height_m, h.storeys, null, null, _metraz_roof(b.roof_type), _metraz_norm(null)) end,
            b.lod2_area_m2, h.model_area_m2,

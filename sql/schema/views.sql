@@ -9,13 +9,15 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then _metraz_norm(null) end as norm,
-       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county, b.status
+       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county, b.status,
+       case when b.height_source = 'inferred' then greatest(b.height_m - b.height_reach_m, 0) end as height_low_m,
+       b.height_m + b.height_reach_m as height_high_m
 from metraz.derived_buildings as b
 left join metraz.derived_areas as a on a.building_id = b.id;
 
 comment on view metraz.buildings is
 'One row for each standing building, from BDOT10k, a polygon layer, a 3D model or several. height_m is to the '
-'ridge. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
+'ridge; an inferred one has a 90% interval. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
 'for a stated area, whose norm is not known.';
 
 create or replace view metraz.retired_buildings as

@@ -150,7 +150,27 @@ def test_the_town_s_trend_is_within_its_interval(town):
     assert found["trend_low_pct"] < 100 * YEARLY_GROWTH < found["trend_high_pct"]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("to old", "neither a sale"), ("sale-of-99", "cannot mend")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("to old", "outlying price"), ("77", "no sale"), ("sale-of-99", "cannot mend")]
+)
 def test_restoring_what_cannot_be_restored_is_an_error(metraz, tmp_path, name, cause):
     metraz.load(rcn(tmp_path, [*ordinary(3), odd(2)]))
     assert cause in metraz.refusal("comparables", house(1).cadastral_id, "--date", TODAY, "--restore", name)
+
+
+def test_filters_do_not_change_the_trend(town):
+    query = (
+        f"select distinct trend_pct_per_year from metraz.comparables({HERE}, %s, '{TODAY}', "
+        "allow_estimates => %s, max_distance_m => %s)"
+    )
+    assert town.rows(query, 140, True, 50000) == town.rows(query, 90, False, 900)
+
+
+def test_a_sale_restored_by_name_is_taken_however_unlike(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, [*ordinary(), odd(1_800_000, stated=300)]))
+    assert numbers(metraz, ", max_count => 3, restore => '{sale-of-99}'") == [1, 2, 99]
+
+
+def test_a_point_beside_a_sold_house_is_warned_of(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, ordinary()))
+    assert "this very house" in metraz.run("comparables", "640040 560012", "--area", 140, "--date", TODAY).stdout

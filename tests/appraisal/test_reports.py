@@ -48,7 +48,7 @@ def test_the_page_is_whole_polish_and_self_contained(value):
     for told in (
         "Data wyceny: 01.12.2025",
         "PN-ISO 9836:1997",
-        "??",
+        "**",
         "Cena z modelu",
         "nie zawierają VAT",
         "państwowego zasobu",
@@ -158,7 +158,7 @@ def test_everything_that_a_report_says_has_a_polish_translation():
             for call in calls
             if getattr(call.func, "id", "") == "say" and isinstance(call.args[0], ast.Constant)
         }
-    for name in ("extension/footprints", "derive/link_buildings", "schema/comparables", "schema/prices"):
+    for name in ("extension/footprints", "schema/heights", "schema/comparables", "schema/prices"):
         said |= set(re.findall(r"(?:then|else) '(\w+ [^']+)'", (SQL_DIR / f"{name}.sql").read_text()))
     never_shown = {
         "own sale",

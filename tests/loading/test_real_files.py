@@ -25,7 +25,7 @@ def test_lomza(metraz, shared):
     )
 
     table = metraz.run("comparables", "206201_1.0003.1892_BUD", "--date", "2025-11-30").stdout
-    assert "12 comparable sales" in table and "Its own sale: 2025-04-17" in table and "??" in table
+    assert "12 comparable sales" in table and "Its own sale: 2025-04-17" in table and "**" in table
 
     assert "201 added, 0 changed, 48 unchanged" in metraz.load(shared / "rcn/lomza_rcn.gml")
     before = metraz.state()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 from metraz_core.prices import (
     NEIGHBOURS,
@@ -122,7 +123,7 @@ def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
         right = weighted @ target
         system[blocks[0], blocks[0]] += 1e7 * steps.T * falling @ steps
         right[blocks[0]] -= 1e7 * steps.T * falling @ steps @ prior[blocks[0]]
-        covariance = linalg.inv(system + penalty, assume_a="pos")
+        covariance = linalg.cho_solve(linalg.cho_factor(system + penalty), np.eye(ends[-1]))
         change = covariance @ right
         residuals = target - design @ change
         falling |= np.diff((change + prior)[blocks[0]]) < 0
@@ -200,7 +201,9 @@ def fit_price_model(sales: Sales) -> tuple[PriceModel, Floats]:
     terms = [_curve_term(*each) for each in zip(axes, inputs, PRIOR_SLOPES, strict=True)]
     terms.append(_Term(season_basis(sales.years), np.zeros((2, 2)), np.eye(2) / SEASON_SPREAD**2, np.zeros(2)))
     terms.append(_location_term(east, north, sales, 1 if has_splines else 1e-4))
-    coefficients, freedom = _fit_terms(terms, sales)
+    # Threads gain little on matrices this small, and cost tenfold on a busy machine.
+    with threadpool_limits(1):
+        coefficients, freedom = _fit_terms(terms, sales)
     # Each term is measured from its median over the sales, so that the base is a typical house's price.
     levels = [float(np.median(term.basis.value(each))) for term, each in zip(terms, coefficients, strict=True)]
     levels[3] = 0  # the seasons average to nothing already

@@ -64,6 +64,7 @@ def sql(query: str | None, as_csv: bool) -> None:
 def status(max_age: timedelta) -> None:
     """Show what is loaded and how fresh it is. Exits with 1 if a health check fails."""
     from metraz import health, settings
+    from metraz.pipeline.heights import FEWEST_MEASURED
 
     with connect() as db:
         server = (
@@ -73,13 +74,20 @@ def status(max_age: timedelta) -> None:
         )
         print(
             "Server:       {server}; PostgreSQL {version}; EPSG:{srid}\n"
-            "Buildings:    {buildings:,}, {heights:,} with a height, {estimates:,} estimated as houses\n"
+            "Buildings:    {buildings:,}, {heights:,} with a measured height and {inferred:,} inferred, "
+            "{estimates:,} estimated as houses\n"
             "Transactions: {transactions:,}\n"
             "House sales:  {house_sales:,}, {priced:,} priced, {estimated_sales:,} with an estimated area".format(
                 server=server, version=db.info.server_version // 10000, **(totals := health.totals(db))
             )
             + (f", the latest on {totals['latest_sale']}\n" if totals["latest_sale"] else "\n")
         )
+        if missing := totals["buildings"] - totals["heights"] - totals["inferred"]:
+            print(
+                f"{missing:,} buildings have no height: inferring one takes {FEWEST_MEASURED} measured "
+                "buildings in a county.\n"
+                "Load a 3D model, or use `metraz heights import`.\n"
+            )
         if datasets := health.datasets(db):
             print_table(datasets)
         else:

@@ -21,6 +21,7 @@ SCHEMA_TOPICS = (
     "geometry",
     "register",
     "corrections",
+    "heights",
     "learning",
     "views",
     "sales",

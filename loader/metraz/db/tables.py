@@ -15,6 +15,7 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Numeric,
     SmallInteger,
@@ -263,12 +264,20 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("source_id", Text),
         *_optional(BigInteger, "footprint_id own_footprint_id model_id"),
         *_optional(Text, "kind status roof_type"),
-        *_optional(Double, "eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
+        *_optional(Double, "height_reach_m eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
         *_estimate(),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _gist("derived_buildings", "geom"),
         _by_county("derived_buildings"),
         Index("derived_buildings_source_id_idx", text("lower(source_id)")),
+    )
+    Table(
+        "height_models",
+        metadata,
+        Column("county", Text, primary_key=True),
+        _required("onnx", LargeBinary),
+        _required("measured", Integer),
+        _required("fitted_at", DateTime(timezone=True)),
     )
     # Apart from the buildings, because one new sale can move a whole county's areas.
     Table(

@@ -7,20 +7,16 @@ from psycopg import sql
 
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
+from metraz.pipeline.heights import infer_missing_heights
 from metraz.pipeline.local_areas import learn_local_areas
 from metraz.pipeline.prices import refit_prices
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
-STEPS = (
-    "link_buildings",
-    "measure_buildings",
-    "estimate",
-    "store_buildings",
-    "link_sales",
-    "estimate",
-    "store_sales",
-)
+BUILDING_STEPS = ("link_buildings", "measure_buildings", "estimate", "store_buildings")
+INFERRED_STEPS = ("estimate_inferred", "estimate", "store_inferred")
+SALE_STEPS = ("link_sales", "estimate", "store_sales")
+WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
 
 
 def _analyze_grown_tables(db: Connection) -> None:
@@ -32,6 +28,11 @@ def _analyze_grown_tables(db: Connection) -> None:
         db.execute(sql.SQL("analyze {}").format(sql.Identifier("metraz", table)))
 
 
+def _run(db: Connection, *steps: str) -> None:
+    db.execute(definitions.script("derive", *steps))
+    _analyze_grown_tables(db)
+
+
 @contextmanager
 def deriving(db: Connection) -> Iterator[None]:
     """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
@@ -40,13 +41,12 @@ def deriving(db: Connection) -> Iterator[None]:
     db.execute("set local jit = off")
     db.execute(definitions.script("derive", "worklists"))
     yield
-    if not db.execute("select from touched union all select from stale_transactions limit 1").rowcount:
+    if not db.execute(WORK).rowcount:
         return
     _analyze_grown_tables(db)
-    for step in STEPS:
-        db.execute(definitions.script("derive", step))
-        if step.startswith("store_"):
-            _analyze_grown_tables(db)
+    _run(db, *BUILDING_STEPS)
+    infer_missing_heights(db)
+    _run(db, *INFERRED_STEPS, *SALE_STEPS)
     counties = value(db, "select array(select distinct county from stale_counties)")
     learn_local_areas(db, counties)
     db.execute(definitions.script("derive", "store_areas"))

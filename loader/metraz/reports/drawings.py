@@ -99,7 +99,7 @@ def map_drawing(report: Report) -> str:
     home = shapely.get_coordinates(report.shape(report.house.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
     low, high = np.vstack([points, home]).min(axis=0), np.vstack([points, home]).max(axis=0)
-    shape = np.array([7.0, 3.7])
+    shape = np.array([7.0, 3.5])
     half = shape * max(((high - low) / shape).max() * 0.62, 15)
     (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
 
@@ -133,9 +133,9 @@ def map_drawing(report: Report) -> str:
         spot = next((spot for spot in spots if np.hypot(*(np.array(placed) - spot).T).min() > half[0] * 0.05), point)
         placed.append(spot)
         axes.plot(*np.array([point, spot]).T, color=BLUE, linewidth=0.7, marker="o", markersize=2)
-        axes.scatter(spot[0], spot[1], s=135, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
+        axes.scatter(spot[0], spot[1], s=165, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
         axes.annotate(
-            str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=7, weight="bold", zorder=4
+            str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=6.5, weight="bold", zorder=4
         )
     axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
@@ -172,7 +172,7 @@ def trend_drawing(report: Report) -> str:
         )
         applied = explanation.trend_is_applied(first)
         axes.fill_between(dates, low, high, color=RED, alpha=0.1, linewidth=0)
-        label = say("trend, with its 95% interval") if applied else say("fitted trend, not applied")
+        label = say("trend, with its slope's 95% interval") if applied else say("fitted trend, not applied")
         axes.plot(dates, line, color=RED, linewidth=1.2, linestyle="-" if applied else "--", label=label)
     axes.xaxis.set_major_locator(AutoDateLocator(minticks=3, maxticks=9))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(DateFormatter("%m.%Y"))  # type: ignore[no-untyped-call]
@@ -188,7 +188,7 @@ def curves_drawing(report: Report) -> str:
     panels: list[Any] = [
         (model.area, say("usable area, m²"), np.exp, np.log(house.usable_area_m2 or 1)),
         (model.plot, say("plot, m²"), np.exp, house.plot_area_m2 and np.log(house.plot_area_m2)),
-        (model.date, say("year"), lambda years: years + 2000, on_years),
+        (model.date, say("date"), lambda years: years, on_years),
     ]
     for axes, (curve, label, shown, own) in zip(figure.subplots(1, 3), panels, strict=True):
         points = np.linspace(curve.axis.low, curve.axis.high, 60)
@@ -199,7 +199,8 @@ def curves_drawing(report: Report) -> str:
             axes.scatter(shown(own), 100 * np.expm1(curve(np.array([own]))), s=110, marker="*", color=RED, zorder=3)
         axes.grid()
         axes.set_xlabel(label)
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
         axes.xaxis.set_major_formatter(_localised(report, "g"))
         axes.yaxis.set_major_formatter(_localised(report, "+g", "%"))
+    axes.xaxis.set_major_formatter(lambda years, _: f"{int(years % 1 * 12) + 1:02}.{2000 + years // 1:.0f}")
     return _svg(figure)

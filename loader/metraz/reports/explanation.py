@@ -10,6 +10,7 @@ Line = tuple[str, str, str]
 
 FOOTPRINT_ONLY = "register footprint"
 MEAN_PRICE_NEEDS = 11
+NEXT_DOOR_M = 40
 
 
 def source_name(say: Language, source: str | None) -> str:
@@ -42,7 +43,8 @@ def inputs(say: Language, house: House) -> Iterator[Line]:
         yield say("storeys"), say("unknown"), ""
     if height_m := house.model_height_m or house.height_m:
         scanned = say(", scanned in {year}", year=house.scan_year) if house.scan_year else ""
-        yield say("height"), say("{m:.2f} m", m=height_m), source_name(say, house.height_source) + scanned
+        reach = say(" ± {m:.1f} m", m=house.height_reach_m) if house.height_reach_m else ""
+        yield say("height"), say("{m:.2f} m", m=height_m) + reach, source_name(say, house.height_source) + scanned
     else:
         yield say("height"), say("unknown"), ""
     if house.roof_type:
@@ -50,6 +52,10 @@ def inputs(say: Language, house: House) -> Iterator[Line]:
             "LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m
         )
         yield say("roof"), say(house.roof_type), faces if house.eaves_m else source_name(say, None)
+    if house.knee_wall_m is not None:
+        yield say("knee wall"), say("{m:.2f} m", m=house.knee_wall_m), source_name(say, None)
+    if house.garage_m2 is not None:
+        yield say("garage"), say("{m2:.1f} m²", m2=house.garage_m2), source_name(say, None)
 
 
 def steps(say: Language, house: House) -> Iterator[Line]:
@@ -101,11 +107,11 @@ def area_verdict(say: Language, house: House) -> Iterator[str]:
 
 
 def area_mark(sale: Sale) -> str:
-    return "" if sale["usable_area_source"] != "estimate" else "??" if sale["estimate_basis"] == FOOTPRINT_ONLY else "~"
+    return "" if sale["usable_area_source"] != "estimate" else "**" if sale["estimate_basis"] == FOOTPRINT_ONLY else "*"
 
 
 def area_legend(say: Language) -> str:
-    return say("~ estimated area, with its 90% interval; ?? weak estimate, from the register's footprint alone.")
+    return say("* estimated area, with its 90% interval; ** weak estimate, from the register's footprint alone.")
 
 
 def trend_is_applied(sale: Sale) -> bool:
@@ -140,9 +146,20 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
     """What the regulation of 5 September 2023 asks an appraiser to mind."""
     sales = comparison.comparables
     if 0 < len(sales) < MEAN_PRICE_NEEDS:
-        yield say("Mean-price correction takes at least 11 sales, and pairwise comparison 3 (§ 8).")
+        yield say(
+            "Mean-price correction takes at least 11 sales, and pairwise comparison 3 (Dz.U. 2023 poz. 1832, § 8)."
+        )
+    if 2 * sum(area_mark(sale) == "**" for sale in sales) > len(sales):
+        yield say(
+            "Most of these areas are weak estimates, and so are their unit prices. "
+            "BDOT10k and a 3D model would firm them up."
+        )
+    if not comparison.house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
+        yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
+    if comparison.filters.get("property_right") == "perpetual_usufruct":
+        yield say("The comparables are in perpetual usufruct, but the price model is fitted on ownership.")
     if any((comparison.on_date - sale["sold_on"]).days > 731 for sale in sales):
-        yield say("Some sales are over two years old, which must be justified (§ 5).")
+        yield say("Some sales are over two years old, which must be justified (Dz.U. 2023 poz. 1832, § 5).")
 
 
 def price_verdict(say: Language, price: Sale) -> Iterator[str]:
@@ -170,8 +187,42 @@ def price_terms(say: Language, price: Sale) -> Iterator[tuple[str, str]]:
         "neighbours": say("near, similar sales"),
     }
     for term, name in names.items():
-        yield name, say.format_field(100 * (price[f"{term}_factor"] - 1), "+.1f") + "%"
+        change = price[f"{term}_factor"] - 1
+        yield name, say.format_field(100 * change, "+z.1f") + "%" if abs(change) > 1e-5 else say("not used")
     yield say("for comparison: a straight line on area"), say("{zl:,.0f} zł", zl=round(price["line_estimate"], -3))
+
+
+def criteria(say: Language, comparison: Comparison) -> str:
+    asked = comparison.filters
+    markets = {"secondary": say("secondary or unstated"), "primary": say("primary"), "any": say("any")}
+    rights = {"ownership": say("ownership"), "perpetual_usufruct": say("perpetual usufruct"), "any": say("any")}
+    since = say("from {day}", day=asked["sold_from"]) if asked.get("sold_from") else say("two years")
+    parts = [
+        say("open-market sales of whole houses"),
+        say("period: {since} to {day}", since=since, day=comparison.on_date),
+        say("market: {name}", name=markets[asked.get("market", "secondary")]),
+        say("right: {name}", name=rights[asked.get("property_right", "ownership")]),
+    ]
+    ranges = {"area_m2": say("usable area, m²"), "plot_m2": say("plot, m²"), "storeys": say("storeys")}
+    for name, label in ranges.items():
+        if any(limits := [asked.get(f"{end}_{name}") for end in ("min", "max")]):
+            parts.append(f"{label}: " + "–".join(say.format_field(limit, "g") or "…" for limit in limits))
+    parts += [say("within a given polygon")] * bool(asked.get("within"))
+    parts += [say("stated areas only")] * (not asked.get("allow_estimates", True))
+    if restored := asked.get("restore"):
+        parts.append(say("let in by the appraiser: {names}", names=", ".join(say(name) for name in restored)))
+    return say("Selection: {parts}.", parts="; ".join(parts))
+
+
+def why_left_out(say: Language, sale: Sale) -> str:
+    return say(sale["left_out"]) + (f": {sale['excluded_because']}" if sale["left_out"] == "excluded by you" else "")
+
+
+def disclaimer(say: Language) -> str:
+    return say(
+        "An estimated area is not a survey, and the register does not record a house's condition. "
+        "This analysis supports a valuation and is not one."
+    )
 
 
 def basis(say: Language) -> str:

@@ -7,10 +7,8 @@ from statistics import mean
 import jinja2
 
 from metraz.reports import drawings, explanation
-from metraz.reports.report import Report
+from metraz.reports.report import LEFT_OUT_SHOWN, Report
 from metraz_core import __version__
-
-LEFT_OUT_SHOWN = 20
 
 
 def write(report: Report, path: Path) -> None:

@@ -15,11 +15,12 @@ from metraz.reports.language import Language
 
 # Each module has `write(report, path)`, and is imported only when it is needed.
 WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv"}
+LEFT_OUT_SHOWN = 20
 MAP_BUILDINGS = 40_000
 
 SALE_COLUMNS = (
     "sold_on town street distance_m plot_area_m2 usable_area_m2 usable_area_low_m2 usable_area_high_m2 "
-    "usable_area_source estimate_basis norm storeys market price net_price price_per_m2 adjusted_price_per_m2"
+    "usable_area_source estimate_basis norm storeys market price vat net_price price_per_m2 adjusted_price_per_m2"
 )
 # With a price and a date, these could name a buyer.
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
@@ -50,7 +51,8 @@ class Report:
     def place(self, sale: Sale) -> str:
         number = sale["house_number"] if self.with_house_numbers else None
         town = None if sale["street"] and sale["town"] == self.house.town else sale["town"]
-        return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))))))
+        market = self.say("primary market") if sale["market"] == "primary" and not sale["left_out"] else None
+        return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))), market)))
 
     @property
     def house_place(self) -> str:
@@ -58,7 +60,8 @@ class Report:
         return (house.address if self.with_house_numbers else ", ".join(filter(None, (house.town, house.street)))) or ""
 
     def house_table(self) -> dict[str, list[Any]]:
-        return {name: [getattr(self.house, name)] for name in HOUSE_COLUMNS.split()}
+        facts = {name: getattr(self.house, name) for name in HOUSE_COLUMNS.split()}
+        return {name: [round(fact, 2) if isinstance(fact, float) else fact] for name, fact in facts.items()}
 
     def sales_table(self) -> dict[str, list[Any]]:
         names = SALE_COLUMNS.split() + (IDENTIFYING_COLUMNS.split() if self.with_house_numbers else [])

@@ -28,13 +28,16 @@ def explain_area(house: House) -> str:
     for heading, lines in (("Inputs", explanation.inputs(say, house)), ("Steps", explanation.steps(say, house))):
         if table := _indented(lines):
             parts.append(f"{heading}\n{table}")
-    return "\n\n".join([*parts, "\n".join(explanation.area_verdict(say, house))])
+    verdict = list(explanation.area_verdict(say, house))
+    if house.plain_estimate_m2 and house.usable_area_source != "estimate":
+        verdict.append("A stated area is used in place of the model's.")
+    return "\n\n".join([*parts, "\n".join(verdict)])
 
 
 def _sale_area(sale: Sale) -> str:
     if mark := explanation.area_mark(sale):
         return (
-            f"{mark}{sale['usable_area_m2']:.0f} ({sale['usable_area_low_m2']:.0f}-{sale['usable_area_high_m2']:.0f})"
+            f"{sale['usable_area_m2']:.0f}{mark} ({sale['usable_area_low_m2']:.0f}-{sale['usable_area_high_m2']:.0f})"
         )
     return number(sale["usable_area_m2"])
 
@@ -53,7 +56,7 @@ def _sales_table(sales: list[Sale], last_heading: str, last_cells: list[str]) ->
         )
         for sale, last in zip(sales, last_cells, strict=True)
     ]
-    headings = ("id", "sold on", "street", "away, m", "plot, m²", "usable, m²", "price, zł", "zł/m²", last_heading)
+    headings = ("id", "sold on", "street", "away, m", "plot, m²", "usable, m²", "gross, zł", "zł/m²", last_heading)
     align = ("right", "left", "left", *["right"] * 5, "left" if last_heading == "why" else "right")
     return tabulate(table, headings, disable_numparse=True, colalign=align)
 
@@ -62,7 +65,7 @@ def _found(comparison: Comparison) -> Iterator[str]:
     sales = comparison.comparables
     if not sales:
         latest = f" The county's latest sale is of {comparison.latest_sale}." if comparison.latest_sale else ""
-        yield f"No comparable sale for {comparison.on_date}.{latest} Try --date, --since or --restore."
+        yield f"No comparable sale for {comparison.on_date}.{latest} Try another --date, or looser filters."
         return
     prices = [sale["adjusted_price_per_m2"] for sale in sales]
     radius = number(sales[0]["search_radius_m"])

@@ -12,13 +12,15 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from metraz.reports import explanation
 from metraz.reports.language import Language
-from metraz.reports.report import Report
+from metraz.reports.report import LEFT_OUT_SHOWN, Report
 
-WHOLE, MONEY, FACTOR, PERCENT, DAY = "#,##0", "#,##0.00", "0.000", "0.0%", "yyyy-mm-dd"
+WHOLE, MONEY, FACTOR, PERCENT, DAY = "#,##0", "#,##0.00", "0.000", "0.0%", "dd.mm.yyyy"
+FONT = "Calibri"
 TO_SET = PatternFill("solid", start_color="FFF6D6")
 BEST_GRADE, MIDDLE_GRADE = 5, 3
 PAIRWISE_NEEDS = 3
 FIRST_ROW = 5
+LEFT_OUT_FIGURES = ("distance_m", "plot_area_m2", "usable_area_m2")
 
 
 class Formula(str):
@@ -34,8 +36,8 @@ class _Sheet:
         self.cells.page_setup.paperSize = self.cells.PAPERSIZE_A4
         for column, width in enumerate(widths, 1):
             self.cells.column_dimensions[get_column_letter(column)].width = width
-        self.put(1, 1, title).font = Font(bold=True, size=14)
-        self.put(2, 1, remark).font = Font(color="5B6673")
+        self.put(1, 1, title).font = Font(FONT, bold=True, size=14)
+        self.put(2, 1, remark).font = Font(FONT, color="5B6673")
 
     def put(self, row: int, column: int, content: Any, number_format: str = "General", *, to_set: bool = False) -> Any:
         cell = self.cells.cell(row, column)
@@ -47,15 +49,18 @@ class _Sheet:
         else:
             cell.value = content
         cell.number_format = number_format
+        if number_format == "@":
+            cell.alignment = Alignment(horizontal="left", indent=1)
         if to_set:
             cell.fill = TO_SET
         return cell
 
     def headings(self, *names: str | Formula) -> None:
         self.cells.row_dimensions[FIRST_ROW - 1].height = 46
+        self.cells.print_title_rows = f"{FIRST_ROW - 1}:{FIRST_ROW - 1}"
         for column, name in enumerate(names, 1):
             cell = self.put(FIRST_ROW - 1, column, name)
-            cell.font, cell.border = Font(bold=True), Border(bottom=Side("thin"))
+            cell.font, cell.border = Font(FONT, bold=True), Border(bottom=Side("thin"))
             cell.alignment = Alignment(wrap_text=True, horizontal="center")
 
     def named(
@@ -63,7 +68,7 @@ class _Sheet:
     ) -> None:
         """A labelled figure that formulas call by `name`."""
         self.put(row, column - 1, label).alignment = Alignment(horizontal="right")
-        self.put(row, column, content, number_format, **options).font = Font(bold=True)
+        self.put(row, column, content, number_format, **options).font = Font(FONT, bold=True)
         self.book.defined_names[name] = DefinedName(name, attr_text=self.address(row, column))
 
     def address(self, row: int, column: int) -> str:
@@ -104,6 +109,13 @@ def _house_sheet(book: Any, report: Report) -> None:
         *explanation.area_verdict(say, house),
         *(explanation.price_verdict(say, report.price) if report.price else ()),
     ]
+    if comparison := report.comparison:
+        notes += [
+            *explanation.own_sales(say, comparison),
+            explanation.criteria(say, comparison),
+            *explanation.cautions(say, comparison),
+        ]
+        notes += [say("No comparable sale was found for this date.")] * (not report.sales)
     sources = [
         (
             explanation.source_name(say, each["kind"]),
@@ -114,19 +126,21 @@ def _house_sheet(book: Any, report: Report) -> None:
     ]
     lines = [
         *explanation.inputs(say, house),
-        *explanation.steps(say, house),
+        *(explanation.steps(say, house) if house.usable_area_source == "estimate" else ()),
         (),
         *zip(notes, strict=True),
         (),
         *sources,
     ]
-    for row, line in enumerate([*lines, (explanation.attribution(say),)], 8):
+    for row, line in enumerate(
+        [*lines, *[(explanation.attribution(say),)] * bool(sources), (explanation.disclaimer(say),)], 8
+    ):
         for column, text in enumerate(line, 1):
             sheet.put(row, column, text)
         if len(line) == 1:
             sheet.cells.merge_cells(start_row=row, end_row=row, start_column=1, end_column=3)
             sheet.cells.cell(row, 1).alignment = Alignment(wrap_text=True, vertical="top")
-            sheet.cells.row_dimensions[row].height = 15 * (1 + len(line[0]) // 110)
+            sheet.cells.row_dimensions[row].height = 15 * (1 + len(line[0]) // 100)
 
 
 def _sales_sheet(book: Any, report: Report) -> _Sheet:
@@ -134,7 +148,7 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
     sheet = _Sheet(book, say("Sales"), [5, 12, 32, 11, 11, 13, 24, 14, 12, 14], explanation.basis(say))
     sheet.headings(
         *(
-            "#",
+            say("no."),
             say("date"),
             say("place"),
             say("away, m"),
@@ -174,6 +188,13 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
     sheet.named(last + 5, 10, "yearly_trend", say("yearly trend"), trend, PERCENT, to_set=True)
     for row, note in enumerate((explanation.trend_verdict(say, first), explanation.area_legend(say)), last + 7):
         sheet.put(row, 1, note)
+    left_out = report.comparison.left_out if report.comparison else []
+    if left_out:
+        sheet.put(last + 10, 1, say("Near sales that were left out")).font = Font(FONT, bold=True)
+    for row, sale in enumerate(left_out[:LEFT_OUT_SHOWN], last + 11):
+        cells = [(sale["sold_on"], DAY), (report.place(sale), "@"), *((sale[name], WHOLE) for name in LEFT_OUT_FIGURES)]
+        for column, cell in enumerate([*cells, (explanation.why_left_out(say, sale), "@"), (sale["price"], WHOLE)], 2):
+            sheet.put(row, column, *cell)
     return sheet
 
 
@@ -181,8 +202,9 @@ def _result(sheet: _Sheet, say: Language, row: int, column: int, name: str, unit
     sheet.named(row, column, f"{name}_unit_value", say("value, zł/m²"), Formula(unit_price), MONEY)
     sheet.named(row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area"), WHOLE)
     wrong_weights = say("The weights must add up to 100%.")
-    check = Formula(f'IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning})')
-    sheet.put(row + 2, 1, check).font = Font(bold=True, color="B5372A")
+    ungraded = say("The house has not been graded yet, so this value means nothing.")
+    check = Formula(f'IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning})&IF(is_ungraded," {ungraded}","")')
+    sheet.put(row + 2, 1, check).font = Font(FONT, bold=True, color="B5372A")
 
 
 def _too_few(say: Language, count: str, needed: int) -> str:
@@ -209,8 +231,21 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
     last = FIRST_ROW + len(features) - 1
     sheet.named(last + 1, 2, "weights_total", say("total"), Formula(f"SUM(B{FIRST_ROW}:B{last})"), PERCENT)
     sheet.named(last + 1, 7, "coefficients_total", say("total"), Formula(f"SUM(G{FIRST_ROW}:G{last})"), FACTOR)
+    grades = f"{sheet.address(FIRST_ROW, 4)}:$D${last}"
+    book.defined_names["is_ungraded"] = DefinedName(
+        "is_ungraded", attr_text=f"COUNTIF({grades},{MIDDLE_GRADE})={len(features)}"
+    )
+    figures = {
+        "lowest_price": say("lowest"),
+        "highest_price": say("highest"),
+        "mean_price": say("mean"),
+        "usable_area": say("usable area, m²"),
+    }
+    for row, (name, label) in enumerate(figures.items(), last + 3):
+        sheet.put(row, 1, label, "@")
+        sheet.put(row, 2, Formula(name), MONEY)
     too_few = _too_few(say, str(len(report.sales)), explanation.MEAN_PRICE_NEEDS)
-    _result(sheet, say, last + 3, 7, "mean_price", "mean_price*coefficients_total", too_few)
+    _result(sheet, say, last + 5, 7, "mean_price", "mean_price*coefficients_total", too_few)
     return sheet
 
 
@@ -219,10 +254,10 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
     remark = say(
         "Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet."
     )
-    sheet = _Sheet(book, say("Pairwise comparison"), [5, 28, 8, 12, *[12] * 2 * count, 14], remark)
+    sheet = _Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[11] * 2 * count, 12], remark)
     rows = range(FIRST_ROW, FIRST_ROW + count)
     sheet.headings(
-        *("#", say("place"), say("use"), say("zł/m² at the valuation date")),
+        *(say("no."), say("place"), say("use"), say("zł/m² at the valuation date")),
         *(
             Formula(f'"{prefix}: "&{features.address(row, 1)}')
             for prefix in (say("grade"), say("correction"))

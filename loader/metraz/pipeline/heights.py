@@ -1,0 +1,117 @@
+"""Infers the heights that no source measured, from each county's measured buildings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from metraz.db import arrays
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError
+
+if TYPE_CHECKING:
+    from metraz_training.height_features import Neighbourhoods
+
+FEWEST_MEASURED = 200
+# A smaller change leaves the model alone, so that it moves only the heights near it.
+REFIT_SHARE = 0.01
+IMPORTED = "imported"
+
+TALLY = """
+    select count(*) filter (where height_source <> 'inferred') as measured,
+           count(*) filter (where coalesce(height_source, 'inferred') = 'inferred') as unmeasured
+    from metraz.derived_buildings where coalesce(county, '') = %s
+"""
+
+
+def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"]:
+    """The ids of a county's buildings and of those just over its border, which are its own, and their features."""
+    import numpy as np
+    import shapely
+
+    from metraz_training.height_features import Buildings, Neighbourhoods
+
+    found = db.execute("select * from metraz._buildings_around(%s)", [county], binary=True).fetchall()
+    ids, is_own, wkb, *numbers = zip(*found, strict=True)
+    town = Neighbourhoods(Buildings(shapely.from_wkb(wkb), *np.array(numbers, dtype=float)))
+    return np.array(ids), np.array(is_own), town
+
+
+def _store_model(db: Connection, county: str, onnx: bytes, measured: int) -> None:
+    db.execute("delete from metraz.height_models where county = %s", [county])
+    db.execute("insert into metraz.height_models values (%s, %s, %s, now())", [county, onnx, measured])
+
+
+def _model_for(db: Connection, county: str) -> bytes | None:
+    """Its own, or else an imported one, or else the one that has seen the most buildings."""
+    query = (
+        "select onnx from metraz.height_models order by county = %s desc, county = %s desc, measured desc, "
+        "county limit 1"
+    )
+    onnx: bytes | None = value(db, query, county, IMPORTED)
+    return onnx
+
+
+def _infer_county(db: Connection, county: str, changed: int) -> bool:
+    """Whether it fitted a model."""
+    tally = rows(db, TALLY, [county])[0]
+    fitted_on = value(db, "select measured from metraz.height_models where county = %s", county) or 0
+    must_fit = (
+        tally["measured"] >= FEWEST_MEASURED
+        and max(changed, abs(tally["measured"] - fitted_on)) > REFIT_SHARE * fitted_on
+    )
+    if not tally["unmeasured"] or not (must_fit or _model_for(db, county)):
+        return False
+
+    import numpy as np
+
+    from metraz_core.runtime import open_model
+    from metraz_training.height_model import fit_height_model, infer_heights
+
+    ids, is_own, town = county_town(db, county)
+    known = ~np.isnan(town.buildings.height_m)
+    if must_fit:
+        _store_model(db, county, fit_height_model(town, known), tally["measured"])
+    model = open_model(_model_for(db, county) or b"")
+    arrays.write_columns(
+        db, "inferred_heights", ids[is_own & ~known], *infer_heights(model, town, is_own & ~known, known)
+    )
+    return bool(must_fit)
+
+
+def infer_missing_heights(db: Connection) -> None:
+    """Fills `inferred_heights` for the counties in `height_counties`."""
+    changed = dict(
+        db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
+    )
+    own_models = "select array(select county from metraz.height_models)"
+    # Counties that can fit a model go first, since the others borrow one.
+    ordered = sorted(changed, key=lambda county: rows(db, TALLY, [county])[0]["measured"] < FEWEST_MEASURED)
+    if [county for county in ordered if _infer_county(db, county, changed[county])]:
+        for county in set(value(db, "select metraz._counties()")) - set(value(db, own_models)) - set(changed):
+            _infer_county(db, county, 0)
+
+
+def export_model(db: Connection, path: Path, county: str | None) -> int:
+    """Fits on one county, by default the best measured, and returns how many buildings it saw."""
+    import numpy as np
+
+    from metraz_training.height_model import fit_height_model
+
+    counties = [county] if county else value(db, "select metraz._counties()")
+    measured, county = max(((rows(db, TALLY, [each])[0]["measured"], each) for each in counties), default=(0, ""))
+    if measured < FEWEST_MEASURED:
+        raise MetrazError(
+            f"a height model takes {FEWEST_MEASURED} measured buildings in one county; there are {measured}"
+        )
+    town = county_town(db, county)[2]
+    path.write_bytes(fit_height_model(town, ~np.isnan(town.buildings.height_m)))
+    return int(measured)
+
+
+def import_model(db: Connection, path: Path) -> None:
+    """Inside `deriving`."""
+    from metraz_training.height_model import is_height_model
+
+    if path.stat().st_size > 64 << 20 or not is_height_model(onnx := path.read_bytes()):
+        raise MetrazError(f"{path} is not a height model from this release's `metraz heights export`")
+    _store_model(db, IMPORTED, onnx, 0)
+    db.execute("insert into height_counties select unnest(metraz._counties()), 0")

@@ -1,0 +1,27 @@
+create or replace function metraz._counties() returns text[]
+stable parallel safe
+return array(select distinct coalesce(county, '') from metraz.derived_buildings order by 1);
+
+-- A county's buildings and those in a frame 500 m around them. An inferred height is not given back as known.
+create or replace function metraz._buildings_around(county text)
+returns table (id bigint, is_own boolean, outline bytea, storeys float8, kind int, height_m float8)
+stable parallel safe
+begin atomic
+    select b.id, coalesce(b.county, '') = _buildings_around.county, st_asbinary(b.geom), b.storeys,
+           array_position('{garage, outbuilding, holiday_house, house, residential, apartment_block, other}', b.kind),
+           case when b.height_source <> 'inferred' then b.height_m end
+    from metraz.derived_buildings as b
+    where b.geom && (select st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid())
+                     from metraz.derived_buildings as own where coalesce(own.county, '') = _buildings_around.county)
+    order by b.key;
+end;
+
+-- Why a building is not estimated whatever its height, or NULL.
+create or replace function metraz._why_not_estimated(kind text, status text, covered_m2 float8) returns text
+immutable parallel safe
+return case
+    when kind not in ('house', 'holiday_house', 'residential') then 'it is not recorded as a house'
+    when status = 'ruined' then 'it is recorded as a ruin'
+    when kind is distinct from 'house' and covered_m2 > 500 then 'the footprint is too large for a house'
+    when kind is null and covered_m2 < 25 then 'the footprint is too small for a house'
+end;
