@@ -30,14 +30,23 @@ def loaded_sales(county: str, *files: Path) -> Sales:
         return as_sales(market_rows(db, county))
 
 
-def gam_inputs(sales: Sales) -> np.ndarray:
+def gam_inputs(sales: Sales, last_year: float) -> np.ndarray:
+    """pyGAM would carry its last wiggle into the future, so dates stop where its sales do."""
     return np.column_stack(
-        [sales.log_area, np.nan_to_num(sales.log_plot, nan=np.nanmedian(sales.log_plot)), sales.x, sales.y, sales.years]
+        [
+            sales.log_area,
+            np.nan_to_num(sales.log_plot, nan=np.nanmedian(sales.log_plot)),
+            sales.x,
+            sales.y,
+            np.minimum(sales.years, last_year),
+        ]
     )
 
 
 def fit_gam(sales: Sales) -> LinearGAM:
-    return LinearGAM(s(0, constraints="monotonic_inc") + s(1) + te(2, 3) + s(4)).fit(gam_inputs(sales), sales.log_price)
+    return LinearGAM(s(0, constraints="monotonic_inc") + s(1) + te(2, 3) + s(4)).fit(
+        gam_inputs(sales, np.inf), sales.log_price
+    )
 
 
 def best_seconds(fit, sales: Sales) -> float:
@@ -60,7 +69,7 @@ def real_markets(folder: Path) -> None:
             (
                 "",
                 "pyGAM",
-                *prices.scores(np.exp(fit_gam(train).predict(gam_inputs(test))), price),
+                *prices.scores(np.exp(fit_gam(train).predict(gam_inputs(test, train.years.max()))), price),
                 f"{best_seconds(fit_gam, train):.2f}",
             ),
             (

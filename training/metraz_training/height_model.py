@@ -23,20 +23,26 @@ def block_fold(places: Floats, folds: int, shift_m: float = 0) -> Floats:
     return (places + shift_m) // BLOCK_M @ [1, 2] % folds
 
 
-def _examples(town: Neighbourhoods, known: Flags) -> tuple[Floats, Floats, Flags]:
-    """Each building twice: as a gap among measured ones, and with its whole block unmeasured, as on a new estate."""
+def _examples(town: Neighbourhoods, known: Flags) -> tuple[Floats, Floats, Flags, Floats]:
+    """Features, heights, which are held out, and each one's setting.
+
+    A building is seen as a gap among measured ones (0), with its whole block unmeasured, as on a new estate (1),
+    and now and then with no height known at all, as in a county that borrows the model (2).
+    """
     random = np.random.default_rng(0)
     rows = np.sort(random.permutation(np.flatnonzero(known))[:MOST_FITTED])
     fold = block_fold(town.places, 3, BLOCK_M / 3)
-    groups = [(rows, known), *((rows[fold[rows] == each], known & (fold != each)) for each in range(3))]
-    groups = [(group, seen) for group, seen in groups if len(group) and seen.any()]
-    examples = np.concatenate([group for group, _ in groups])
+    blocks = ((1, rows[fold[rows] == each], known & (fold != each)) for each in range(3))
+    groups = [group for group in ((0, rows, known), *blocks, (2, rows[::3], known & False)) if len(group[1])]
+    examples = np.concatenate([group for _, group, _ in groups])
+    setting = np.concatenate([np.full(len(group), float(setting)) for setting, group, _ in groups])
     # Held out by place, or the trees would know each held-out building's street.
     places, place = np.unique(town.places // 250, axis=0, return_inverse=True)
     held_out = random.permutation(len(places))[place] % 5 == 0
     if not 0.1 < held_out[rows].mean() < 0.4:
         held_out = random.random(town.count) < 0.2
-    return np.vstack([town.features(*group) for group in groups]), town.buildings.height_m[examples], held_out[examples]
+    features = np.vstack([town.features(group, seen) for _, group, seen in groups])
+    return features, town.buildings.height_m[examples], held_out[examples], setting
 
 
 def _trees(model: Any, output: str, scale: float) -> Any:
@@ -85,7 +91,7 @@ def to_onnx(heights: Any, misses: Any, multiple: float) -> bytes:
 # On a busy machine, the boosting's threads wait on each other and take ten times as long.
 @threadpool_limits.wrap(1)
 def fit_height_model(town: Neighbourhoods, known: Flags) -> bytes:
-    features, height_m, held_out = _examples(town, known)
+    features, height_m, held_out, setting = _examples(town, known)
     # A column with nothing in it cannot be binned.
     features[:, np.isnan(features[~held_out]).all(axis=0) | np.isnan(features[held_out]).all(axis=0)] = 0
     options = {"early_stopping": False, "random_state": 0, "max_bins": 63}
@@ -101,9 +107,8 @@ def fit_height_model(town: Neighbourhoods, known: Flags) -> bytes:
     )
     misses.fit(features[held_out], miss_m)
     scaled = miss_m / np.maximum(misses.predict(features[held_out]), 0.05)
-    # The interval must hold for scattered gaps and for whole blocks, each by itself.
-    in_gap = (np.arange(len(held_out)) < min(known.sum(), MOST_FITTED))[held_out]
-    multiple = max(np.quantile(scaled[kind], CONFIDENCE) for kind in (in_gap, ~in_gap) if kind.any())
+    # The interval must hold in each setting by itself.
+    multiple = max(np.quantile(scaled[setting[held_out] == each], CONFIDENCE) for each in np.unique(setting[held_out]))
     return to_onnx(heights, misses, float(multiple))
 
 

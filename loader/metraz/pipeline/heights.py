@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 FEWEST_MEASURED = 200
 # A smaller change leaves the model alone, so that it moves only the heights near it.
 REFIT_SHARE = 0.01
+# In another town, a model errs up to twice as much as its intervals say, or more.
+BORROWED_WIDENING = 2
 IMPORTED = "imported"
 
 TALLY = """
@@ -71,9 +73,9 @@ def _infer_county(db: Connection, county: str, changed: int) -> bool:
     if must_fit:
         _store_model(db, county, fit_height_model(town, known), tally["measured"])
     model = open_model(_model_for(db, county) or b"")
-    arrays.write_columns(
-        db, "inferred_heights", ids[is_own & ~known], *infer_heights(model, town, is_own & ~known, known)
-    )
+    height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
+    widening = 1 if must_fit or fitted_on else BORROWED_WIDENING
+    arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)
     return bool(must_fit)
 
 

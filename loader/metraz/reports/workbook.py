@@ -140,7 +140,7 @@ def _house_sheet(book: Any, report: Report) -> None:
         if len(line) == 1:
             sheet.cells.merge_cells(start_row=row, end_row=row, start_column=1, end_column=3)
             sheet.cells.cell(row, 1).alignment = Alignment(wrap_text=True, vertical="top")
-            sheet.cells.row_dimensions[row].height = 15 * (1 + len(line[0]) // 100)
+            sheet.cells.row_dimensions[row].height = 15 * (1 + len("".join(line)) // 100)
 
 
 def _sales_sheet(book: Any, report: Report) -> _Sheet:
