@@ -145,7 +145,7 @@ def _house_sheet(book: Any, report: Report) -> None:
 
 def _sales_sheet(book: Any, report: Report) -> _Sheet:
     say, first = report.say, report.sales[0]
-    sheet = _Sheet(book, say("Sales"), [5, 12, 32, 11, 11, 13, 24, 14, 12, 14], explanation.basis(say))
+    sheet = _Sheet(book, say("Sales"), [5, 12, 26, 11, 11, 13, 32, 14, 12, 14], explanation.basis(say))
     sheet.headings(
         *(
             say("no."),
@@ -254,7 +254,7 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
     remark = say(
         "Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet."
     )
-    sheet = _Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[11] * 2 * count, 12], remark)
+    sheet = _Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[13] * 2 * count, 14], remark)
     rows = range(FIRST_ROW, FIRST_ROW + count)
     sheet.headings(
         *(say("no."), say("place"), say("use"), say("zł/m² at the valuation date")),
@@ -268,7 +268,7 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
     last, result = FIRST_ROW + len(report.sales) - 1, get_column_letter(5 + 2 * count)
     for row, sale in enumerate(report.sales, FIRST_ROW):
         sheet.put(row, 1, row - FIRST_ROW + 1)
-        sheet.put(row, 2, report.place(sale))
+        sheet.put(row, 2, report.place(sale), "@")
         sheet.put(row, 3, int(row - FIRST_ROW < PAIRWISE_NEEDS), to_set=True)
         sheet.put(row, 4, Formula(sales.address(row, 10)), MONEY)
         for column, feature_row in enumerate(rows, 5):
