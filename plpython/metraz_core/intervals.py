@@ -15,6 +15,8 @@ LOWEST_STOREY_M = 2.6
 PLINTH_ALLOWANCE_M = 1.0
 # The spread of heights among houses with equal storeys. A height known only this well tells half as much.
 HEIGHT_SPREAD_M = 1.3
+# That of a corrected LoD1 height, the least sure that is measured.
+MEASURED_ERROR_M = 1.0
 
 NOTES = (
     None,
@@ -68,6 +70,15 @@ def _blended_with_lod2(estimate_m2: Floats, houses: Floats, lod2_area_m2: Floats
     return estimate_m2 * np.nan_to_num(np.sqrt(lod2_area_m2 / usable_area_m2(no_garage, norm)), nan=1)
 
 
+def _pull_from_guessed_height(houses: Floats, error_m: Floats, norm: str, model: Model | None) -> Floats:
+    """A height less sure than any measured one is partly given up for the estimate that has no height."""
+    guessed = np.maximum(error_m**2 - MEASURED_ERROR_M**2, 0)
+    if not guessed.any():
+        return np.ones(len(houses))
+    ratio = usable_area_m2(without(houses, HEIGHT), norm, model) / usable_area_m2(houses, norm, model)
+    return ratio ** (guessed / (guessed + MEASURED_ERROR_M**2))
+
+
 def usable_area_range(
     houses: Floats,
     height_error_m: Any = None,
@@ -81,6 +92,7 @@ def usable_area_range(
     if lod2_area_m2 is not None:
         estimate = _blended_with_lod2(estimate, houses, np.array(lod2_area_m2, dtype=float), norm)
     error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
+    estimate = estimate * _pull_from_guessed_height(houses, error_m, norm, model)
     spread = log_spread(houses, error_m, spreads or shipped_numbers("usable_area_spreads"))
     z = normal_quantile(confidence)
     factor = np.exp(z * spread)

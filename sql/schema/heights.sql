@@ -4,10 +4,10 @@ return array(select distinct coalesce(county, '') from metraz.derived_buildings 
 
 -- A county's buildings and those in a frame 500 m around them. An inferred height is not given back as known.
 create or replace function metraz._buildings_around(county text)
-returns table (id bigint, is_own boolean, outline bytea, storeys float8, kind int, height_m float8)
+returns table (outline bytea, id bigint, is_own boolean, storeys float8, kind int, height_m float8)
 stable parallel safe
 begin atomic
-    select b.id, coalesce(b.county, '') = _buildings_around.county, st_asbinary(b.geom), b.storeys,
+    select st_asbinary(b.geom), b.id, coalesce(b.county, '') = _buildings_around.county, b.storeys,
            array_position('{garage, outbuilding, holiday_house, house, residential, apartment_block, other}', b.kind),
            case when b.height_source <> 'inferred' then b.height_m end
     from metraz.derived_buildings as b

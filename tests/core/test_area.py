@@ -104,3 +104,10 @@ def test_attic_arithmetic():
     assert attic_area_m2(8, 10, 2.2, 40, "PN-B-02365:1970", 4) == pytest.approx(8.03 * 10.03 - 4)
     assert attic_area_m2(8, 10, 1.5, 0, "PN-ISO 9836:2015") == pytest.approx(40)
     assert attic_area_m2(3, 10, 0, 20, "PN-ISO 9836:1997") == 0
+
+
+def test_a_guessed_height_counts_for_less_than_a_measured_one():
+    def estimate(height_m, error_m):
+        return usable_area_range(describe_houses(110, height_m, 2), error_m).estimate_m2[0]
+
+    assert estimate(None, 0) < estimate(11, 3) < estimate(11, 1.5) < estimate(11, 1) == estimate(11, 0)

@@ -18,6 +18,7 @@ TOUCHING_M = 0.3
 CELL_M = 25
 REACHES_M = (50, 100, 250, 500)
 NEAREST = 16
+BATCH_BUILDINGS = 20_000
 FEATURE_COUNT = 68
 
 
@@ -52,11 +53,14 @@ class Neighbourhoods:
     def __init__(self, buildings: Buildings) -> None:
         self.buildings, self.count = buildings, len(buildings.outlines)
         self.places = shapely.get_coordinates(shapely.centroid(buildings.outlines))
-        self.shape = _shape(buildings.outlines)
+        batches = np.array_split(np.arange(self.count), self.count // BATCH_BUILDINGS + 1)
+        self.shape = np.vstack([_shape(buildings.outlines[rows]) for rows in batches])
         self.log_area = np.log(self.shape[:, 0])
         self._find_shared_walls()
+        tree = KDTree(self.places)
+        nearest = np.vstack([self._nearest(tree, rows) for rows in batches])
         self.fixed = np.column_stack(
-            [self.shape, buildings.storeys, buildings.kind, *self._attachment(), *self._density(), *self._nearest()]
+            [self.shape, buildings.storeys, buildings.kind, *self._attachment(), *self._density(), nearest]
         )
 
     def _find_shared_walls(self) -> None:
@@ -103,15 +107,15 @@ class Neighbourhoods:
             features += [count.round(), (area / count).round()]
         return features
 
-    def _nearest(self) -> list[Floats]:
-        distances, rows = KDTree(self.places).query(self.places, list(range(2, NEAREST + 2)))
+    def _nearest(self, tree: KDTree, batch: Indices) -> Floats:
+        distances, rows = tree.query(self.places[batch], list(range(2, NEAREST + 2)))
         sizes = np.r_[self.log_area, np.nan][rows]
         near = 1 / (5 + distances)
         typical = _weighted_mean(sizes, near)
         spread = np.sqrt(_weighted_mean((sizes - typical[:, None]) ** 2, near))
         storeys = _weighted_mean(np.r_[self.buildings.storeys, np.nan][rows], near)
         gaps = np.minimum(distances[:, [0, 3, NEAREST - 1]], REACHES_M[-1]).T
-        return [*gaps, typical, self.log_area - typical, spread, storeys]
+        return np.column_stack([*gaps, typical, self.log_area[batch] - typical, spread, storeys])
 
     def features(self, rows: Indices, known: Flags) -> Floats:
         """For the buildings in `rows`, using the heights of `known` buildings other than each itself."""

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from metraz_core.intervals import CONFIDENCE
 from metraz_core.runtime import Floats, open_model
 from metraz_training.graph import IR_VERSION, OPSET
-from metraz_training.height_features import FEATURE_COUNT, Flags, Neighbourhoods
+from metraz_training.height_features import BATCH_BUILDINGS, FEATURE_COUNT, Flags, Neighbourhoods
 
 MOST_FITTED = 12_000
 BLOCK_M = 500
@@ -131,6 +131,6 @@ def infer_heights(model: Any, town: Neighbourhoods, unknown: Flags, known: Flags
     """Heights of the `unknown` buildings, and the half-widths of their 90% intervals."""
     rows = np.flatnonzero(unknown)
     height_m, reach_m = np.vstack(
-        [model(town.features(batch, known)) for batch in np.array_split(rows, len(rows) // 50_000 + 1)]
+        [model(town.features(batch, known)) for batch in np.array_split(rows, len(rows) // BATCH_BUILDINGS + 1)]
     ).T
     return np.maximum(height_m, LOWEST_M).astype(float), np.maximum(reach_m, 0.3).astype(float)

@@ -1,5 +1,6 @@
 """Moves numbers between PostgreSQL and NumPy in batches, since a county's rows as tuples would fill memory."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,17 @@ BATCH_ROWS = 20_000
 TYPES = {"b": "bool", "i": "int8", "f": "float8"}
 
 
-def read_columns(db: Connection, query: str, parameters: Any) -> Floats:
-    """One row of the result for each column of the query. NULL becomes NaN."""
-    with db.transaction(), db.cursor("columns", binary=True) as cursor:
-        cursor.execute(query.encode(), parameters)
-        batches = [np.empty((0, len(cursor.description or ())))]
+def batches(db: Connection, query: str, parameters: Any) -> Iterator[list[Any]]:
+    """At least one, which may be empty."""
+    with db.transaction(), db.cursor("batches", binary=True) as cursor:
+        yield cursor.execute(query.encode(), parameters).fetchmany(BATCH_ROWS)
         while batch := cursor.fetchmany(BATCH_ROWS):
-            batches.append(np.array(batch, dtype=float))
-    return np.concatenate(batches).T
+            yield batch
+
+
+def read_columns(db: Connection, query: str, parameters: Any, count: int) -> Floats:
+    """One row of the result for each of the query's `count` columns. NULL becomes NaN."""
+    return np.vstack([np.array(batch, dtype=float).reshape(-1, count) for batch in batches(db, query, parameters)]).T
 
 
 def write_columns(db: Connection, table: str, *columns: Any) -> None:

@@ -9,6 +9,7 @@ from statistics import mean, median
 from tabulate import tabulate
 
 from metraz import settings
+from metraz.accuracy import FEWEST_TO_SCORE
 from metraz.comparables import estimate_price, find_comparables
 from metraz.db import connection
 from metraz.db.upgrade import upgrade
@@ -35,6 +36,7 @@ def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
             f"{mean(hit for _, hit in results):.0%}",
         )
         for basis, results in sorted(by_basis.items(), key=lambda item: -len(item[1]))
+        if len(results) >= FEWEST_TO_SCORE
     ]
     return tabulate(table, ("estimated from", "houses", "median error", "inside the 90% interval"))
 

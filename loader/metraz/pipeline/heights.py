@@ -31,10 +31,12 @@ def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"
 
     from metraz_training.height_features import Buildings, Neighbourhoods
 
-    found = db.execute("select * from metraz._buildings_around(%s)", [county], binary=True).fetchall()
-    ids, is_own, wkb, *numbers = zip(*found, strict=True)
-    town = Neighbourhoods(Buildings(shapely.from_wkb(wkb), *np.array(numbers, dtype=float)))
-    return np.array(ids), np.array(is_own), town
+    outlines, numbers = [], []
+    for batch in arrays.batches(db, "select * from metraz._buildings_around(%s)", [county]):
+        outlines.append(shapely.from_wkb([row[0] for row in batch]))
+        numbers.append(np.array([row[1:] for row in batch], dtype=float))
+    ids, is_own, *facts = np.vstack(numbers).T
+    return ids.astype(int), is_own.astype(bool), Neighbourhoods(Buildings(np.concatenate(outlines), *facts))
 
 
 def _store_model(db: Connection, county: str, onnx: bytes, measured: int) -> None:

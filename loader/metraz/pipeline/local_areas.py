@@ -22,7 +22,7 @@ def estimated_houses(db: Connection, county: str) -> tuple["Floats", "Houses"]:
     """Whether each is a sale and its id, then the houses."""
     from metraz_training.local_model import Houses
 
-    columns = arrays.read_columns(db, "select * from metraz._estimated_houses(%s)", [county])
+    columns = arrays.read_columns(db, "select * from metraz._estimated_houses(%s)", [county], 2 + len(Houses._fields))
     return columns[:2], Houses(*columns[2:])
 
 
