@@ -71,7 +71,7 @@ def _price_table(db: Connection) -> Table:
 def _height_table(db: Connection) -> Table:
     table = []
     for county in value(db, "select metraz._counties()"):
-        if (measured := db.execute(heights.TALLY, [county]).fetchall()[0][0]) >= heights.FEWEST_MEASURED:
+        if (measured := heights.tally_heights(db, county).measured) >= heights.FEWEST_MEASURED:
             _, is_own, town = heights.county_town(db, county)
             table += [
                 (county or "none", f"{measured:,}", *row) for row in heights_inferred.hidden_height_rows(town, is_own)

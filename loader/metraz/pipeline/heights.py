@@ -1,7 +1,7 @@
 """Infers the heights that no source measured, from each county's measured buildings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from metraz.db import arrays
 from metraz.db.connection import Connection, rows, value
@@ -17,11 +17,17 @@ REFIT_SHARE = 0.01
 BORROWED_WIDENING = 2
 IMPORTED = "imported"
 
-TALLY = """
-    select count(*) filter (where height_source <> 'inferred') as measured,
-           count(*) filter (where coalesce(height_source, 'inferred') = 'inferred') as unmeasured
-    from metraz.derived_buildings where coalesce(county, '') = %s
-"""
+
+class Tally(NamedTuple):
+    measured: int
+    unmeasured: int
+
+
+def tally_heights(db: Connection, county: str) -> Tally:
+    query = """select count(*) filter (where height_source <> 'inferred') as measured,
+                      count(*) filter (where coalesce(height_source, 'inferred') = 'inferred') as unmeasured
+               from metraz.derived_buildings where coalesce(county, '') = %s"""
+    return Tally(**rows(db, query, [county])[0])
 
 
 def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"]:
@@ -54,15 +60,13 @@ def _model_for(db: Connection, county: str) -> bytes | None:
     return onnx
 
 
-def _infer_county(db: Connection, county: str, changed: int) -> bool:
+def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bool:
     """Whether it fitted a model."""
-    tally = rows(db, TALLY, [county])[0]
     fitted_on = value(db, "select measured from metraz.height_models where county = %s", county) or 0
     must_fit = (
-        tally["measured"] >= FEWEST_MEASURED
-        and max(changed, abs(tally["measured"] - fitted_on)) > REFIT_SHARE * fitted_on
+        tally.measured >= FEWEST_MEASURED and max(changed, abs(tally.measured - fitted_on)) > REFIT_SHARE * fitted_on
     )
-    if not tally["unmeasured"] or not (must_fit or _model_for(db, county)):
+    if not tally.unmeasured or not (must_fit or _model_for(db, county)):
         return False
 
     import numpy as np
@@ -73,12 +77,12 @@ def _infer_county(db: Connection, county: str, changed: int) -> bool:
     ids, is_own, town = county_town(db, county)
     known = ~np.isnan(town.buildings.height_m)
     if must_fit:
-        _store_model(db, county, fit_height_model(town, known), tally["measured"])
+        _store_model(db, county, fit_height_model(town, known), tally.measured)
     model = open_model(_model_for(db, county) or b"")
     height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
     widening = 1 if must_fit or fitted_on else BORROWED_WIDENING
     arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)
-    return bool(must_fit)
+    return must_fit
 
 
 def infer_missing_heights(db: Connection) -> None:
@@ -86,12 +90,15 @@ def infer_missing_heights(db: Connection) -> None:
     changed = dict(
         db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
     )
-    own_models = "select array(select county from metraz.height_models)"
+    tallies = {county: tally_heights(db, county) for county in changed}
+    fitted_any = False
     # Counties that can fit a model go first, since the others borrow one.
-    ordered = sorted(changed, key=lambda county: rows(db, TALLY, [county])[0]["measured"] < FEWEST_MEASURED)
-    if [county for county in ordered if _infer_county(db, county, changed[county])]:
-        for county in set(value(db, "select metraz._counties()")) - set(value(db, own_models)) - set(changed):
-            _infer_county(db, county, 0)
+    for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED):
+        fitted_any |= _infer_county(db, county, tallies[county], changed[county])
+    if fitted_any:
+        own_models = value(db, "select array(select county from metraz.height_models)")
+        for county in set(value(db, "select metraz._counties()")) - set(own_models) - set(changed):
+            _infer_county(db, county, tally_heights(db, county), 0)
 
 
 def export_model(db: Connection, path: Path, county: str | None) -> int:
@@ -101,14 +108,14 @@ def export_model(db: Connection, path: Path, county: str | None) -> int:
     from metraz_training.height_model import fit_height_model
 
     counties = [county] if county else value(db, "select metraz._counties()")
-    measured, county = max(((rows(db, TALLY, [each])[0]["measured"], each) for each in counties), default=(0, ""))
+    measured, county = max(((tally_heights(db, each).measured, each) for each in counties), default=(0, ""))
     if measured < FEWEST_MEASURED:
         raise MetrazError(
             f"a height model takes {FEWEST_MEASURED} measured buildings in one county; there are {measured}"
         )
     town = county_town(db, county)[2]
     path.write_bytes(fit_height_model(town, ~np.isnan(town.buildings.height_m)))
-    return int(measured)
+    return measured
 
 
 def import_model(db: Connection, path: Path) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from metraz.crs import horizontal_srid
 from metraz.errors import BadFeatureError
 from metraz.readers import gml, values, xml_stream
 from metraz.readers.members import Member
@@ -115,7 +114,7 @@ def read_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
             elif meaning:
                 facts[meaning] = child.text
         geom, srs_name = geometry or (None, None)
-        srid = options.source_srid or (horizontal_srid(srs_name) if srs_name else POLISH_SRID)
+        srid = options.srid(srs_name) or POLISH_SRID
         yield footprint(facts, geom, srid, file_county)
 
     def name(building: Element) -> str | None:

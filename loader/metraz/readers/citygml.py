@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from metraz.crs import horizontal_srid, is_geographic
-from metraz.errors import BadFeatureError, MetrazError
+from metraz.crs import is_geographic
+from metraz.errors import BadFeatureError
 from metraz.readers import gml, solids, values, xml_stream
 from metraz.readers.members import Member
 from metraz.readers.records import ReadOptions, Record, read_each
@@ -100,8 +100,7 @@ def read_citygml(member: Member, root: Element, options: ReadOptions) -> Iterato
     def read(building: Element) -> Iterator[Record]:
         lod, polygons = _Building(building).best_polygons()
         srs_name = gml.inherited(next(iter(polygons)), "srsName") or _envelope_crs(building) or file_crs
-        if not (srid := options.source_srid or (srs_name and horizontal_srid(srs_name))):
-            raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
+        srid = options.required_srid(srs_name)
         # Producers write easting first whatever the CRS defines, but latitude before longitude.
         swapped = is_geographic(srid) and "CRS84" not in (srs_name or "")
         generic = _generic_attributes(building)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from metraz.crs import horizontal_srid
 from metraz.errors import BadFeatureError, MetrazError
 from metraz.readers import solids, values, wkb
 from metraz.readers.members import Member
@@ -103,8 +102,7 @@ def _read_document(document: Any, header: Any, options: ReadOptions) -> Iterator
         crs = (header.get("metadata") or {}).get("referenceSystem")
     except MALFORMED:
         raise MetrazError("is not valid CityJSON: its CityObjects, vertices or transform are malformed") from None
-    if not (srid := options.source_srid or (crs and horizontal_srid(str(crs)))):
-        raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
+    srid = options.required_srid(str(crs) if crs else None)
 
     def read(source_id: str) -> Iterator[Record]:
         try:

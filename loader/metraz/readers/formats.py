@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from metraz.crs import horizontal_srid
 from metraz.errors import MetrazError, UnknownFormatError
 from metraz.readers import bdot10k, layers, rcn_flat, values, xml_stream
 from metraz.readers.citygml import read_citygml
@@ -16,6 +15,7 @@ from metraz.readers.sales_table import read_sales_table
 from metraz.settings import POLISH_SRID
 
 GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
+OTHER_CLASS = f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}"
 BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand", re.IGNORECASE)
 
 
@@ -37,7 +37,7 @@ def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions
     elif bdot10k.FEATURE in names or ("Topograficznych10k" in namespaces and bdot10k.FEATURE in member.file_name):
         yield Reading(member.name, "BDOT10k GML", "bdot10k", bdot10k.read_gml(member, options))
     elif "Topograficznych10k" in namespaces:
-        raise UnknownFormatError(f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}")
+        raise UnknownFormatError(OTHER_CLASS)
     elif names[0].lower() == "html":
         raise UnknownFormatError("is a web page, not data")
     else:
@@ -72,21 +72,18 @@ def _layer_readings(member: Member, kind: str, found: list[layers.Layer], option
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
         if rcn_flat.is_register_layer(layer.columns):
             yield _register_reading(name, "RCN table", layer, options)
-            continue
-        srid = options.source_srid or (horizontal_srid(layer.crs) if layer.crs else None)
-        if bdot10k.is_building_layer(layer.columns):
-            county = values.county(member.file_name, layer.name)
-            yield Reading(name, f"BDOT10k {kind}", "bdot10k", read_bdot10k_layer(layer, srid or POLISH_SRID, county))
-        elif srid:
-            yield Reading(name, f"{kind} polygons", "polygons", read_polygon_layer(layer, srid))
+        elif bdot10k.is_building_layer(layer.columns):
+            srid, county = options.srid(layer.crs) or POLISH_SRID, values.county(member.file_name, layer.name)
+            yield Reading(name, f"BDOT10k {kind}", "bdot10k", read_bdot10k_layer(layer, srid, county))
         else:
-            raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
+            records = read_polygon_layer(layer, options.required_srid(layer.crs))
+            yield Reading(name, f"{kind} polygons", "polygons", records)
 
 
 def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
     """Each reading must be used up before the next is asked for."""
     if _is_other_class(member.file_name):
-        raise UnknownFormatError(f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}")
+        raise UnknownFormatError(OTHER_CLASS)
     head = member.head
     if not head.strip():
         raise UnknownFormatError("is empty")

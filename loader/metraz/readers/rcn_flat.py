@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from metraz.crs import horizontal_srid
 from metraz.errors import BadFeatureError
 from metraz.readers import rcn_codes, values
 from metraz.readers.layers import Layer, Row
@@ -100,7 +99,6 @@ def read_register_layer(layer: Layer, options: ReadOptions) -> Iterator[Record]:
             if not any(column.startswith(names.prefix) for column in fields):
                 continue
             geom, crs = row.geometry() or (None, None)
-            crs = crs or layer.crs
             cadastral_id = values.text(field(names.id))
             ref = _ref(sold.ref, kind, cadastral_id or (geom, field(names.use), field(names.area)))
             yield SoldObject(
@@ -111,7 +109,7 @@ def read_register_layer(layer: Layer, options: ReadOptions) -> Iterator[Record]:
                 zoning=values.text(field("dzi_przezn_wmpzp")),
                 area=values.number(field(names.area), "the area"),
                 price=values.money(field(f"{names.prefix}cena_brutto"), "the price"),
-                srid=options.source_srid or (horizontal_srid(crs) if crs else POLISH_SRID),
+                srid=options.srid(crs or layer.crs) or POLISH_SRID,
                 geom=geom,
             )
             yield Link(sold.ref, kind, ref)

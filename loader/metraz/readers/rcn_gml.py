@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from metraz.crs import horizontal_srid
 from metraz.errors import BadFeatureError, MetrazError
 from metraz.readers import gml, rcn_codes, values, xml_stream
 from metraz.readers.members import Member
@@ -60,7 +59,7 @@ def _sold_object(
 ) -> SoldObject:
     shape = fields.get("geometria", fields.get("georeferencja"))
     geom, srs_name = (shape is not None and gml.plan_geometry(shape, northing_first=True)) or (None, None)
-    srid = options.source_srid or (horizontal_srid(srs_name) if srs_name else None)
+    srid = options.srid(srs_name)
     if geom and not srid:
         raise MetrazError("has geometry with no srsName. Give its EPSG code with --source-crs.")
     zones = filter(None, (values.text(zone.text) for zone in feature.iterchildren("{*}przeznaczenieWMPZP")))

@@ -5,7 +5,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
-from metraz.errors import BadFeatureError
+from metraz.crs import horizontal_srid
+from metraz.errors import BadFeatureError, MetrazError
 
 
 class Footprint(NamedTuple):
@@ -132,6 +133,15 @@ class Reading(NamedTuple):
 class ReadOptions(NamedTuple):
     source_srid: int | None = None
     layer: str | None = None
+
+    def srid(self, crs_in_file: str | None) -> int | None:
+        """The user's CRS wins over the file's, which may then be one that we do not know."""
+        return self.source_srid or (horizontal_srid(crs_in_file) if crs_in_file else None)
+
+    def required_srid(self, crs_in_file: str | None) -> int:
+        if not (srid := self.srid(crs_in_file)):
+            raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
+        return srid
 
 
 Feature = TypeVar("Feature")

@@ -151,7 +151,8 @@ def _fetch_with_retries(cached: _Cached) -> None:
 def downloaded(url: str) -> Iterator[Path]:
     """The current file at `url`, which no other process replaces while it is in use."""
     try:
-        cached = _Cached(str(httpx.URL(url)) and url)
+        httpx.URL(url)  # refuses a malformed address before a folder is made for it
+        cached = _Cached(url)
     except (httpx.InvalidURL, ValueError):
         raise MetrazError("the address cannot be read. In a password, write @ as %40 and / as %2F.") from None
     with FileLock(cached.folder / "lock"):
