@@ -1,16 +1,21 @@
 -- Only the row type of comparables(). A view's type can gain columns while users' views depend on it.
 create or replace view metraz._comparable as
-select s.*, null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
+select id, cadastral_id, geom, sold_on, price, plot_area_m2, usable_area_m2, usable_area_low_m2, usable_area_high_m2,
+       usable_area_source, estimate_basis, price_per_m2, norm, covered_area_m2, storeys, height_m, height_source,
+       other_buildings_m2, transaction_kind, market, property_right, vat, town, street, house_number, county, source_id,
+       building_id, flags, excluded_because,
+       null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
        null::numeric as net_price, null::numeric as adjusted_price_per_m2, null::float8 as search_radius_m,
        null::float8 as trend_pct_per_year, null::float8 as trend_low_pct, null::float8 as trend_high_pct,
-       null::int as trend_sales
+       null::int as trend_sales, fabric_type
 from metraz.house_sales as s
 where false;
 
 -- Squared distance between two houses, in steps that each move a price about equally. An estimated area
 -- adds its variance, so of two sales that look alike, the surer ranks first.
 create or replace function metraz._dissimilarity(
-    sale metraz.house_sales, distance_m float8, usable_area_m2 float8, plot_area_m2 float8, storeys float8, on_date date
+    sale metraz.house_sales, distance_m float8, usable_area_m2 float8, plot_area_m2 float8, storeys float8, on_date date,
+    fabric_type text
 ) returns float8
 immutable parallel safe
 return sqrt(
@@ -19,7 +24,8 @@ return sqrt(
     + ln(1 + distance_m / 1000) ^ 2 / 0.6 ^ 2
     + ((on_date - (sale).sold_on) / 730.0) ^ 2
     + case when plot_area_m2 > 0 then coalesce(ln((sale).plot_area_m2 / plot_area_m2) ^ 2 / 0.7 ^ 2, 0.5) else 0 end
-    + coalesce(((sale).storeys - storeys) ^ 2 / 2, 0));
+    + coalesce(((sale).storeys - storeys) ^ 2 / 2, 0)
+    + case when fabric_type is null or (sale).fabric_type = fabric_type then 0 else 1 end);
 
 create or replace function metraz.comparables(
     location geometry,
@@ -41,7 +47,8 @@ create or replace function metraz.comparables(
     property_right text default 'ownership',
     allow_estimates boolean default true,
     restore text[] default '{}',
-    with_left_out boolean default false
+    with_left_out boolean default false,
+    same_fabric boolean default false
 ) returns setof metraz._comparable
 language plpgsql stable parallel safe rows 12 set search_path from current set jit = off as $$
 #variable_conflict use_variable
@@ -49,6 +56,7 @@ declare
     here constant geometry := st_pointonsurface(metraz._here(location));
     own_outline constant geometry := coalesce(
         (select d.footprint from metraz.derived_sales as d where st_intersects(d.footprint, here) limit 1), here);
+    fabric constant text := case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(here) end;
     region constant geometry := metraz._here(within);
     restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
     restorable constant text[] := '{special terms, different right, other buildings, small plot, outlying price}';
@@ -72,6 +80,9 @@ begin
             _metraz_size(max_distance_m, 'max_distance_m'), _metraz_size(max_count, 'max_count');
     if here is null or st_isempty(here) or usable_area_m2 is null then
         return;
+    elsif same_fabric and fabric is null then
+        raise exception 'the type of urban fabric is not known here, so it cannot be required'
+            using errcode = 'invalid_parameter_value', hint = 'Run `metraz fabric`. It types places within 100 m of a building.';
     end if;
     on_date := coalesce(on_date, current_date);
     sold_from := coalesce(sold_from, on_date - interval '2 years');
@@ -112,6 +123,7 @@ begin
             when not st_intersects(j.geom, region) then 'outside the polygon'
             when not allow_estimates and (sale).usable_area_source = 'estimate' then 'estimated area'
             when by_name then null
+            when same_fabric and (sale).fabric_type is distinct from fabric then 'different fabric'
             when j.area_m2 not between coalesce(min_area_m2, least(usable_area_m2, max_area_m2) / 2)
                                    and coalesce(max_area_m2, greatest(usable_area_m2, min_area_m2) * 2) then 'area'
             when coalesce((sale).plot_area_m2, -1) < min_plot_m2
@@ -162,14 +174,19 @@ begin
         select *, row_number() over (order by reason is not null, not by_name, dissimilarity, distance_m, id) <= max_count
                   and reason is null as is_taken
         from listed, lateral (select case when reason is null then metraz._dissimilarity(
-            sale, distance_m, usable_area_m2, plot_area_m2, storeys, on_date) end as dissimilarity) as d
+            sale, distance_m, usable_area_m2, plot_area_m2, storeys, on_date, fabric) end as dissimilarity) as d
     )
-    select (sale).*, round(distance_m::numeric, 1)::float8, dissimilarity,
+    select (sale).id, (sale).cadastral_id, (sale).geom, (sale).sold_on, (sale).price, (sale).plot_area_m2,
+           (sale).usable_area_m2, (sale).usable_area_low_m2, (sale).usable_area_high_m2, (sale).usable_area_source,
+           (sale).estimate_basis, (sale).price_per_m2, (sale).norm, (sale).covered_area_m2, (sale).storeys, (sale).height_m,
+           (sale).height_source, (sale).other_buildings_m2, (sale).transaction_kind, (sale).market, (sale).property_right,
+           (sale).vat, (sale).town, (sale).street, (sale).house_number, (sale).county, (sale).source_id, (sale).building_id,
+           (sale).flags, (sale).excluded_because, round(distance_m::numeric, 1)::float8, dissimilarity,
            coalesce(reason, case when not is_taken then 'less similar' end), net_price,
            case when reason is null then round(net_price / (sale).usable_area_m2::numeric
                * exp(trend.applied * (on_date - (sale).sold_on) / 365.25)::numeric, 2) end,
            search.radius_m, 100 * (exp(trend.slope) - 1), 100 * (exp(trend.low) - 1), 100 * (exp(trend.high) - 1),
-           trend.sales
+           trend.sales, (sale).fabric_type
     from ranked, search, trend
     where with_left_out or is_taken
     order by not is_taken, dissimilarity, distance_m, ranked.id;

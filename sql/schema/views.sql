@@ -11,8 +11,9 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
             then _metraz_norm(null) end as norm,
        b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county, b.status,
        case when b.height_source = 'inferred' then greatest(b.height_m - b.height_reach_m, 0) end as height_low_m,
-       b.height_m + b.height_reach_m as height_high_m
+       b.height_m + b.height_reach_m as height_high_m, f.fabric_type
 from metraz.derived_buildings as b
+left join metraz.fabric_buildings as f on f.building_id = b.id
 left join metraz.derived_areas as a on a.building_id = b.id;
 
 comment on view metraz.buildings is
@@ -49,7 +50,8 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number, s.county,
        s.source_id, s.building_id, case when s.is_superseded then s.flags || '{duplicate}' else s.flags end as flags,
        (select reason from metraz.excluded_sales as e
-        where (e.transaction_key, e.cadastral_id) = (lower(s.source_id), coalesce(s.cadastral_id, ''))) as excluded_because
+        where (e.transaction_key, e.cadastral_id) = (lower(s.source_id), coalesce(s.cadastral_id, ''))) as excluded_because,
+       s.fabric_type
 from metraz.derived_sales as s;
 
 comment on view metraz.house_sales is

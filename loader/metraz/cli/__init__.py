@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from metraz.cli import database, heights, houses, loading, models
+from metraz.cli import database, fabric, heights, houses, loading, models
 from metraz_core import __version__
 
 EXAMPLES = """\b
@@ -44,6 +44,6 @@ def main(context: click.Context, demo: bool) -> None:
     context.obj = demo
 
 
-for module in (loading, houses, database, heights, models):
+for module in (loading, houses, database, fabric, heights, models):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -10,6 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
+    from metraz_training.evaluation.table import Table
 
 # Generic in newer releases of click only.
 ParamType: Any = click.ParamType
@@ -34,6 +35,14 @@ def print_table(table: list[Any], headers: Any = "keys", **options: Any) -> None
 
     # Ids such as 0464 are not numbers.
     print(tabulate(table, headers, **{"disable_numparse": True, **options}))
+
+
+def print_scores(table: "Table") -> None:
+    print(f"## {table.title}\n")
+    if table.rows:
+        print_table(table.rows, table.headings, tablefmt="github")
+        print()
+    print(f"{table.method}\n", flush=True)
 
 
 class Size(ParamType):

@@ -101,9 +101,13 @@ def status(max_age: timedelta) -> None:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
 def styles(folder: Path) -> None:
     """Write QGIS styles for metraz.buildings and metraz.house_sales."""
+    from metraz.reports.fabric import write_family_style
+
     folder.mkdir(parents=True, exist_ok=True)
     for style in sorted((Path(__file__).parents[1] / "reports" / "styles").glob("*.qml")):
         print(shutil.copyfile(style, folder / style.name))
+    write_family_style(folder / "fabric.qml")
+    print(folder / "fabric.qml")
 
 
 @click.group("db")

@@ -72,6 +72,7 @@ SEARCH = _together(
         show_default=True,
     ),
     click.option("--estimates/--no-estimates", "allow_estimates", default=True, help="Allow estimated areas."),
+    click.option("--same-fabric", is_flag=True, help="Only sales in the subject's type of neighbourhood."),
     click.option("--restore", multiple=True, metavar="SALE|REASON", help="Let a left-out sale back in."),
 )
 

@@ -2,14 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from metraz.cli.common import connect, print_table
-
-if TYPE_CHECKING:
-    from metraz_training.evaluation.table import Table
+from metraz.cli.common import connect, print_scores
 
 DATA = click.option(
     "--data",
@@ -59,20 +55,13 @@ def evaluate(data: Path | None, plots: Path) -> None:
     from metraz_training.data import WHERE_TO_GET, read_public_data
     from metraz_training.evaluation.shipped import shipped_tables
 
-    def show(table: "Table") -> None:
-        print(f"## {table.title}\n")
-        if table.rows:
-            print_table(table.rows, table.headings, tablefmt="github")
-            print()
-        print(f"{table.method}\n", flush=True)
-
     if data:
         for table in shipped_tables(read_public_data(data), plots):
-            show(table)
+            print_scores(table)
         print(f"Figures are in {plots}", file=sys.stderr)
     with connect() as db:
         for table in database_tables(db):
-            show(table)
+            print_scores(table)
     if not data:
         print(f"To measure the shipped models too, give --data. {WHERE_TO_GET}", file=sys.stderr)
 

@@ -18,7 +18,10 @@ CORE_DIR = Path(metraz_core.__file__).parent
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices")
 SCHEMA_TOPICS = (
+    "superseded",
+    "upkeep",
     "geometry",
+    "fabric",
     "register",
     "corrections",
     "heights",

@@ -295,7 +295,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         Column("cadastral_id", Text, index=True),
         Column("sold_on", Date),
         *_optional(Numeric, "price vat"),
-        *_optional(Text, "source_id transaction_kind market property_right town street house_number"),
+        *_optional(Text, "source_id transaction_kind market property_right town street house_number fabric_type"),
         Column("stated_area_source", Text),
         *_optional(Double, "plot_area_m2 other_buildings_m2 stated_area_m2"),
         *_estimate(),
@@ -336,6 +336,26 @@ def _prices(metadata: MetaData, srid: int) -> None:
     )
 
 
+def _fabric(metadata: MetaData) -> None:
+    Table(
+        "fabric_types",
+        metadata,
+        Column("fabric_type", Text, primary_key=True),
+        Column("branch", Text),
+        _required("position", Integer),
+        _required("colour", Text),
+        _required("buildings", Integer),
+        *_optional(Double, "footprint_m2 storeys covered_share attached_share"),
+        _required("made_on", Date),
+    )
+    Table(
+        "fabric_buildings",
+        metadata,
+        _owner("building_id", "derived_buildings", primary_key=True),
+        _required("fabric_type", Text),
+    )
+
+
 def define_tables(srid: int) -> MetaData:
     metadata = MetaData(schema="metraz")
     _bookkeeping(metadata, srid)
@@ -343,4 +363,5 @@ def define_tables(srid: int) -> MetaData:
     _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
     _prices(metadata, srid)
+    _fabric(metadata)
     return metadata

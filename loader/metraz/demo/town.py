@@ -15,6 +15,7 @@ COUNTY = "1499"
 TOWN = "Przykładowo"
 CENTRE = complex(640_000, 560_000)
 BLOCK_M = complex(150, 80)
+TURN = cmath.rect(1, 0.3)
 STREETS = ("Polna", "Leśna", "Słoneczna", "Krótka", "Szkolna", "Ogrodowa", "Lipowa", "Brzozowa", "Łąkowa", "Cicha")
 STOREY_M = 2.85
 
@@ -43,6 +44,7 @@ class Building:
     street: str = STREETS[0]
     number: int = 1
     district: str = "houses"
+    block: complex = CENTRE
     # Which sources know it. The newest houses are in none but the price register.
     sources: frozenset[str] = frozenset({"bdot10k", "lod1", "lod2"})
 
@@ -158,9 +160,15 @@ def _district(column: int, row: int) -> str:
     return "industry" if -6 <= column <= -3 and -5 <= row <= -3 else "houses"
 
 
+def streets_of(buildings: list[Building]) -> Iterator[list[complex]]:
+    """Two sides of each block. Its neighbours give the other two."""
+    for block in dict.fromkeys(building.block for building in buildings):
+        corners = rectangle(block, BLOCK_M.real, BLOCK_M.imag, cmath.phase(TURN))
+        yield from (corners[:2], corners[1:3])
+
+
 def generate_buildings(size: int, seed: int, county: str = COUNTY, centre: complex = CENTRE) -> list[Building]:
     random = Random(f"{county} {seed}")
-    turn = cmath.rect(1, 0.3)
     buildings: list[Building] = []
     numbers: dict[str, int] = {}
     for column, row in _blocks():
@@ -178,13 +186,14 @@ def generate_buildings(size: int, seed: int, county: str = COUNTY, centre: compl
             buildings.append(
                 replace(
                     building,
-                    centre=centre + (origin + building.centre) * turn,
-                    angle_rad=cmath.phase(turn),
-                    plot=[centre + (origin + corner) * turn for corner in building.plot],
+                    centre=centre + (origin + building.centre) * TURN,
+                    angle_rad=cmath.phase(TURN),
+                    plot=[centre + (origin + corner) * TURN for corner in building.plot],
                     cadastral_id=f"{county}01_1.0001.{len(buildings) + 1}_BUD",
                     street=street,
                     number=numbers[street],
                     district=district,
+                    block=centre + origin * TURN,
                     sources=frozenset(sources),
                 )
             )

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from psycopg import sql
-
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
+from metraz.errors import MetrazError
 from metraz.pipeline.heights import infer_missing_heights
 from metraz.pipeline.local_areas import learn_local_areas
 from metraz.pipeline.prices import refit_prices
@@ -19,13 +18,15 @@ SALE_STEPS = ("link_sales", "estimate", "store_sales")
 WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
 
 
+def require_writer(db: Connection) -> None:
+    if not value(db, "select has_table_privilege('metraz.loads', 'insert')"):
+        raise MetrazError(
+            f"{db.info.user} may not change the data. As a superuser: GRANT metraz_loader TO {db.info.user}"
+        )
+
+
 def _analyze_grown_tables(db: Connection) -> None:
-    """Autovacuum cannot see a transaction's own rows, and the next statements need to be planned for them."""
-    grown = """select relname from pg_class
-               where relnamespace = 'metraz'::regnamespace and relkind = 'r'
-                 and pg_relation_size(oid) > 1.3 * relpages * current_setting('block_size')::int"""
-    for (table,) in db.execute(grown).fetchall():
-        db.execute(sql.SQL("analyze {}").format(sql.Identifier("metraz", table)))
+    db.execute("select metraz._analyze_grown_tables()")
 
 
 def _run(db: Connection, *steps: str) -> None:

@@ -12,7 +12,7 @@ from metraz.db import definitions
 from metraz.db.connection import Connection
 from metraz.errors import MetrazError, UnknownFormatError
 from metraz.readers.formats import readings
-from metraz.readers.members import Member, naming_damage, walk
+from metraz.readers.members import Member, naming_file, walk
 from metraz.readers.records import TABLES, Reading, ReadOptions
 
 BATCH_RECORDS = 5000
@@ -71,12 +71,9 @@ class Stage:
             self._db.execute("update staged_files set features = %s where file_no = %s", [features, self.files])
 
     def _add_member(self, member: Member, options: ReadOptions) -> None:
-        with naming_damage(member.name):
-            try:
-                for reading in readings(member, options):
-                    self._add(reading)
-            except MetrazError as error:
-                raise type(error)(f"{member.name}: {error}") from None
+        with naming_file(member.name):
+            for reading in readings(member, options):
+                self._add(reading)
 
     def add_source(self, path: Path, name: str, options: ReadOptions) -> list[str]:
         """Why each file that was passed over was."""

@@ -14,7 +14,6 @@ from metraz.readers.records import Reading, ReadOptions
 from metraz.readers.sales_table import read_sales_table
 from metraz.settings import POLISH_SRID
 
-GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
 OTHER_CLASS = f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}"
 BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand", re.IGNORECASE)
 
@@ -67,40 +66,34 @@ def _chosen(found: list[layers.Layer], options: ReadOptions) -> list[layers.Laye
     return chosen
 
 
-def _layer_readings(member: Member, kind: str, found: list[layers.Layer], options: ReadOptions) -> Iterator[Reading]:
+def _layer_readings(member: Member, found: list[layers.Layer], options: ReadOptions) -> Iterator[Reading]:
     for layer in _chosen(found, options):
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
         if rcn_flat.is_register_layer(layer.columns):
             yield _register_reading(name, "RCN table", layer, options)
         elif bdot10k.is_building_layer(layer.columns):
             srid, county = options.srid(layer.crs) or POLISH_SRID, values.county(member.file_name, layer.name)
-            yield Reading(name, f"BDOT10k {kind}", "bdot10k", read_bdot10k_layer(layer, srid, county))
+            yield Reading(name, f"BDOT10k {layer.format}", "bdot10k", read_bdot10k_layer(layer, srid, county))
         else:
             records = read_polygon_layer(layer, options.required_srid(layer.crs))
-            yield Reading(name, f"{kind} polygons", "polygons", records)
+            yield Reading(name, f"{layer.format} polygons", "polygons", records)
 
 
 def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
     """Each reading must be used up before the next is asked for."""
     if _is_other_class(member.file_name):
         raise UnknownFormatError(OTHER_CLASS)
-    head = member.head
-    if not head.strip():
+    if not member.head.strip():
         raise UnknownFormatError("is empty")
-    first = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-    suffix = next((suffix for magic, suffix in GDAL_SUFFIXES.items() if head.startswith(magic)), None)
-    if first == b"{" and re.search(rb'"(CityJSON|CityObjects)"', head):
+    if member.file_name.lower().endswith(".shx"):
+        raise UnknownFormatError("is a shapefile's index. Load the .shp beside it.")
+    if member.first_mark == b"{" and re.search(rb'"(CityJSON|CityObjects)"', member.head):
         yield Reading(member.name, "CityJSON", "model", read_cityjson(member, options))
-    elif suffix or (first == b"{" and re.search(rb'"(features|Feature)"', head)):
-        if suffix == ".shp" and not member.name.lower().endswith(suffix):
-            raise UnknownFormatError("is a shapefile's index. Load the .shp beside it.")
-        suffix = suffix or ".geojson"
-        with layers.gdal_layers(member, suffix) as found:
-            yield from _layer_readings(member, layers.FORMAT_NAMES[suffix], found, options)
-    elif head.startswith(b"PAR1"):
-        with member.on_disk(".parquet") as path:
-            yield from _layer_readings(member, "GeoParquet", [layers.parquet_layer(member, path)], options)
-    elif first == b"<" and (root := xml_stream.opening(member)) is not None:
-        yield from _xml_readings(member, root, options)
-    else:
-        yield Reading(member.name, "sales table", "sales", read_sales_table(member, options))
+        return
+    with layers.layers_in(member) as found:
+        if found:
+            yield from _layer_readings(member, found, options)
+        elif member.first_mark == b"<" and (root := xml_stream.opening(member)) is not None:
+            yield from _xml_readings(member, root, options)
+        else:
+            yield Reading(member.name, "sales table", "sales", read_sales_table(member, options))

@@ -32,7 +32,7 @@ def _along_arcs(numbers: wkb.Ring) -> wkb.Ring:
     return array("d", (value for point in points for value in (point.real, point.imag)))
 
 
-def _numbers(element: Element) -> wkb.Ring:
+def numbers_in(element: Element) -> wkb.Ring:
     texts = (each.text or "" for each in element.iter("{*}posList", "{*}pos"))
     if words := " ".join(texts).split():
         return wkb.coordinates(words)
@@ -43,14 +43,14 @@ def _ring(boundary: Element) -> wkb.Ring:
     if len(boundary) and local_name(boundary[0].tag) == "Ring":
         ring = array("d")
         for piece in boundary.iter("{*}LineStringSegment", "{*}LineString", "{*}Arc", "{*}ArcString", "{*}Circle"):
-            numbers = _numbers(piece)
+            numbers = numbers_in(piece)
             if local_name(piece.tag) == "Circle":
                 raise BadFeatureError("the outline is a gml:Circle, which is not supported")
             if local_name(piece.tag).startswith("Arc"):
                 numbers = _along_arcs(numbers)
             ring += numbers[2:] if ring[-2:] == numbers[:2] else numbers
         return ring
-    return _numbers(boundary)
+    return numbers_in(boundary)
 
 
 def rings(polygon: Element, dimension: int, northing_first: bool) -> list[wkb.Ring]:
@@ -82,7 +82,7 @@ def plan_geometry(element: Element, northing_first: bool) -> tuple[bytes, str | 
     srs_name = inherited(position, "srsName")
     if polygons := [rings(polygon, dimension, northing_first) for polygon in element.iter(*POLYGON_TAGS)]:
         return wkb.multipolygon(polygons, dimension), srs_name
-    numbers = _numbers(element)
+    numbers = numbers_in(element)
     if local_name(position.getparent().tag) != "Point" or len(numbers) != dimension:
         raise BadFeatureError("the geometry is neither a polygon nor a point")
     return wkb.point(numbers[northing_first], numbers[not northing_first]), srs_name

@@ -15,6 +15,7 @@ from metraz.readers import gml, xml_stream
 from metraz.readers.members import Member
 
 BATCH_ROWS = 100_000
+GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
 FORMAT_NAMES = {".geojson": "GeoJSON", ".shp": "shapefile", ".gpkg": "GeoPackage", ".fgb": "FlatGeobuf"}
 
 
@@ -29,8 +30,13 @@ class Layer(NamedTuple):
     name: str
     columns: list[str]
     crs: str | None
-    has_polygons: bool
+    format: str
+    geometry_type: str
     rows: Iterator[Row]
+
+    @property
+    def has_polygons(self) -> bool:
+        return bool(re.search("Polygon|Surface|Unknown", self.geometry_type))
 
 
 def _geometry(original: bytes | None, checked: bytes | None) -> tuple[bytes, None] | None:
@@ -67,7 +73,7 @@ def _refuse_linked_crs(path: Path) -> None:
 
 
 @contextmanager
-def gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
+def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
     import pyogrio.errors
     import pyogrio.raw
 
@@ -101,14 +107,15 @@ def gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
                 info["layer_name"] if suffix == ".gpkg" else member.file_name,
                 list(info["fields"]),
                 info["crs"],
-                bool(re.search("Polygon|Surface|Unknown", info["geometry_type"] or "")),
+                FORMAT_NAMES[suffix],
+                info["geometry_type"] or "",
                 rows(path, info["layer_name"], info),
             )
             for info in infos
         ]
 
 
-def parquet_layer(member: Member, path: Path) -> Layer:
+def _parquet_layer(member: Member, path: Path) -> Layer:
     """Read as plain Parquet: GUGiK's files give the CRS as text where GeoParquet wants an object."""
     import pyarrow
     import pyarrow.compute
@@ -139,7 +146,25 @@ def parquet_layer(member: Member, path: Path) -> Layer:
                 yield from _rows(range(start + 1, start + len(batch) + 1), columns, wkb)
                 start += len(batch)
 
-    return Layer(member.file_name, names, json.dumps(crs) if isinstance(crs, dict) else crs, bool(shape), rows())
+    crs = json.dumps(crs) if isinstance(crs, dict) else crs
+    return Layer(member.file_name, names, crs, "GeoParquet", "Unknown" if shape else "", rows())
+
+
+@contextmanager
+def layers_in(member: Member) -> Iterator[list[Layer]]:
+    """None if the file is of another kind."""
+    suffix = next((suffix for magic, suffix in GDAL_SUFFIXES.items() if member.head.startswith(magic)), None)
+    if member.first_mark == b"{" and re.search(rb'"(features|Feature)"', member.head):
+        suffix = ".geojson"
+    if member.head.startswith(b"PAR1"):
+        with member.on_disk(".parquet") as path:
+            yield [_parquet_layer(member, path)]
+    # A shapefile's index starts as the shapefile does.
+    elif suffix and (suffix != ".shp" or member.name.lower().endswith(suffix)):
+        with _gdal_layers(member, suffix) as found:
+            yield found
+    else:
+        yield []
 
 
 def wfs_layer(member: Member, names: tuple[str, ...], columns: list[str]) -> Layer:
@@ -151,4 +176,4 @@ def wfs_layer(member: Member, names: tuple[str, ...], columns: list[str]) -> Lay
             fields = {name: "".join(child.itertext()) for name, child in children.items()}
             yield Row(number, fields, partial(gml.plan_geometry, shape, True) if shape is not None else lambda: None)
 
-    return Layer(member.file_name, columns, None, False, rows())
+    return Layer(member.file_name, columns, None, "WFS", "", rows())

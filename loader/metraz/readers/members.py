@@ -44,6 +44,10 @@ class Member:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def first_mark(self) -> bytes:
+        return self.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
+
     @contextmanager
     def read_with_progress(self) -> Iterator[Any]:
         bar: dict[str, Any] = {
@@ -99,6 +103,16 @@ def naming_damage(name: str) -> Iterator[None]:
         if not isinstance(error, ARCHIVE_ERRORS) and error.errno != errno.EINVAL:
             raise
         raise MetrazError(f"{name} is a damaged or cut-off archive ({error}). Download it again.") from None
+
+
+@contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """A reader's message says what is wrong, and this says with which file."""
+    with naming_damage(name):
+        try:
+            yield
+        except MetrazError as error:
+            raise type(error)(f"{name}: {error}") from None
 
 
 def _is_clutter(name: str) -> bool:

@@ -39,6 +39,12 @@ def point(x: float, y: float) -> bytes:
     return struct.pack("<BIdd", 1, 1, x, y)
 
 
+def line(numbers: Ring) -> bytes:
+    if len(numbers) < 4 or len(numbers) % 2:
+        raise BadFeatureError("a line is not two or more 2D points")
+    return _HEADER(1, 2, len(numbers) // 2) + numbers.tobytes()
+
+
 def multipolygon(polygons: list[list[Ring]], dimension: int) -> bytes:
     parts = [_HEADER(1, 6 + _Z[dimension], len(polygons))]
     for rings in polygons:

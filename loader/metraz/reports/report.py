@@ -1,6 +1,7 @@
 """What a report file holds, gathered from the database, and the choice of its writer."""
 
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
@@ -20,7 +21,8 @@ MAP_BUILDINGS = 40_000
 
 SALE_COLUMNS = (
     "sold_on town street distance_m plot_area_m2 usable_area_m2 usable_area_low_m2 usable_area_high_m2 "
-    "usable_area_source estimate_basis norm storeys market price vat net_price price_per_m2 adjusted_price_per_m2"
+    "usable_area_source estimate_basis norm storeys market price vat net_price price_per_m2 adjusted_price_per_m2 "
+    "fabric_type"
 )
 # With a price and a date, these could name a buyer.
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
@@ -125,9 +127,9 @@ class Report:
         )
 
 
-def check_destination(path: Path) -> None:
-    if path.suffix.lower() not in WRITERS:
-        raise MetrazError(f"{path}: the name must end in .html, .xlsx, .gpkg or .csv")
+def check_destination(path: Path, suffixes: Collection[str] = WRITERS) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise MetrazError(f"{path}: the name must end in one of {', '.join(suffixes)}")
     if not path.absolute().parent.is_dir():
         raise MetrazError(f"{path}: there is no folder {path.parent}")
 

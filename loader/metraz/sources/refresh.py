@@ -53,12 +53,12 @@ def recorded_sources(db: Connection, force: bool) -> list[Source]:
 
 
 @contextmanager
-def _on_disk(source: Source) -> Iterator[Path]:
-    part = COUNTY_PART.fullmatch(source.location)
-    if not part and not URL.match(source.location):
-        yield Path(source.location)
+def on_disk(location: str) -> Iterator[Path]:
+    part = COUNTY_PART.fullmatch(location)
+    if not part and not URL.match(location):
+        yield Path(location)
         return
-    urls = counties.addresses(*part.groups()) if part else [source.location]
+    urls = counties.addresses(*part.groups()) if part else [location]
     with ExitStack() as held:
         for url in urls:
             try:
@@ -97,7 +97,7 @@ def refresh(db: Connection, source: Source, *, skip_unchanged: bool) -> LoadRepo
     loaded_digest = value(db, "select content_digest from metraz.sources where location = %s", source.name)
     attempted = False
     try:
-        with _on_disk(source) as path:
+        with on_disk(source.location) as path:
             digest = _content_digest(path)
             report: LoadReport | str = "unchanged since it was last loaded"
             if not (skip_unchanged and digest == loaded_digest):

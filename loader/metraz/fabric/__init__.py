@@ -1,0 +1,1 @@
+"""Gives each building its type of urban fabric. Needs the `fabric` extra."""

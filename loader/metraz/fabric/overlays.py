@@ -1,0 +1,92 @@
+"""A user's own polygons over the buildings: labels to learn from, and tiles with features."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas
+import shapely
+
+from metraz.db.connection import Connection, value
+from metraz.errors import MetrazError
+from metraz.readers import values
+from metraz.readers.map_layers import read_polygons
+from metraz.readers.records import ReadOptions
+from metraz_training.fabric.typology import USERS_PREFIX
+
+LABEL_COLUMNS = ("fabrictype", "label", "class", "type", "etykieta", "klasa", "typ")
+NOT_FEATURES = ("id", "fid", "tileid", "index", "x", "y", "lon", "lat", "row", "col", "left", "top", "right", "bottom")
+MAX_CLASSES = 50
+MAX_FEATURES = 2048
+
+
+class _Overlay:
+    def __init__(self, db: Connection, path: Path, options: ReadOptions) -> None:
+        self.path, shapes = path, read_polygons(path, options)
+        placed = value(
+            db,
+            """select array(select st_asbinary(st_transform(st_geomfromwkb(geom, srid), metraz.srid()))
+                            from unnest(%b::bytea[], %b::int[]) with ordinality as s (geom, srid, n) order by n)""",
+            [shape.geom for shape in shapes],
+            [shape.srid for shape in shapes],
+        )
+        self._tree = shapely.STRtree(shapely.make_valid(shapely.from_wkb(placed)))
+        self.fields = pandas.DataFrame([shape.fields for shape in shapes], dtype=object)
+
+    def _polygon_over(self, buildings: Any) -> Any:
+        """Of polygons that overlap, the smallest. -1 where there is none."""
+        points = shapely.points(*(buildings.index.get_level_values(axis) for axis in "xy"))
+        rows, polygons = self._tree.query(points, "intersects")
+        order = np.lexsort((polygons, -shapely.area(self._tree.geometries[polygons])))
+        found = np.full(len(points), -1)
+        found[rows[order]] = polygons[order]
+        return found
+
+
+class Labels(_Overlay):
+    def __init__(self, db: Connection, path: Path, options: ReadOptions, column: str | None, order: list[str]) -> None:
+        super().__init__(db, path, options)
+        columns = {values.folded(name): name for name in self.fields}
+        wanted = [values.folded(column)] if column else [*LABEL_COLUMNS, *(columns if len(columns) == 1 else ())]
+        if not (chosen := next((columns[name] for name in wanted if name in columns), None)):
+            raise MetrazError(
+                f"{path}: name the labels' column with --column: {', '.join(self.fields) or 'it has none'}"
+            )
+        written = [values.text(label) for label in self.fields[chosen]]
+        # Spellings that differ in case alone are one class.
+        spellings = {label.casefold(): label for label in reversed(order or sorted(filter(None, written))[::-1])}
+        if missing := sorted({label for label in written if label and label.casefold() not in spellings}):
+            raise MetrazError(f"--order lacks the classes {', '.join(missing)}")
+        self.names = list(dict.fromkeys(spellings[label.casefold()] for label in order or sorted(spellings)))
+        if not 2 <= len(self.names) <= MAX_CLASSES:
+            raise MetrazError(f"{path}: {chosen} must hold 2 to {MAX_CLASSES} classes, not {len(self.names)}")
+        self._classes = np.array([self.names.index(spellings[x.casefold()]) if x else -1 for x in [*written, None]])
+
+    def classes(self, buildings: Any) -> Any:
+        """-1 for a building with no label."""
+        return self._classes[self._polygon_over(buildings)]
+
+
+class Features(_Overlay):
+    """Every column of numbers, or of lists of numbers, is a feature."""
+
+    def __init__(self, db: Connection, path: Path, options: ReadOptions) -> None:
+        super().__init__(db, path, options)
+        tables, unused = [], []
+        for name, cells in self.fields.items():
+            table = pandas.DataFrame([cell if isinstance(cell, list) else [cell] for cell in cells])
+            numbers = table.apply(pandas.to_numeric, errors="coerce").replace([np.inf, -np.inf], np.nan)
+            if values.folded(name) in NOT_FEATURES or numbers.count().sum() <= table.count().sum() / 2:
+                unused.append(name)
+            else:
+                tables.append(numbers.add_prefix(f"{USERS_PREFIX}{name}_"))
+        if not 0 < sum(table.shape[1] for table in tables) <= MAX_FEATURES:
+            raise MetrazError(f"{path} must have 1 to {MAX_FEATURES:,} numbers for each tile")
+        if unused:
+            print(f"{path}: not using the columns {', '.join(unused)}", file=sys.stderr)
+        self._numbers = pandas.concat(tables, axis=1).astype(np.float32)
+
+    def added_to(self, characters: Any) -> Any:
+        """NaN for a building under no tile."""
+        return characters.join(self._numbers.reindex(self._polygon_over(characters)).set_axis(characters.index))

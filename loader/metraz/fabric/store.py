@@ -1,0 +1,85 @@
+"""Stores each building's type, and each type's profile, name and colour."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, colors
+
+from metraz.db import arrays
+from metraz.db.connection import Connection, rows
+from metraz.pipeline.derive import WRITER_LOCK
+from metraz.reports.fabric import FAMILY_COLOURS
+
+# Weighted by footprint, since sheds are many and say little.
+PROFILES = """
+    select number, count(*) as buildings, exp(sum(m2 * ln(m2)) / sum(m2)) as footprint_m2,
+           exp(sum(m2 * ln(storeys)) / sum(m2) filter (where storeys > 0)) as storeys,
+           least(sum(m2) / sum(cell_m2), 1) as covered_share, sum(m2 * wall_share) / sum(m2) as attached_share
+    from (select *, least(greatest(covered_area_m2, 1), 5000) as m2 from typed join metraz.derived_buildings using (id)) as b
+    group by number order by number
+"""
+
+
+def _family(profile: dict[str, Any]) -> str:
+    """A reading of the profile for people. It has no part in which buildings belong together."""
+    size_m2, storeys, attached = profile["footprint_m2"], profile["storeys"], profile["attached_share"]
+    if storeys is not None and storeys < 2.2 and size_m2 > 280:
+        return "industry" if storeys < 1.7 or size_m2 > 800 else "mixed low-rise"
+    if size_m2 < 200 and (storeys or 2) < 2.5:
+        return "garages and sheds" if (storeys or 2) < 1.15 and attached > 0.2 else "houses"
+    if size_m2 > 1500:
+        return "large buildings"
+    return "tenements" if attached > 0.14 else "blocks"
+
+
+def _named(profiles: list[dict[str, Any]], branches: list[str]) -> Iterator[tuple[str, str | None, str]]:
+    families = [_family(profile) for profile in profiles]
+    seen: Counter[str] = Counter()
+    for profile, family in zip(profiles, families, strict=True):
+        seen[family] += 1
+        count = families.count(family)
+        paleness = 0.55 * (count - seen[family]) / max(count - 1, 1)
+        colour = np.array(colors.to_rgb(FAMILY_COLOURS[family])) * (1 - paleness) + paleness
+        yield family + f" {seen[family]}" * (count > 1), branches[profile["number"]], colors.to_hex(tuple(colour))
+
+
+def _labelled(profiles: list[dict[str, Any]], labels: list[str]) -> Iterator[tuple[str, str | None, str]]:
+    for number in (profile["number"] for profile in profiles):
+        colour = colormaps["tab10"](number) if len(labels) <= 10 else colormaps["turbo"](number / len(labels))
+        yield labels[number], None, colors.to_hex(colour)
+
+
+def clear_types(db: Connection) -> None:
+    """Inside a transaction."""
+    db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
+    db.execute("delete from metraz.fabric_buildings; delete from metraz.fabric_types")
+    db.execute("update metraz.derived_sales set fabric_type = null where fabric_type is not null")
+
+
+def store_types(db: Connection, names: list[str], typed: Iterator[tuple[Any, Any]], *, are_branches: bool) -> None:
+    """`typed` gives each tile's characters with its buildings' types, as places in `names`."""
+    with db.transaction():
+        db.execute("create temp table typed (id int8, number int8, cell_m2 float8, wall_share float8) on commit drop")
+        for tile, numbers in typed:
+            facts = np.expm1(tile.cell_area_m2.to_numpy()), tile.building_shared_wall_share.fillna(0).to_numpy()
+            arrays.write_columns(db, "typed", tile.index.get_level_values("id").to_numpy(), numbers, *facts)
+        clear_types(db)
+        profiles = rows(db, PROFILES)
+        looks = (_named if are_branches else _labelled)(profiles, names)
+        for profile, (name, branch, colour) in zip(profiles, looks, strict=True):
+            db.execute(
+                """insert into metraz.fabric_types
+                   values (%(name)s, %(branch)s, %(number)s, %(colour)s, %(buildings)s, %(footprint_m2)s, %(storeys)s,
+                           %(covered_share)s, %(attached_share)s, current_date)""",
+                profile | {"name": name, "branch": branch, "colour": colour},
+            )
+        db.execute("""
+            insert into metraz.fabric_buildings
+            select id, fabric_type
+            from typed join metraz.derived_buildings using (id) join metraz.fabric_types on position = number;
+            select metraz._analyze_grown_tables();
+            update metraz.derived_sales set fabric_type = metraz.fabric_type_at(geom)
+            where metraz.fabric_type_at(geom) is not null
+        """)

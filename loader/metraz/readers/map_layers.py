@@ -1,0 +1,99 @@
+"""Layers that are not buildings or sales: streets, railways, rivers, and a user's labels and tiles."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from metraz.errors import BadFeatureError, MetrazError
+from metraz.readers import bdot10k, gml, layers, values, wkb, xml_stream
+from metraz.readers.members import Member, naming_file, walk
+from metraz.readers.records import ReadOptions
+from metraz.settings import POLISH_SRID
+
+ROADS, CARRIAGEWAYS = "OT_SKDR_L", "OT_SKJZ_L"
+RAIL_AND_WATER = ("OT_SKTR_L", "OT_SWRS_L", "OT_SWKN_L")
+BARRIER_CLASSES = (ROADS, CARRIAGEWAYS, *RAIL_AND_WATER)
+# What runs underground parts no land, and a tram runs in a street that is already there.
+NO_BARRIER = re.compile(r"(?i)(polozenie|rodzajpoj|rodz_poj|rodzpoj)\w*=(-1|pod |trm|tramwaj|mtr|metro)")
+
+
+class Shape(NamedTuple):
+    fields: dict[str, Any]
+    srid: int
+    geom: bytes
+
+
+class Barrier(NamedTuple):
+    bdot10k_class: str | None
+    srid: int
+    geom: bytes
+
+
+def _class_of(name: str) -> str | None:
+    return found[0].upper() if (found := bdot10k.CLASS_IN_NAME.search(name)) else None
+
+
+def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
+    for row in layer.rows:
+        try:
+            if geometry := row.geometry():
+                yield Shape(row.fields, srid, geometry[0])
+        except BadFeatureError as error:
+            raise MetrazError(f"feature {row.number}: {error}") from None
+
+
+def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shape]:
+    for feature in xml_stream.features(member, (name,)):
+        fields = {xml_stream.local_name(child.tag): child.text for child in feature}
+        for line in feature.iter("{*}LineString", "{*}LineStringSegment"):
+            srid = options.srid(gml.inherited(line, "srsName")) or POLISH_SRID
+            try:
+                yield Shape(fields, srid, wkb.line(gml.numbers_in(line)))
+            except BadFeatureError as error:
+                raise MetrazError(f"feature {xml_stream.gml_id(feature)}: {error}") from None
+
+
+def _barrier_layers(
+    member: Member, options: ReadOptions, any_lines: bool
+) -> Iterator[tuple[str | None, Iterator[Shape]]]:
+    named = _class_of(member.file_name)
+    if named and named not in BARRIER_CLASSES:
+        return
+    if named and member.file_name.lower().endswith((".xml", ".gml")):
+        yield named, _gml_lines(member, named, options)
+        return
+    with layers.layers_in(member) as found:
+        for layer in found:
+            if (named := _class_of(layer.name)) in BARRIER_CLASSES:
+                yield named, _shapes(layer, options.srid(layer.crs) or POLISH_SRID)
+            elif any_lines and not named and re.search("Line|Curve|Unknown", layer.geometry_type):
+                yield None, _shapes(layer, options.required_srid(layer.crs))
+
+
+def read_barriers(path: Path, options: ReadOptions, *, any_lines: bool) -> Iterator[Barrier]:
+    """BDOT10k's roads, railways and rivers under `path` and, if asked, every other line layer."""
+    for member in walk(path, str(path)):
+        with naming_file(member.name):
+            for named, shapes in _barrier_layers(member, options, any_lines):
+                for shape in shapes:
+                    facts = (f"{name}={values.text(fact)}" for name, fact in shape.fields.items())
+                    if not (named and any(map(NO_BARRIER.match, facts))):
+                        yield Barrier(named, shape.srid, shape.geom)
+
+
+def read_polygons(path: Path, options: ReadOptions) -> list[Shape]:
+    """The one polygon layer under `path`, or that which `options` names."""
+    read = {}
+    for member in walk(path, str(path)):
+        with naming_file(member.name), layers.layers_in(member) as found:
+            for layer in found:
+                if layer.has_polygons and (
+                    len(found) == 1 or (options.layer or layer.name).lower() == layer.name.lower()
+                ):
+                    read[layer.name] = list(_shapes(layer, options.required_srid(layer.crs)))
+    if len(read) > 1:
+        raise MetrazError(f"{path} has several polygon layers. Choose with --layer: {', '.join(read)}")
+    if not any(read.values()):
+        raise MetrazError(f"{path} holds no polygons as GeoJSON, shapefile, GeoPackage, FlatGeobuf or GeoParquet")
+    return read.popitem()[1]

@@ -1,0 +1,97 @@
+"""The stored types of urban fabric as a table, a map and a QGIS style."""
+
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from metraz.db import arrays
+from metraz.db.connection import Connection, rows
+
+FAMILY_COLOURS = {
+    "houses": "#2e9447",
+    "garages and sheds": "#a58a3c",
+    "mixed low-rise": "#7d858d",
+    "tenements": "#c8281e",
+    "blocks": "#1f63c4",
+    "large buildings": "#f08c00",
+    "industry": "#7b3fa0",
+}
+SUFFIXES = (".png", ".pdf", ".svg", ".qml")
+MAP_BUILDINGS = 300_000
+MAP_INCHES = 12
+
+
+def stored_types(db: Connection) -> list[dict[str, Any]]:
+    return rows(db, "select * from metraz.fabric_types order by position")
+
+
+def profile_rows(types: list[dict[str, Any]]) -> list[dict[str, str]]:
+    return [
+        {
+            **({"branch": each["branch"]} if each["branch"] else {}),
+            "type": each["fabric_type"],
+            "buildings": f"{each['buildings']:,}",
+            "footprint, m²": f"{each['footprint_m2']:,.0f}",
+            "storeys": f"{each['storeys']:.1f}" if each["storeys"] else "",
+            "land covered": f"{each['covered_share']:.0%}",
+            "walls shared": f"{each['attached_share']:.0%}",
+        }
+        for each in types
+    ]
+
+
+def write_style(colours: dict[str, str], path: Path, attribute: str = "fabric_type") -> None:
+    style = Element("qgis", version="3.22", styleCategories="Symbology")
+    renderer = SubElement(style, "renderer-v2", type="categorizedSymbol", attr=attribute)
+    categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
+    for number, (name, colour) in enumerate({**colours, "": "#d7dade"}.items()):
+        SubElement(categories, "category", symbol=str(number), value=name, label=name or "no type", render="true")
+        fill = SubElement(
+            SubElement(symbols, "symbol", name=str(number), type="fill"), "layer", {"class": "SimpleFill"}
+        )
+        options = SubElement(fill, "Option", type="Map")
+        for option in ("color", "outline_color"):
+            rgba = ",".join(map(str, bytes.fromhex(colour[1:] + "ff")))
+            SubElement(options, "Option", name=option, type="QString", value=rgba)
+    indent(style)
+    ElementTree(style).write(path, "utf-8")
+
+
+def write_family_style(path: Path) -> None:
+    """Fits any database's clustered types, whose names are a family and a number."""
+    write_style(FAMILY_COLOURS, path, "regexp_replace(fabric_type, ' [0-9]+$', '')")
+
+
+def _draw_map(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
+    import shapely
+    from matplotlib.collections import PathCollection
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+    from matplotlib.path import Path as Outline
+
+    figure = Figure(figsize=(MAP_INCHES, MAP_INCHES))
+    axes = figure.add_subplot(aspect="equal", xlabel="easting, m", ylabel="northing, m")
+    query = """select st_asbinary(st_forcepolygonccw(b.geom)) from metraz.buildings as b
+               where fabric_type = %s and id %% %s = 0"""
+    every = sum(each["buildings"] for each in types) // MAP_BUILDINGS + 1
+    for each in types:
+        for batch in arrays.batches(db, query, [each["fabric_type"], every]):
+            parts = shapely.get_parts(shapely.from_wkb([row[0] for row in batch]))
+            outlines = [
+                Outline.make_compound_path(*(Outline(shapely.get_coordinates(ring), closed=True) for ring in rings))
+                for rings in map(shapely.get_rings, parts)
+            ]
+            axes.add_collection(PathCollection(outlines, color=each["colour"], linewidths=0.3, rasterized=True))
+    axes.autoscale()
+    axes.ticklabel_format(style="plain", useOffset=False)
+    # A dollar sign would start a formula.
+    keys = [Patch(color=each["colour"], label=" " + each["fabric_type"].replace("$", r"\$")) for each in types]
+    axes.legend(handles=keys, title="Urban fabric", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    figure.savefig(path, dpi=150, bbox_inches="tight")
+
+
+def write_fabric(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
+    if path.suffix.lower() == ".qml":
+        write_style({each["fabric_type"]: each["colour"] for each in types}, path)
+    else:
+        _draw_map(db, types, path)
