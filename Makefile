@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench reference
 
 install: .venv/installed
 
@@ -20,3 +20,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+reference: install
+	$(BIN)/python -m metraz.db.reference > docs/reference.md

@@ -1,4 +1,7 @@
-"""Every test runs on a real embedded server, in a database of its own."""
+"""Every test runs on a real server, in a database of its own.
+
+The server is an embedded one. With `--own-server`, it is the throwaway one that libpq's PG… variables name.
+"""
 
 import itertools
 import os
@@ -20,6 +23,10 @@ settings.load_profile("seeded")
 _numbers = itertools.count()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--own-server", action="store_true", help="Use the server in PGHOST. Needs --numprocesses=0.")
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED_DATA.is_dir():
@@ -28,13 +35,16 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, pytestconfig):
     """A connection to the server's maintenance database. The database `metraz` is set up, and serves as a template."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("METRAZ_") and name != "METRAZ_PROGRAMS"]:
             patch.delenv(name)
         patch.setenv("METRAZ_HOME", str(tmp_path_factory.mktemp("home")))
-        connection.connect().close()
+        if pytestconfig.getoption("--own-server"):
+            patch.setenv("METRAZ_DATABASE_URL", "postgresql:///postgres")
+            connection.create_database("metraz", afresh=True)
+        connection.connect("metraz", may_set_up=True).close()
         with connection.connect_as_is("postgres") as admin:
             admin.execute("alter system set fsync = off")
             admin.execute("select pg_reload_conf()")
@@ -45,14 +55,21 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def new_database(server):
     """Makes a database and returns its address."""
-    address = embedded.url("{}")
+    address = connection.public_address("DATABASE", "psql")
 
     def create(template="metraz"):
         name = f"test_{next(_numbers)}"
         server.execute(f"create database {name} template {template} strategy file_copy")
-        return address.replace("{}", name)
+        return address.replace("DATABASE", name)
 
     return create
+
+
+@pytest.fixture(scope="session")
+def server_program(server, pytestconfig):
+    if pytestconfig.getoption("--own-server"):
+        return lambda name: Path(connection.value(server, "select setting from pg_config where name = 'BINDIR'"), name)
+    return embedded.program
 
 
 class Metraz:

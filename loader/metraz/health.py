@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import psycopg
 
+from metraz import settings
 from metraz.db.connection import Connection, rows, value
+from metraz.db.versions import INSTALL
 from metraz.errors import explain
 
 # The latest load, if it was cut short, or failed on a source that never loaded. Other failures are in `sources`.
@@ -19,6 +21,10 @@ UNMENDED_LOAD = """
         when 'failed' then not exists (select from metraz.sources where location = source)
                        and not exists (select from metraz.loads where source = latest.source and status = 'done')
     end
+"""
+OPEN_SCHEMAS = """
+    select distinct extnamespace::regnamespace::text from pg_extension
+    where extname in ('postgis', 'metraz') and has_schema_privilege('public', extnamespace, 'create')
 """
 
 
@@ -63,7 +69,12 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
     except psycopg.Error as error:
         yield Fault(
             f"the server cannot run the area model: {explain(error)}",
-            "Run `metraz db install` on the server and set PYTHONPATH as it says.",
+            INSTALL if settings.database_url() else f"Run `metraz db stop`, then delete {settings.programs_dir()}.",
+        )
+    for (schema,) in db.execute(OPEN_SCHEMAS):
+        yield Fault(
+            f"every role may create functions in the schema {schema}, and so stand in for those that Metraż calls",
+            f"As a superuser: REVOKE CREATE ON SCHEMA {schema} FROM PUBLIC",
         )
     for source in rows(db, "select *, now() - checked_at as age from metraz.sources order by id"):
         if source["error"]:

@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 
 from metraz_core.norms import DEFAULT_NORM, NORMS
-from metraz_core.runtime import Floats, Model, shipped_model
+from metraz_core.runtime import Floats, Model, shipped_model, shipped_row_model
 
 # Columns of the matrix that describes houses. NaN is "not known".
 COVERED, HEIGHT, STOREYS, KNEE_WALL, GARAGE, ROOF, HEADROOM = range(7)
 ROOF_CODES = {"gable": 0.0, "hipped": 1.0, "flat": 2.0}
+# The model less the branches that a plain call does not take, by whether height and storeys are known.
+PRUNED_MODELS = {
+    (True, True): "usable_area_by_height_and_storeys",
+    (True, False): "usable_area_by_height",
+    (False, True): "usable_area_by_storeys",
+    (False, False): "usable_area_by_footprint",
+}
 
 
 def describe_houses(
@@ -46,5 +53,24 @@ def usable_area_m2(houses: Floats, norm: str = DEFAULT_NORM, model: Model | None
     for headroom_m in rule.headrooms_m:
         houses[:, HEADROOM] = headroom_m
         total = total + model(houses)
-    area: Floats = total[:, 0] * (rule.finish_factor / len(rule.headrooms_m))
+    area: Floats = total[:, 0] * rule.headroom_weight
     return area
+
+
+def one_usable_area_m2(
+    covered_m2: float,
+    height_m: float | None,
+    storeys: float | None,
+    knee_wall_m: float | None,
+    garage_m2: float | None,
+    roof_type: str | None,
+    norm: str,
+) -> float:
+    """What `usable_area_m2` gives, at a third of its cost for a single house."""
+    is_plain = knee_wall_m is None and garage_m2 is None and roof_type is None
+    name = PRUNED_MODELS[height_m is not None, storeys is not None] if is_plain else "usable_area"
+    model, rule, roof = shipped_row_model(name, HEADROOM + 1), NORMS[norm], ROOF_CODES.get(roof_type or "")
+    total = 0.0
+    for headroom_m in rule.headrooms_m:
+        total += model(covered_m2, height_m, storeys, knee_wall_m, garage_m2, roof, headroom_m)
+    return total * rule.headroom_weight

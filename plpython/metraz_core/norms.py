@@ -17,6 +17,11 @@ class Norm(NamedTuple):
         """Area against that between plastered walls, in a typical room of 3.5 m by 3.5 m."""
         return (1 + 2 * PLASTER_M / 3.5) ** 2 if self.bare_walls else 1.0
 
+    @property
+    def headroom_weight(self) -> float:
+        """The weight of the area at each headroom."""
+        return self.finish_factor / len(self.headrooms_m)
+
 
 DEFAULT_NORM = "PN-ISO 9836:1997"
 NORMS = {

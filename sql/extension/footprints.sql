@@ -43,17 +43,25 @@ begin
     end);
 end $$;
 
+-- st_isvalid() would send the client a notice for each bad outline.
+create or replace function _metraz_is_one_polygon(geom geometry) returns boolean
+immutable parallel safe
+return case when geometrytype(geom) in ('POLYGON', 'MULTIPOLYGON') and st_numgeometries(geom) = 1
+    then st_isvalidreason(geom) = 'Valid Geometry' else false
+end;
+
 create or replace function _metraz_flatten(geom geometry) returns geometry
 immutable parallel safe
-return case
-    when geometrytype(geom) in ('POLYGON', 'MULTIPOLYGON') and st_numgeometries(geom) = 1 and st_isvalid(geom, 0)
-    then st_force2d(geom)
-    else _metraz_dissolve(geom)
-end;
+return case when _metraz_is_one_polygon(geom) then st_force2d(geom) else _metraz_dissolve(geom) end;
+
+-- Most geometries are a footprint already, and can be measured as they are.
+create or replace function _metraz_is_footprint(geom geometry) returns boolean
+immutable parallel safe
+return case when st_srid(geom) in (0, 2180) then _metraz_is_one_polygon(geom) and not st_isempty(geom) else false end;
 
 create or replace function _metraz_footprint(geom geometry) returns geometry
 immutable parallel safe
-return _metraz_flatten(_metraz_in_metres(geom));
+return case when _metraz_is_footprint(geom) then geom else _metraz_flatten(_metraz_in_metres(geom)) end;
 
 create or replace function _metraz_why_no_house(covered_m2 float8, perimeter_m float8, h float8, sn float8)
 returns text

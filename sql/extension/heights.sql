@@ -35,4 +35,4 @@ return lod_corrected_height(geom, h, case
 end::float8, roof_type);
 
 comment on function lod_corrected_height(geometry, float8, text, text) is
-'The same, with the level of detail as text, such as ''lod1''.';
+'Ridge height in metres, with the level of detail as text, such as ''lod1''. NULL if geom, h or lod is NULL.';

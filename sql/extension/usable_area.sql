@@ -2,22 +2,33 @@ create or replace function _metraz_area(
     covered_m2 float8, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
 ) returns float8
 language plpython3u immutable parallel safe cost 5000 as $$
-from metraz_core.area import describe_houses, usable_area_m2
-return usable_area_m2(describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type), norm).item()
+from metraz_core.area import one_usable_area_m2
+return one_usable_area_m2(covered_m2, h, sn, knee_wall, garage_area, roof_type, norm)
 $$;
 
-create or replace function _metraz_garage(garage_area float8, footprint geometry) returns float8
+create or replace function _metraz_garage(garage_area float8, covered_m2 float8) returns float8
 immutable parallel safe
-return _metraz_between(garage_area, 'garage_area', 0, floor(st_area(footprint)));
+return _metraz_between(garage_area, 'garage_area', 0, floor(covered_m2));
 
 create or replace function _metraz_house_area(
+    covered_m2 float8, perimeter_m float8, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text,
+    norm text
+) returns float8
+immutable parallel safe cost 5000
+return case when _metraz_why_no_house(covered_m2, perimeter_m, h, sn) is null
+    then _metraz_area(covered_m2, h, sn, knee_wall, _metraz_garage(garage_area, covered_m2), roof_type, norm)
+end;
+
+create or replace function _metraz_footprint_area(
     footprint geometry, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
 ) returns float8
 immutable parallel safe cost 5000
-return case when _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn) is null
-    then _metraz_area(st_area(footprint), h, sn, knee_wall, _metraz_garage(garage_area, footprint), roof_type, norm)
-end;
+return _metraz_house_area(
+    st_area(footprint), st_perimeter(footprint), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'),
+    _metraz_between(knee_wall, 'knee_wall', 0, 4), _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type),
+    _metraz_norm(norm));
 
+-- The first branch inlines into the caller's query, which a function of a computed footprint cannot.
 create or replace function estimate_usable_area(
     geom geometry,
     h float8 default null,
@@ -28,14 +39,46 @@ create or replace function estimate_usable_area(
     norm text default 'PN-ISO 9836:1997'
 ) returns float8
 immutable parallel safe
-return _metraz_house_area(
-    _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
-    _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type), _metraz_norm(norm));
+return case when _metraz_is_footprint(geom)
+    then _metraz_footprint_area(geom, h, sn, knee_wall, garage_area, roof_type, norm)
+    else _metraz_footprint_area(_metraz_footprint(geom), h, sn, knee_wall, garage_area, roof_type, norm)
+end;
 
 comment on function estimate_usable_area(geometry, float8, float8, float8, text, float8, text) is
 'Usable area in m² from the footprint, the ridge height h in metres above ground, and the storeys sn, an attic '
 'counting as one. knee_wall is in metres, and garage_area (built in; 0 for none) in m². Any argument but geom may '
 'be NULL for unknown. NULL for what cannot be a house; estimate_usable_area_range says why.';
+
+create or replace function _metraz_areas(covered_m2 float8[], h float8[], sn float8[], norm text) returns float8[]
+language plpython3u immutable strict parallel safe cost 10000 as $$
+from metraz_core.area import describe_houses, usable_area_m2
+return usable_area_m2(describe_houses(covered_m2, h, sn), norm).tolist()
+$$;
+
+create or replace function estimate_usable_areas(
+    geom geometry[], h float8[] default null, sn float8[] default null, norm text default 'PN-ISO 9836:1997'
+) returns float8[]
+immutable parallel safe cost 100000
+begin atomic
+    select case
+        when cardinality(h) <> cardinality(geom) or cardinality(sn) <> cardinality(geom)
+        then _metraz_refuse('h and sn', 'arrays as long as geom', 'of another length')::float8[]
+        when geom is not null then coalesce(array_replace(_metraz_areas(
+            array_agg(case when _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) is null then covered_m2 end),
+            array_agg(height_m), array_agg(storeys), _metraz_norm(norm)), 'NaN', null), '{}')
+    end
+    -- "offset 0" makes each step run once for a row.
+    from (select st_area(footprint) as covered_m2, st_perimeter(footprint) as perimeter_m, height_m, storeys
+          from (select _metraz_footprint(outline) as footprint, _metraz_size(height_m, 'h') as height_m,
+                       _metraz_size(storeys, 'sn') as storeys
+                from (select unnest(geom) as outline, unnest(h) as height_m, unnest(sn) as storeys) as given
+                offset 0) as checked
+          offset 0) as measured;
+end;
+
+comment on function estimate_usable_areas(geometry[], float8[], float8[], text) is
+'estimate_usable_area for many houses at once, and several times faster: usable areas in m², in the order of the '
+'arrays, with NULL for what cannot be a house. h (metres) and sn may be NULL or hold NULLs. NULL if geom is NULL.';
 
 -- Over arrays, since one call of the model costs about as much for a hundred houses as for one.
 create or replace function _metraz_area_ranges(
@@ -75,7 +118,7 @@ begin
     if note is null then
         select r.low[1], r.estimate[1], r.high[1], r.note[1] into low, estimate, high, note
         from _metraz_area_ranges(array[st_area(footprint)], array[h], array[sn], array[knee_wall],
-                                 array[_metraz_garage(garage_area, footprint)], array[roof_type], array[h_error],
+                                 array[_metraz_garage(garage_area, st_area(footprint))], array[roof_type], array[h_error],
                                  null, norm, confidence) as r;
     end if;
 end $$;

@@ -196,4 +196,6 @@ comment on function metraz.comparables is
 'Sales comparable to a house of usable_area_m2 at location (any CRS), best first. By default: open-market, '
 'secondary sales of whole houses in the two years up to on_date, from as far as it takes to find 12. with_left_out '
 'adds the other sales that near, each with its reason in left_out; restore takes reasons or sale ids to let back in. '
-'adjusted_price_per_m2 is net of VAT and brought to on_date. No rows if location or usable_area_m2 is NULL.';
+'Sales in the same urban fabric rank higher, and same_fabric leaves out the rest. Distances are in metres, areas in '
+'m² and prices in złoty; adjusted_price_per_m2 is net of VAT and brought to on_date. A NULL filter is no filter. '
+'No rows if location or usable_area_m2 is NULL.';

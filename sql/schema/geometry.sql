@@ -4,7 +4,7 @@ create or replace function metraz.srid() returns int
 stable parallel safe
 return (select srid from metraz.installation);
 
-comment on function metraz.srid() is 'The EPSG code of this database''s CRS. Every stored geometry is in it.';
+comment on function metraz.srid() is 'The EPSG code of this database''s CRS. Every stored geometry is in it. Never NULL.';
 
 -- NULL outside the box, where the projection may fail or mean nothing.
 create or replace function metraz._placed(geom geometry, srid int, box geometry, database_srid int) returns geometry

@@ -88,6 +88,7 @@ begin
 end $$;
 
 comment on function metraz.estimate_price is
-'The price of a house with its plot, net of VAT, on on_date, with a 90% interval. estimate is base_price times the '
+'The price in złoty of a house with its plot (areas in m²), net of VAT, on on_date, with a 90% interval. estimate is '
+'base_price times the '
 'five factors; line_estimate is the straight line of price on area. plot_area_m2 may be NULL. With too few sales, or '
 'far from any in place, size or time, the numbers are NULL and note says why.';

@@ -78,7 +78,8 @@ begin atomic
     where coalesce(b.id, s.id) is not null;
 end;
 
-comment on function metraz.find_houses(geometry) is 'The same, for the house at a point, or within 2 m of it.';
+comment on function metraz.find_houses(geometry) is 
+'The house at a point (any CRS), or within 2 m of it. building_id or sale_id may be NULL. No rows if there is none.';
 
 -- Names to suggest for one that is unknown: ids that start like it, and addresses on a street like its own.
 create or replace function metraz._names_like(query text) returns setof text

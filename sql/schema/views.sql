@@ -18,8 +18,9 @@ left join metraz.derived_areas as a on a.building_id = b.id;
 
 comment on view metraz.buildings is
 'One row for each standing building, from BDOT10k, a polygon layer, a 3D model or several. height_m is to the '
-'ridge; an inferred one has a 90% interval. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
-'for a stated area, whose norm is not known.';
+'ridge; it is NULL if unknown, and its 90% interval unless it is inferred. Heights are in metres and pitch in '
+'degrees. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
+'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run.';
 
 create or replace view metraz.retired_buildings as
 select id, source_id, geom, kind, storeys, county, retired_on
@@ -27,7 +28,8 @@ from metraz.source_footprints
 where retired_on is not null;
 
 comment on view metraz.retired_buildings is
-'Buildings that a complete edition of their county no longer has, with the day that this was noticed.';
+'Buildings that a complete edition of their county no longer has, with the day that this was noticed. kind, '
+'storeys and county are NULL where the source did not say.';
 
 create or replace view metraz.transactions as
 select id, source_id, sold_on, price, vat, kind, market, seller, buyer, property_count, county, version,
@@ -55,6 +57,20 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
 from metraz.derived_sales as s;
 
 comment on view metraz.house_sales is
-'One row for each sale of one whole house, on any terms. price is gross, includes the plot, and is NULL if the deed '
+'One row for each sale of one whole house, on any terms. price is gross, in złoty, includes the plot, and is NULL if the deed '
 'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
 'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house.';
+
+comment on table metraz.loads is
+'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error is '
+'NULL unless it failed, and finished_at while it runs or if it was killed.';
+
+comment on table metraz.loaded_files is
+'One row for each file or layer of a load that is done: read = added + changed + unchanged + rejected. Nothing is NULL.';
+
+comment on table metraz.rejected is
+'One row for each feature that was not loaded, with the reason. source_id is NULL if the feature has no id.';
+
+comment on table metraz.sources is
+'One row for each source that `metraz reload` follows. error is NULL if its last check went well, content_digest if '
+'it has never loaded, and source_crs, layer and complete if that option was not given.';

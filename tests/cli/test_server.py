@@ -1,15 +1,18 @@
 """The embedded server, a user's own, and the commands about them."""
 
 import os
+import shutil
 import socket
 import stat
 import subprocess
 import sys
 
 import pytest
+import sqlalchemy
 from click.testing import CliRunner
 
 from metraz.cli import main
+from metraz.db import embedded, programs
 from metraz.db.connection import Connection
 
 
@@ -96,3 +99,47 @@ def test_help_imports_nothing_heavy():
         ).stdout
         == "set()\n"
     )
+
+
+def test_each_client_gets_an_address_that_opens_the_views(town):
+    def address(client):
+        return town.run("db", "url", "--for", client).stdout.strip()
+
+    with sqlalchemy.create_engine(address("sqlalchemy"), poolclass=sqlalchemy.NullPool).connect() as db:
+        assert db.scalar(sqlalchemy.text("select count(*) from metraz.buildings")) == town.count("buildings")
+    assert f"Database: {town.db.info.dbname}" in address("qgis").splitlines()
+    if not shutil.which("ogrinfo"):
+        pytest.skip("GDAL's programs are not installed")
+    for view, geometry in {"buildings": "Multi Polygon", "house_sales": "Point"}.items():
+        found = subprocess.check_output(["ogrinfo", "-ro", "-so", address("gdal"), f"metraz.{view}"], text=True)
+        assert f"Geometry: {geometry}\nFeature Count: {town.count(view)}\n" in found and 'ID["EPSG",2180]' in found
+
+
+def test_data_stays_with_the_major_version_that_wrote_it(server, tmp_path, monkeypatch):
+    monkeypatch.setitem(programs.POSTGIS_FOR_MAJOR, "99", "9.9")
+    assert programs.postgres_prefix(embedded.data_dir()).name == "postgresql-18"
+    (tmp_path / "postgresql").mkdir()
+    (tmp_path / "postgresql" / "PG_VERSION").write_text("17\n")
+    assert "written by PostgreSQL 17" in run({"METRAZ_HOME": str(tmp_path)}, "status").stderr
+    assert os.listdir(tmp_path / "postgresql") == ["PG_VERSION"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize(("words", "offered"), [("metraz comp", "plain,comparables"), ("metraz load ", "file,")])
+def test_the_shell_completes_commands_and_files(words, offered):
+    assert "_METRAZ_COMPLETE=bash_complete" in run({}, "completion", "bash").stdout
+    asked = {"_METRAZ_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    assert offered in CliRunner().invoke(main, env=asked, prog_name="metraz").stdout.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("version", "files", "remedy"),
+    [("14.9", [], "PostgreSQL 15 or later"), ("16.2", ["postgis.control"], "postgresql-plpython3-16")],
+)
+def test_installing_on_a_server_that_cannot_run_it_says_why(tmp_path, version, files, remedy):
+    (tmp_path / "extension").mkdir()
+    for name in files:
+        (tmp_path / "extension" / name).touch()
+    pg_config = tmp_path / "pg_config"
+    pg_config.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo PostgreSQL {version} || echo {tmp_path}\n')
+    pg_config.chmod(0o755)
+    assert remedy in run({}, "db", "install", "--pg-config", str(pg_config)).stderr

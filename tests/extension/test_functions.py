@@ -2,6 +2,8 @@
 
 import psycopg
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from metraz_training.solids import house_faces, solid_wkb
 
@@ -183,3 +185,56 @@ def test_the_functions_need_no_search_path(extension):
         extension.db.execute("create index on kept (estimate_usable_area(geom, 8, 2))")
         extension.db.execute("set local search_path = ''")
         assert extension.value("select (public.estimate_usable_area_range(geom, 8, 2)).low from public.kept") > 90
+
+
+@given(st.lists(st.tuples(st.floats(1, 40), st.none() | st.floats(0, 25), st.none() | st.integers(0, 6)), max_size=6))
+def test_one_house_and_many_at_once_get_the_same_areas(extension, houses):
+    sides, heights, storeys = ([house[column] for house in houses] for column in range(3))
+    found = extension.row(
+        """select array_agg(estimate_usable_area(geom, h, sn)) as each, array_agg(r.estimate) as ranged,
+                  estimate_usable_areas(array_agg(geom), array_agg(h), array_agg(sn)) as together
+           from unnest(%s::float8[], %s::float8[], %s::int[]) as house (side, h, sn),
+                st_transform(st_makeenvelope(640000, 560000, 640000 + side, 560010, 2180), case when sn = 1 then 4326 else 2180 end) as geom,
+                estimate_usable_area_range(geom, h, sn) as r""",
+        *(sides, heights, storeys),
+    )
+    assert found["together"] == pytest.approx(found["each"]) and found["ranged"] == pytest.approx(found["each"])
+
+
+def test_many_at_once_takes_missing_arrays_and_refuses_uneven_ones(extension):
+    houses = "array[st_makeenvelope(0, 0, 12, 9), null]"
+    alone = extension.value("select estimate_usable_area(st_makeenvelope(0, 0, 12, 9))")
+    assert extension.value(f"select estimate_usable_areas({houses})") == [alone, None]
+    assert extension.value("select estimate_usable_areas('{}')") == []
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="as long as geom"):
+        extension.value(f"select estimate_usable_areas({houses}, array[8])")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "estimate_usable_area(geom, h, 2)",
+        "(estimate_usable_area_range(geom, h, 2)).high",
+        "lod_corrected_height(geom, h, 1)",
+        "(estimate_usable_areas(array[geom], array[h]))[1]",
+    ],
+)
+def test_the_functions_work_in_a_materialized_view_an_index_and_a_parallel_plan(extension, call):
+    db = extension.db
+    with db.transaction(force_rollback=True):
+        db.execute(f"""
+            create table many as select st_makeenvelope(0, 0, 8 + n % 7, 9, 2180) as geom, 6.0 + n % 4 as h
+            from generate_series(1, 200) as n;
+            create materialized view kept as select {call} as figure from many;
+            refresh materialized view kept;
+            create index by_figure on many (({call}));
+            set local enable_seqscan = off""")
+        query = f"select count(*) from many where {call} > 8"
+        expected = extension.value("select count(*) from kept where figure > 8")
+        assert "by_figure" in str(extension.rows(f"explain {query}")) and extension.value(query) == expected > 0
+        db.execute("""
+            drop index by_figure; reset enable_seqscan; set local parallel_setup_cost = 0;
+            set local min_parallel_table_scan_size = 0; set local parallel_leader_participation = off""")
+        assert (
+            "Workers Launched" in str(extension.rows(f"explain analyze {query}")) and extension.value(query) == expected
+        )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 # Old enough for every onnxruntime that a supported server may have.
 OPSET, IR_VERSION = 18, 9
@@ -82,4 +82,29 @@ def to_onnx(formula: Callable[[Tensor], Tensor], feature_count: int, credit: str
         ir_version=IR_VERSION,
         doc_string=credit,
     )
+    return bytes(model.SerializeToString())
+
+
+def pruned(onnx: bytes, example: Any) -> bytes:
+    """The model less the branches that the one row `example` does not take, for rows that take the same ones."""
+    from onnx.reference import ReferenceEvaluator
+
+    model = ModelProto.FromString(onnx)
+    graph, same_as = model.graph, dict[str, str]()
+    choices = [node for node in graph.node if node.op_type == "Where"]
+    with np.errstate(invalid="ignore"):
+        taken = ReferenceEvaluator(model).run([node.input[0] for node in choices], {"features": example})
+    for node, condition in zip(choices, taken, strict=True):
+        if condition.all() or not condition.any():
+            chosen = node.input[1 if condition.all() else 2]
+            same_as[node.output[0]] = same_as.get(chosen, chosen)
+    needed = {"output"}
+    for node in reversed(list(graph.node)):
+        if needed.isdisjoint(node.output):
+            graph.node.remove(node)
+        else:
+            node.input[:] = [same_as.get(name, name) for name in node.input]
+            needed.update(node.input)
+    for constant in [constant for constant in graph.initializer if constant.name not in needed]:
+        graph.initializer.remove(constant)
     return bytes(model.SerializeToString())

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterator
 
+from metraz_core.area import PRUNED_MODELS, describe_houses
 from metraz_core.paper import INPUT_COUNTS
 from metraz_core.runtime import open_model
 from metraz_training.area_model import fit_area_model
 from metraz_training.data import PublicData
+from metraz_training.graph import pruned
 from metraz_training.lod1_model import Lod1GapModel
 from metraz_training.lod2_model import buildable, fit_construction
 from metraz_training.paper_models import fit_paper_model, paper_split
@@ -21,6 +23,8 @@ def train_models(data: PublicData) -> Iterator[tuple[str, bytes]]:
     """The name and content of each file."""
     area_model = fit_area_model(data.designs).to_onnx()
     yield "usable_area.onnx", area_model
+    for (has_height, has_storeys), name in PRUNED_MODELS.items():
+        yield f"{name}.onnx", pruned(area_model, describe_houses(100, has_height * 8 or None, has_storeys * 2 or None))
     yield "usable_area_spreads.json", _json(fit_spreads(data.koszalin, open_model(area_model)))
     yield "lod2_construction.json", _json(fit_construction(buildable(data.designs))._asdict())
     split = paper_split(data.first_sheet)

@@ -44,6 +44,15 @@ def main(context: click.Context, demo: bool) -> None:
     context.obj = demo
 
 
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script for tab completion. In ~/.bashrc: eval "$(metraz completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(main, {}, "metraz", "_METRAZ_COMPLETE", f"{shell}_source")
+
+
 for module in (loading, houses, database, fabric, heights, models):
     for command in module.COMMANDS:
         main.add_command(command)

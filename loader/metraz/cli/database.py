@@ -17,9 +17,9 @@ def _prompt() -> None:
     from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
     from metraz import settings
-    from metraz.db import connection, programs
+    from metraz.db import connection, embedded
 
-    psql = shutil.which("psql") if settings.database_url() else str(programs.postgres_prefix() / "bin" / "psql")
+    psql = shutil.which("psql") if settings.database_url() else str(embedded.program("psql"))
     if not psql:
         raise click.ClickException("the prompt needs psql on the PATH. Install it, or give a query.")
     parts = conninfo_to_dict(connection.address(database_name()))
@@ -140,14 +140,21 @@ def stop() -> None:
 
 
 @db_commands.command()
-def url() -> None:
+@click.option(
+    "--for",
+    "client",
+    type=click.Choice(["psql", "qgis", "sqlalchemy", "gdal"], case_sensitive=False),
+    default="psql",
+    show_default=True,
+)
+def url(client: str) -> None:
     """Print the address for psql, QGIS and other clients, without any password."""
     from metraz import settings
     from metraz.db import connection
 
     if not settings.database_url():
         connect().close()
-    print(connection.public_url(database_name()))
+    print(connection.public_address(database_name(), client))
 
 
 @db_commands.command()
@@ -160,17 +167,17 @@ def upgrade() -> None:
 
 
 @db_commands.command()
-@click.option("--pg-config", default="pg_config", show_default=True, help="That server's pg_config.")
-@click.option("--python", default="/usr/bin/python3", show_default=True, help="The Python that its PL/Python uses.")
-def install(pg_config: str, python: str) -> None:
-    """Copy the extension to a PostgreSQL server on this machine."""
+@click.option("--pg-config", help="That server's pg_config.  [default: the only server's]")
+@click.option("--python", help="The Python that its PL/Python uses.  [default: found from PL/Python]")
+@click.option("--account", default="postgres", show_default=True, help="The account that runs the server.")
+def install(pg_config: str | None, python: str | None, account: str) -> None:
+    """Copy the extension to a PostgreSQL server on this machine. Needs root."""
     from metraz.db.install import install as install_files
 
-    libraries = install_files(pg_config, python)
     print(
-        f"Installed. Set PYTHONPATH={libraries} for the server and restart it\n"
-        "(on Debian, add that line, with the path in single quotes, to /etc/postgresql/*/main/environment).\n"
-        "Then run CREATE EXTENSION metraz CASCADE, or `metraz db upgrade` for the whole schema."
+        f"Installed, with its Python code in {install_files(pg_config, python, account)}. No restart is needed.\n"
+        "Now set METRAZ_DATABASE_URL and run `metraz db upgrade`; or, for the functions alone, "
+        "CREATE EXTENSION metraz CASCADE."
     )
 
 

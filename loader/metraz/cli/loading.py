@@ -42,8 +42,10 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
 def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: bool) -> bool:
     """Whether all went well. One source's failure does not stop the next."""
     from metraz.errors import USER_ERRORS, explain
+    from metraz.pipeline.derive import require_writer
     from metraz.sources.refresh import refresh
 
+    require_writer(db)
     failed = False
     published = set()
     for source in sources:
@@ -71,7 +73,7 @@ def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: b
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True)
+@click.argument("sources", nargs=-1, required=True, shell_complete=click.Path().shell_complete)
 @click.option("--source-crs", metavar="EPSG", help="The files' CRS, where they name none or a wrong one.")
 @click.option("--layer", help="The layer to read from a GeoPackage that has several.")
 @click.option(

@@ -2,7 +2,7 @@
 
 import re
 import time
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, urlencode
 
 import psycopg
@@ -10,7 +10,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from metraz import settings
-from metraz.db import definitions, embedded
+from metraz.db import definitions, embedded, versions
 from metraz.errors import MetrazError
 
 Connection = psycopg.Connection[Any]
@@ -37,12 +37,17 @@ def address(database: str | None = None) -> str:
     return _own_server(url, database) if url else embedded.url(database or MAIN_DATABASE)
 
 
-def public_url(database: str | None) -> str:
-    if not settings.database_url():
-        return address(database)
+def public_address(database: str | None, client: str) -> str:
+    """In the form that `client` takes, and with no password."""
     parts = conninfo_to_dict(address(database))
     shown = {name: value for name, value in parts.items() if "password" not in name and name != "connect_timeout"}
-    return f"postgresql:///{quote(str(shown.pop('dbname', '')))}?{urlencode(shown, quote_via=quote)}"
+    if client == "gdal":
+        return "PG:" + make_conninfo("", **cast(Any, shown))
+    if client == "qgis":
+        fields = {"Host": "host", "Port": "port", "Database": "dbname", "User name": "user", "SSL mode": "sslmode"}
+        return "\n".join(f"{label}: {shown[name]}" for label, name in fields.items() if name in shown)
+    scheme = "postgresql+psycopg" if client == "sqlalchemy" else "postgresql"
+    return f"{scheme}:///{quote(str(shown.pop('dbname', '')))}?{urlencode(shown, quote_via=quote)}"
 
 
 def _open(database: str | None) -> Connection:
@@ -88,7 +93,12 @@ def _open_or_explain(database: str | None) -> Connection:
         return _open(database)
     except psycopg.OperationalError as error:
         cause = str(error).splitlines()[0].removeprefix("connection failed: ")
-        raise MetrazError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}") from None
+        remedy = (
+            "Create it with `createdb`"
+            if re.search("database .* does not exist", cause)
+            else "Check that it runs, and the address"
+        )
+        raise MetrazError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}. {remedy}.") from None
 
 
 def connect_as_is(database: str | None = None) -> Connection:
@@ -107,10 +117,13 @@ def connect_as_is(database: str | None = None) -> Connection:
 
 
 def installed_fingerprint(db: Connection) -> str | None:
-    if value(db, "select to_regclass('metraz.installation')") is None:
-        return None
-    fingerprint: str | None = value(db, "select fingerprint from metraz.installation")
-    return fingerprint
+    try:
+        if value(db, "select to_regclass('metraz.installation')") is None:
+            return None
+        return cast(str | None, value(db, "select fingerprint from metraz.installation"))
+    except psycopg.errors.InsufficientPrivilege:
+        user = db.info.user
+        raise MetrazError(f"{user} may not read Metraż's data. As a superuser: GRANT metraz_reader TO {user}") from None
 
 
 def find_extensions(db: Connection) -> None:
@@ -132,13 +145,16 @@ def connect(database: str | None = None, *, may_set_up: bool = False) -> Connect
     installed = installed_fingerprint(db)
     if installed != definitions.fingerprint():
         if settings.database_url() and (installed or not may_set_up):
-            db.close()
+            with db:
+                versions.require_extension_files(db)
             state = "was set up by another release of Metraż" if installed else "has no Metraż schema"
             raise MetrazError(f"this database {state}. Run `metraz db upgrade`.")
         from metraz.db.upgrade import upgrade
 
         upgrade(database)
     find_extensions(db)
+    if settings.database_url():
+        versions.require_same_code(db)
     return db
 
 

@@ -1,6 +1,5 @@
 """The SQL that this release installs, assembled from the files in `sql/`."""
 
-import hashlib
 import shutil
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,8 @@ MIGRATIONS_DIR = Path(metraz_migrations.__file__).parent
 CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
-EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices")
+EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
+EARLIER_VERSIONS = ("0.1.0",)
 SCHEMA_TOPICS = (
     "superseded",
     "upkeep",
@@ -32,6 +32,8 @@ SCHEMA_TOPICS = (
     "trend",
     "comparables",
     "prices",
+    "forwarded",
+    "grants",
 )
 
 CONTROL = f"""\
@@ -49,8 +51,13 @@ def script(folder: str, *topics: str) -> bytes:
 
 def write_extension(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "metraz.control").write_text(CONTROL)
-    (folder / f"metraz--{metraz_core.__version__}.sql").write_bytes(script("extension", *EXTENSION_TOPICS))
+    (folder / "metraz.control").write_text(CONTROL, encoding="utf-8")
+    functions = script("extension", *EXTENSION_TOPICS)
+    (folder / f"metraz--{metraz_core.__version__}.sql").write_bytes(functions)
+    for earlier in EARLIER_VERSIONS:
+        (folder / f"metraz--{earlier}--{metraz_core.__version__}.sql").write_bytes(
+            functions + script("extension", "update")
+        )
 
 
 def write_core(folder: Path) -> None:
@@ -69,9 +76,4 @@ def write_core(folder: Path) -> None:
 @cache
 def fingerprint() -> str:
     """Changes with any definition or model, and so tells when stored estimates are out of date."""
-    digest = hashlib.sha256()
-    for folder in (SQL_DIR, MIGRATIONS_DIR, CORE_DIR, Path(metraz_training.__file__).parent):
-        for path in sorted(folder.rglob("*")):
-            if path.suffix in {".sql", ".py", ".onnx", ".json"}:
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return metraz_core.digest(SQL_DIR, MIGRATIONS_DIR, Path(metraz_training.__file__).parent)

@@ -46,6 +46,10 @@ def data_dir() -> Path:
     return settings.home_dir() / "postgresql"
 
 
+def program(name: str) -> Path:
+    return programs.postgres_prefix(data_dir()) / "bin" / name
+
+
 def url(database: str) -> str:
     return f"postgresql://{ROLE}@/{database}?host={quote(str(_socket_dir()))}&port={PORT}"
 
@@ -85,7 +89,7 @@ def _identity() -> dict[str, Any]:
 
 
 def _run(folder: Path, program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-    prefix = programs.postgres_prefix()
+    prefix = programs.postgres_prefix(folder)
     environment = {
         **{name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")},
         "PATH": f"{prefix / 'bin'}:/usr/bin:/bin",
@@ -152,7 +156,8 @@ def start() -> None:
         if result.returncode:
             log = data_dir() / "server.log"
             last_lines = log.read_text(errors="replace").splitlines()[-3:] if log.exists() else [result.stderr]
-            raise MetrazError("\n".join(["the embedded server did not start:", *last_lines]))
+            remedy = f"Check that the disk has room, and see {log}."
+            raise MetrazError("\n".join(["the embedded server did not start:", *last_lines, remedy]))
 
 
 def stop() -> bool:

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,8 +15,8 @@ from metraz import settings
 from metraz.db import definitions
 from metraz.errors import MetrazError
 
-POSTGRES_MAJOR = "18"
-PACKAGES = (f"postgresql {POSTGRES_MAJOR}.*", "postgis 3.6.*", "postgresql-plpython", "numpy", "onnxruntime")
+# Data opens only under the major version that wrote it, so each that a release has used stays here. New data gets the last.
+POSTGIS_FOR_MAJOR = {"18": "3.6"}
 
 
 @contextmanager
@@ -42,15 +43,23 @@ def _once(folder: Path, install: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _install_postgres(prefix: Path) -> None:
+def _install_postgres(major: str, prefix: Path) -> None:
     import asyncio
 
     import rattler
 
+    packages = (
+        f"postgresql {major}.*",
+        f"postgis {POSTGIS_FOR_MAJOR[major]}.*",
+        "postgresql-plpython",
+        "numpy",
+        "onnxruntime",
+    )
+
     async def install() -> None:
         gateway = rattler.Gateway(cache_dir=prefix.parent / "index")
         system = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], PACKAGES, gateway=gateway, virtual_packages=system)
+        records = await rattler.solve(["conda-forge"], packages, gateway=gateway, virtual_packages=system)
         await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)
 
     print(f"Downloading PostgreSQL and PostGIS (about 170 MB, once) to {prefix}", file=sys.stderr)
@@ -63,13 +72,21 @@ def _install_postgres(prefix: Path) -> None:
         ) from error
 
 
-def postgres_prefix() -> Path:
+def postgres_prefix(data_dir: Path) -> Path:
+    """The programs that open `data_dir`, or that create it."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise MetrazError(
             "the embedded server needs Linux on x86-64. Run Metraż in Docker or WSL, "
             "or name a server of your own in METRAZ_DATABASE_URL."
         )
-    return _once(settings.programs_dir() / f"postgresql-{POSTGRES_MAJOR}", _install_postgres)
+    written = data_dir / "PG_VERSION"
+    major = written.read_text().strip() if written.exists() else [*POSTGIS_FOR_MAJOR][-1]
+    if major not in POSTGIS_FOR_MAJOR:
+        raise MetrazError(
+            f"{data_dir} was written by PostgreSQL {major}, which this release cannot run. It is left as it is. "
+            "Install the release of Metraż that made it, or choose another METRAZ_HOME."
+        )
+    return _once(settings.programs_dir() / f"postgresql-{major}", partial(_install_postgres, major))
 
 
 def extension_dir() -> Path:

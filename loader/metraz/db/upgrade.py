@@ -1,5 +1,7 @@
 """Brings a database to this release, in one transaction."""
 
+import sys
+
 import psycopg
 import sqlalchemy
 from alembic import command
@@ -8,21 +10,30 @@ from alembic.util import CommandError
 
 from metraz import settings
 from metraz.crs import metric_srid
-from metraz.db import connection, definitions
+from metraz.db import connection, definitions, versions
 from metraz.errors import MetrazError
 from metraz.pipeline.derive import WRITER_LOCK, derive_everything
+from metraz_core import __version__
 
 
-def _require_extension_files(db: connection.Connection) -> None:
-    available = {name for (name,) in db.execute("select name from pg_available_extensions")}
-    for name, package in (("postgis", "PostGIS"), ("plpython3u", "PL/Python")):
-        if name not in available:
-            raise MetrazError(
-                f"this server has no {package}, which Metraż runs on. Install it there, "
-                "or unset METRAZ_DATABASE_URL to use the embedded server."
-            )
-    if "metraz" not in available:
-        raise MetrazError("this server does not have the metraz extension. Run `metraz db install` on it.")
+def _extension_version(db: connection.Connection) -> str | None:
+    version: str | None = connection.value(db, "select extversion from pg_extension where extname = 'metraz'")
+    return version
+
+
+def _update_extension(db: connection.Connection) -> None:
+    earlier = _extension_version(db)
+    db.execute("create extension if not exists metraz cascade; alter extension metraz update")
+    connection.find_extensions(db)
+    versions.require_same_code(db)
+    # An update has done this itself. But `metraz train` changes the models and not the version.
+    if earlier == __version__:
+        db.execute("select _metraz_rebuild_indexes()")
+
+
+def _print_warning(notice: psycopg.errors.Diagnostic) -> None:
+    if notice.severity_nonlocalized == "WARNING" and notice.message_hint:
+        print(f"Warning: {notice.message_primary}. {notice.message_hint}", file=sys.stderr)
 
 
 def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
@@ -36,23 +47,23 @@ def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
 
 def upgrade(database: str | None = None, srid: int | None = None) -> None:
     with connection.connect_as_is(database) as db:
-        _require_extension_files(db)
+        versions.require_extension_files(db)
+        db.add_notice_handler(_print_warning)
         db.autocommit = False
         engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db)
         with engine.begin() as bridge:
             db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
             installed = connection.installed_fingerprint(db)
-            if installed == definitions.fingerprint():
+            if installed == definitions.fingerprint() and _extension_version(db) == __version__:
+                connection.find_extensions(db)
+                versions.require_same_code(db)
                 return
+            if connection.value(db, "show is_superuser") != "on":
+                raise MetrazError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
             if installed:
                 srid = connection.value(db, "select srid from metraz.installation")
             srid = srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID))
-            try:
-                db.execute("create extension if not exists metraz cascade")
-                db.execute("alter extension metraz update")
-            except psycopg.errors.InsufficientPrivilege:
-                raise MetrazError("only a superuser can set up the extension. Run this once as one.") from None
-            connection.find_extensions(db)
+            _update_extension(db)
             db.execute("create schema if not exists metraz")
             _migrate(bridge, srid)
             db.execute(definitions.script("schema", *definitions.SCHEMA_TOPICS))

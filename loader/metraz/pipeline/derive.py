@@ -37,6 +37,7 @@ def _run(db: Connection, *steps: str) -> None:
 @contextmanager
 def deriving(db: Connection) -> Iterator[None]:
     """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
+    require_writer(db)
     db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
     # Compiling these one-off statements costs more than running them.
     db.execute("set local jit = off")

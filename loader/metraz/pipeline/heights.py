@@ -72,13 +72,16 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bo
     import numpy as np
 
     from metraz_core.runtime import open_model
-    from metraz_training.height_model import fit_height_model, infer_heights
+    from metraz_training.height_model import fit_height_model, infer_heights, is_height_model
 
     ids, is_own, town = county_town(db, county)
     known = ~np.isnan(town.buildings.height_m)
     if must_fit:
         _store_model(db, county, fit_height_model(town, known), tally.measured)
-    model = open_model(_model_for(db, county) or b"")
+    # A loader may have written anything to the table, and a superuser's upgrade runs it.
+    if not is_height_model(onnx := _model_for(db, county) or b""):
+        raise MetrazError("metraz.height_models holds something that is not a height model. Delete that row.")
+    model = open_model(onnx)
     height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
     widening = 1 if must_fit or fitted_on else BORROWED_WIDENING
     arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)

@@ -1,0 +1,158 @@
+"""Upgrades, backups, and parts whose versions disagree."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import Metraz
+from fixtures import bdot10k, house, rcn, sale
+
+from metraz.db import connection, embedded
+from metraz_core import __version__
+
+# The last commit of each earlier version.
+EARLIER_COMMITS = {"0.1.0": "bf513aa"}
+USERS_OBJECTS = """
+    create table mine as select id, geom, height_m, storeys from metraz.buildings;
+    create index mine_by_area on mine (estimate_usable_area(geom, height_m, storeys));
+    create view my_areas as select id, estimate_usable_area(geom, height_m, storeys) as area from mine;
+    create view my_sales as select * from metraz.house_sales;
+    create view my_comparables as select * from metraz.comparables(st_point(640000, 560000), 130, '2025-12-01');
+    create materialized view my_snapshot as
+    select c.id, r.high from metraz.comparables(st_point(640000, 560000), 130, '2025-12-01') as c,
+                             estimate_usable_area_range(st_makeenvelope(0, 0, 12, 9), 8, 2) as r
+"""
+
+
+def definitions(pg_dump, metraz):
+    dump = subprocess.check_output([pg_dump, "--schema-only", "--schema=metraz", metraz.url], text=True)
+    functions = metraz.value(
+        """select string_agg(pg_get_functiondef(objid) || coalesce(obj_description(objid), ''), '' order by objid::regprocedure::text)
+           from pg_depend where classid = 'pg_proc'::regclass and refobjid = (select oid from pg_extension where extname = 'metraz')"""
+    )
+    return re.sub(r"\\(un)?restrict .*", "", dump) + functions
+
+
+@pytest.fixture(params=EARLIER_COMMITS.values(), ids=EARLIER_COMMITS)
+def earlier_release(request, server, tmp_path, monkeypatch):
+    """Runs that release's own command, from the project's history, on an embedded server of its own."""
+    source = subprocess.run(["git", "archive", request.param], cwd=Path(__file__).parents[2], capture_output=True)
+    if source.returncode:
+        pytest.skip("the project's git history is absent")
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=source.stdout, check=True)
+    for name in ("sql", "migrations"):
+        (tmp_path / name).rename(tmp_path / "loader" / f"metraz_{name}")
+    monkeypatch.delenv("METRAZ_DATABASE_URL", raising=False)
+    monkeypatch.setenv("METRAZ_HOME", str(tmp_path / "home"))
+    path = ":".join(str(tmp_path / name) for name in ("loader", "plpython", "training"))
+    yield lambda *words: subprocess.run(
+        ["env", f"PYTHONPATH={path}", sys.executable, "-m", "metraz", *words], check=True
+    )
+    embedded.stop()
+
+
+def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_built(earlier_release, tmp_path):
+    houses = [house(n) for n in range(1, 16)]
+    files = bdot10k(tmp_path, houses), rcn(tmp_path, map(sale, houses))
+    earlier_release("load", *files)
+    earlier_release("correct", house(1).id, "--area", "150")
+    earlier_release("sql", USERS_OBJECTS)
+    index_file = "select pg_relation_filenode('mine_by_area')"
+    with connection.Connection.connect(embedded.url("metraz")) as db:
+        assert connection.value(db, "select extversion from pg_extension where extname = 'metraz'") in EARLIER_COMMITS
+        before = [db.execute(query).fetchall() for query in ("table my_areas", "table my_comparables", index_file)]
+
+    connection.connect().close()
+    connection.connect("fresh").close()
+    upgraded, fresh = Metraz(embedded.url("metraz")), Metraz(embedded.url("fresh"))
+    fresh.load(*files)
+    fresh.run("correct", house(1).id, "--area", 150)
+    assert upgraded.state() == fresh.state()
+    assert [upgraded.db.execute(query).fetchall() for query in ("table my_areas", "table my_comparables")] == before[:2]
+    assert [(upgraded.value(index_file),)] != before[2]
+    upgraded.db.execute("refresh materialized view my_snapshot")
+    assert upgraded.value("select count(*) from my_snapshot") == 12
+
+    upgraded.db.execute("drop materialized view my_snapshot; drop view my_comparables")
+    upgraded.db.execute("update metraz.installation set fingerprint = 'earlier'")
+    upgraded.run("db", "upgrade")
+    assert definitions(embedded.program("pg_dump"), upgraded) == definitions(embedded.program("pg_dump"), fresh)
+
+
+def test_a_change_of_model_refreshes_estimates_and_rebuilds_indexes(metraz, tmp_path):
+    metraz.load(bdot10k(tmp_path, [house(1)]))
+    before = metraz.state()
+    current = metraz.value("select pg_get_functiondef('_metraz_area'::regproc)")
+    metraz.db.execute(re.sub(r"return one_usable.*", "return 1", current))
+    metraz.db.execute(USERS_OBJECTS)
+    metraz.db.execute("alter table mine add area float8 generated always as (estimate_usable_area(geom)) stored")
+    metraz.db.execute(current)
+    metraz.db.execute(
+        "update metraz.derived_buildings set model_area_m2 = 1; update metraz.installation set fingerprint = 'x'"
+    )
+    metraz.db.execute("set enable_seqscan = off")
+    by_index = "select count(*) from mine where estimate_usable_area(geom, height_m, storeys) > 100"
+    assert metraz.value(by_index) == 0
+
+    assert "metraz db upgrade" in metraz.refusal("status")
+    assert "mine.area holds an earlier model's estimates" in metraz.run("db", "upgrade").stderr
+    assert metraz.value(by_index) == 1 and metraz.state() == before
+
+
+def test_a_database_from_a_newer_release_is_left_alone(metraz):
+    metraz.db.execute(
+        "update metraz.alembic_version set version_num = '9999'; update metraz.installation set fingerprint = ''"
+    )
+    assert "newer release" in metraz.refusal("db", "upgrade")
+
+
+@pytest.mark.parametrize(
+    ("version", "remedy"), [("0.1.0", "Run `metraz db upgrade`"), ("99.0.0", "Install Metraż 99.0.0")]
+)
+def test_an_extension_of_another_version_is_named_with_its_remedy(metraz, version, remedy):
+    assert metraz.row("select * from metraz_version()") == {
+        "extension": __version__,
+        "python_code": __version__,
+        "remedy": None,
+    }
+    metraz.db.execute("update pg_extension set extversion = %s where extname = 'metraz'", [version])
+    assert remedy in metraz.refusal("status")
+    assert metraz.value("select remedy from metraz_version()").startswith("Run `metraz db")
+
+
+def test_the_upgrade_mends_an_extension_that_alone_is_behind(metraz):
+    metraz.db.execute("update pg_extension set extversion = '0.1.0' where extname = 'metraz'")
+    metraz.run("db", "upgrade")
+    assert metraz.value("select extension from metraz_version()") == __version__
+
+
+def test_a_server_with_other_models_is_refused(metraz, monkeypatch):
+    monkeypatch.setattr("metraz.db.versions.digest", lambda: "retrained")
+    assert "Run `metraz db install`" in metraz.refusal("status")
+
+
+@pytest.mark.parametrize("archive", [True, False], ids=["pg_restore", "psql"])
+def test_dump_and_restore_bring_everything_back(town, open_metraz, server_program, tmp_path, archive):
+    original, restored = open_metraz("template1"), open_metraz("template1")
+
+    def copy(source, target):
+        dump = subprocess.check_output([server_program("pg_dump"), "-Fc" if archive else "-Fp", source.url])
+        restore = ("pg_restore", "--exit-on-error") if archive else ("psql", "--quiet", "--set=ON_ERROR_STOP=1")
+        subprocess.run([server_program(restore[0]), *restore[1:], "-d", target.url], input=dump, check=True)
+
+    copy(town, original)
+    subject = original.value("select min(source_id) from metraz.buildings where usable_area_source = 'estimate'")
+    original.run("correct", subject, "--area", 140)
+    original.db.execute(USERS_OBJECTS)
+    copy(original, restored)
+    assert restored.state() == original.state()
+    for query in (
+        "table my_snapshot",
+        "table metraz.corrections",
+        "table metraz.height_models",
+        "select * from metraz.estimate_price(st_point(640500, 560000), 130, 700, '2025-12-01')",
+    ):
+        assert restored.rows(query) == original.rows(query) != []
+    assert "All checks pass" in restored.run("status").stdout
