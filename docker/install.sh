@@ -7,7 +7,7 @@ apt-get update -qq
 apt-get install -y -qq --no-install-recommends ca-certificates python3-venv "postgresql-plpython3-$PG_MAJOR" \
     "postgresql-$PG_MAJOR-postgis-3" "postgresql-$PG_MAJOR-postgis-3-scripts"
 
-python3 -m venv --clear /opt/metraz
+/usr/bin/python3 -m venv --clear /opt/metraz
 /opt/metraz/bin/pip install --quiet --no-cache-dir "${1:-$(realpath "$(dirname "$0")/..")[fabric]}"
 ln -sf /opt/metraz/bin/metraz /usr/local/bin/metraz
 metraz db install --pg-config "/usr/lib/postgresql/$PG_MAJOR/bin/pg_config"
