@@ -5,10 +5,12 @@ analyze touched;
 create temp table stale_buildings on commit drop as
 select key from touched
 union
-select f.key from touched as t join metraz.source_footprints as f on f.geom && t.geom
-where not t.is_footprint or exists (select from metraz.source_footprints where not is_bdot10k)
+select f.key
+from metraz._boxes_over(array(select geom from touched where not is_footprint
+                                 or exists (select from metraz.source_footprints where not is_bdot10k))) as box
+join metraz.source_footprints as f on f.geom && box
 union
-select m.key from touched as t join metraz.source_models as m on m.geom && t.geom;
+select m.key from metraz._boxes_over(array(select geom from touched)) as box join metraz.source_models as m on m.geom && box;
 analyze stale_buildings;
 
 create temp table outlines on commit drop as
@@ -20,6 +22,7 @@ from stale_buildings join metraz.source_footprints as f using (key)
 left join lateral (
     select * from metraz.source_footprints as own
     where f.is_bdot10k and not own.is_bdot10k and own.geom && f.geom and metraz._same_outline(own.geom, f.geom, false)
+      and exists (select from metraz.source_footprints where not is_bdot10k)
     order by own.usable_area_m2 is null, own.key limit 1
 ) as own on true
 where f.retired_on is null and (f.is_bdot10k or not exists (
@@ -44,7 +47,7 @@ where not exists (
 );
 
 create temp table next_buildings on commit drop as
-select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprint_id, o.own_footprint_id, o.kind,
+select o.id, o.key, o.source_id, o.footprint_id, o.own_footprint_id, o.kind,
        o.status, o.geom,
        coalesce(o.county, model.county) as county, st_area(o.geom) as covered_m2, st_perimeter(o.geom) as perimeter_m,
        coalesce(c.storeys, o.storeys, model.storeys) as storeys,
@@ -58,7 +61,8 @@ select row_number() over (order by o.geom) as id, o.key, o.source_id, o.footprin
            where m.key = o.key and m.lod = 2 and m.height_m > model.height_m - 1
              and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
        metraz._why_not_estimated(o.kind, o.status, st_area(o.geom)) as why_no_house
-from outlines as o
+-- In order of place, so that each index probe finds its pages where the last one left them.
+from (select row_number() over (order by geom) as id, * from outlines) as o
 left join lateral (
     select * from metraz._corrections(o.key, null, o.geom) where exists (select from metraz.corrections) limit 1
 ) as c on true

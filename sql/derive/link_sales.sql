@@ -61,6 +61,7 @@ where t.id in (select id from stale_transactions)
       select from metraz.source_properties as flat join metraz.source_objects as o on o.property_id = flat.id
       where flat.transaction_id = t.id and flat.id <> p.id and (flat.kind = 'premises' or o.kind = 'premises')
         and (o.cadastral_id = house.cadastral_id or starts_with(o.cadastral_id, house.cadastral_id || '.')));
+analyze sold_houses;
 
 create temp table next_sales on commit drop as
 select s.*, b.id as building_id, coalesce(b.geom, s.footprint) as outline, b.county as building_county,
@@ -80,25 +81,33 @@ select s.*, b.id as building_id, coalesce(b.geom, s.footprint) as outline, b.cou
            when not s.shares_deed and s.sees_whole_deed then s.total
        end as price
 from sold_houses as s
+cross join lateral (select coalesce(
+    -- Cadastral ids and BDOT10k's buildings are many to many, so the size must agree as well.
+    (select id from (
+         select b.id, b.key, b.geom, b.covered_area_m2, count(*) over () as rivals
+         from metraz.source_footprints as f,
+         lateral (select * from metraz.derived_buildings as b where b.key = f.key and b.footprint_id = f.id
+                  union all
+                  select * from metraz.derived_buildings as b
+                  where not f.is_bdot10k and b.geom && f.geom and b.own_footprint_id = f.id) as b
+         where f.cadastral_ids @> array[s.cadastral_id]
+           and coalesce(b.covered_area_m2 / st_area(s.footprint) between 0.75 and 1 / 0.75, cardinality(f.cadastral_ids) = 1)
+     ) as named
+     order by case when rivals > 1 then metraz._likeness(geom, s.footprint) end desc nulls last, covered_area_m2 desc, key limit 1),
+    (select b.id from metraz.derived_buildings as b
+     where b.geom && s.geom and case when s.footprint is null then st_intersects(b.geom, s.geom)
+                                     else metraz._same_outline(b.geom, s.footprint, false) end
+     order by metraz._likeness(b.geom, s.footprint) desc nulls last, b.covered_area_m2 desc, b.key limit 1)
+) as id offset 0) as link
+left join metraz.derived_buildings as b on b.id = link.id
 left join lateral (
-    select * from (
-        -- Cadastral ids and BDOT10k's buildings are many to many, so the size must agree as well.
-        select 1 as way, b.* from metraz.source_footprints as f
-        join metraz.derived_buildings as b on b.geom && f.geom and f.id in (b.footprint_id, b.own_footprint_id)
-        where f.cadastral_ids @> array[s.cadastral_id]
-          and coalesce(b.covered_area_m2 / st_area(s.footprint) between 0.75 and 1 / 0.75, cardinality(f.cadastral_ids) = 1)
-        union all
-        select 2, b.* from metraz.derived_buildings as b
-        where b.geom && s.geom and case when s.footprint is null then st_intersects(b.geom, s.geom)
-                                        else metraz._same_outline(b.geom, s.footprint, false) end
-    ) as b
-    order by way, metraz._likeness(b.geom, s.footprint) desc nulls last, b.covered_area_m2 desc, b.key
-    limit 1
-) as b on true
-left join lateral (select * from metraz._corrections(b.key, s.cadastral_id, s.footprint) limit 1) as c on true
+    select * from metraz._corrections(b.key, s.cadastral_id, s.footprint) where exists (select from metraz.corrections) limit 1
+) as c on true
 where s.origin = 'table' or (
     coalesce(coalesce(st_area(s.footprint), b.covered_area_m2) between 25 and 500, s.written_area_m2 between 25 and 500)
     and (b.kind = 'apartment_block' or b.storeys > 5 or (b.height_m > 20 and b.height_source <> 'inferred')) is not true);
+
+analyze next_sales;
 
 insert into to_estimate
 select id, covered_m2, st_perimeter(outline), height_m, height_source, storeys, roof_type, lod2_area_m2,

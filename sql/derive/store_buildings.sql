@@ -10,6 +10,8 @@ with gone as (
     delete from metraz.derived_buildings as b using earlier_buildings as e
     where b.id = e.id and not exists (select from next_buildings as n where n.key = e.key)
     returning e.*
+), areas as (
+    delete from metraz.derived_areas where building_id in (select id from gone)
 )
 insert into changed_buildings select * from gone;
 
@@ -36,7 +38,7 @@ with stored as (
         height_reach_m = null
     -- A touched footprint counts even if only its cadastral ids changed, since sales are linked by those.
     -- Otherwise the rows are compared whole, as text, less the new row's own id.
-    where old.key in (select key from touched where is_footprint)
+    where old.id in (select id from earlier_buildings where key in (select key from touched where is_footprint))
        or substr(old::text, length(old.id::text) + 2) <> substr(excluded::text, length(excluded.id::text) + 2)
     returning key, id, geom, county, coalesce(model_area_m2, stated_area_m2) is not null
 )
@@ -63,12 +65,13 @@ union
 select p.transaction_id
 from metraz.source_properties as p
 where p.id in (
-    select o.property_id from changed_buildings as b
-    join metraz.source_objects as o on o.geom && b.geom and o.kind = 'building' and o.use = 'residential'
+    select o.property_id
+    from metraz._boxes_over(array(select geom from changed_buildings
+                                  union all select b.geom from earlier_buildings as b join changed_buildings using (key))) as box
+    join metraz.source_objects as o on o.geom && box and o.kind = 'building' and o.use = 'residential'
     union all
-    select o.property_id from earlier_buildings as b join changed_buildings using (key)
-    join metraz.source_objects as o on o.geom && b.geom and o.kind = 'building' and o.use = 'residential'
-    union all
-    select o.property_id from touched join metraz.source_footprints as f using (key)
-    join metraz.source_objects as o on o.cadastral_id = any (f.cadastral_ids)
+    select o.property_id
+    from (select unnest(f.cadastral_ids) as cadastral_id from metraz.source_footprints as f
+          where key in (select key from touched where is_footprint)) as named
+    join metraz.source_objects as o using (cadastral_id)
 ) and p.kind in ('built_up_land', 'building');

@@ -31,7 +31,11 @@ from next_sales as s
 left join estimated as e using (id),
 lateral (select coalesce(st_pointonsurface(s.outline), s.geom, s.place) as geom offset 0) as spot,
 lateral (select metraz._stated_area_flag(
-    s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area;
+    s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area
+-- Neighbours on one page are read together by comparables().
+order by spot.geom;
+
+select metraz._analyze_grown_tables();
 
 -- A user's own sale belongs to the market around it, and may be one that the register or another table has too.
 -- Of such twins we keep one with a stated area, then the user's, then the later loaded.

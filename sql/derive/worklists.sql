@@ -1,5 +1,11 @@
 -- What a change has put out of date. Whoever changes a source fills these in; the other scripts read them.
 
+-- Compiling these one-off statements costs more than running them, and a small sample plans them well enough.
+set local jit = off;
+set local default_statistics_target = 15;
+set local work_mem = '64MB';
+set local random_page_cost = 1.1;
+
 -- Each old and new outline of a changed footprint or model.
 create temp table touched (key text, geom geometry, is_footprint boolean) on commit drop;
 create temp table stale_transactions (id bigint) on commit drop;

@@ -62,7 +62,7 @@ immutable parallel safe cost 100000
 begin atomic
     select case
         when cardinality(h) <> cardinality(geom) or cardinality(sn) <> cardinality(geom)
-        then _metraz_refuse('h and sn', 'arrays as long as geom', 'of another length')::float8[]
+        then _metraz_refuse('h and sn', 'arrays as long as geom (' || cardinality(geom)::text || ')', 'of another length')::float8[]
         when geom is not null then coalesce(array_replace(_metraz_areas(
             array_agg(case when _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) is null then covered_m2 end),
             array_agg(height_m), array_agg(storeys), _metraz_norm(norm)), 'NaN', null), '{}')

@@ -54,6 +54,7 @@ select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.co
        s.roof_code, s.surface_kinds, s.storeys, s.height_m, s.geom, s.surfaces
 from accepted as a join staged_models as s using (row_no)
 where a.entity like 'lod_'
+order by s.geom
 on conflict (key, lod) do update
 set (source_id, version, digest, dataset_id, loaded_on, county, scan_year, roof_code, surface_kinds, storeys, height_m,
      geom, surfaces, edition)

@@ -30,26 +30,32 @@ update staged_objects as s set (geom, problem) = (
     from (select metraz._placed(s.geom, l.srid, l.box, l.database_srid) as placed offset 0) as p)
 from crs_limits as l where l.srid = s.srid and s.geom is not null;
 
-create temp view placements as
-select file_no, srid, source_id, problem from staged_footprints
-union all select file_no, srid, source_id, problem from staged_models
-union all select file_no, srid, coalesce(cadastral_id, ref), problem from staged_objects
-          where geom is not null or problem is not null;
+create temp table unplaced on commit drop as
+with footprints as (
+    delete from staged_footprints where problem is not null returning file_no, srid, source_id, problem
+), models as (
+    delete from staged_models where problem is not null returning file_no, srid, source_id, problem
+), objects as (
+    delete from staged_objects where problem is not null returning file_no, srid, coalesce(cadastral_id, ref), problem
+)
+table footprints union all table models union all table objects;
 
 create temp table misplaced_files on commit drop as
-select f.name, min(p.srid) as srid
-from placements as p join staged_files as f using (file_no)
-group by f.file_no, f.name
-having count(*) filter (where problem = 'outside') * 2 > count(*);
+select f.name, u.srid
+from (select file_no, min(srid) as srid, count(*) filter (where problem = 'outside') as outside, count(*) as unplaced
+      from unplaced group by file_no) as u
+join staged_files as f using (file_no)
+join (select file_no, count(*) as placed
+      from (select file_no from staged_footprints union all select file_no from staged_models
+            union all select file_no from staged_objects where geom is not null) as kept
+      where exists (select from unplaced) group by file_no
+      union all select file_no, 0 from staged_files) as p using (file_no)
+group by f.file_no, f.name, u.srid, u.outside, u.unplaced
+having u.outside * 2 > u.unplaced + max(p.placed);
 
 insert into staged_rejections (file_no, source_id, reason)
-select file_no, source_id, replace(problem, 'outside', 'it lies far outside the area of the database''s CRS')
-from placements where problem is not null;
+select file_no, source_id, replace(problem, 'outside', 'it lies far outside the area of the database''s CRS') from unplaced;
 
-drop view placements;
-delete from staged_footprints where problem is not null;
-delete from staged_models where problem is not null;
-delete from staged_objects where problem is not null;
 -- A row of a user's table is nothing without its place.
 delete from staged_transactions as t
 where origin = 'table' and not exists (select from staged_objects as o where (o.scope, o.ref) = (t.scope, 'house of ' || t.ref));

@@ -31,11 +31,27 @@ end;
 -- Outlines from different surveys lie up to a metre apart. A shared id lets them lie further.
 create or replace function metraz._same_outline(a geometry, b geometry, same_id boolean) returns boolean
 immutable parallel safe
-return metraz._likeness(a, b) >= case when same_id then 0.5 else 0.65 end;
+return case
+    -- Most models were built on their footprint, and need no overlay to show it.
+    when same_id and abs(st_area(a) / st_area(b) - 1) < 0.01 and (a ~= b or st_expand(a, 0.2) ~ b and st_expand(b, 0.2) ~ a)
+    then true
+    else metraz._likeness(a, b) >= case when same_id then 0.5 else 0.65 end
+end;
 
 create or replace function metraz._same_place(a geometry, b geometry) returns boolean
 immutable parallel safe
 return metraz._shared_m2(a, b) > 0.3 * least(st_area(a), st_area(b));
+
+-- Boxes that cover these outlines. Where many lie together one box stands for all, and saves an index probe for each.
+create or replace function metraz._boxes_over(outlines geometry[]) returns setof geometry
+immutable parallel safe rows 5000
+begin atomic
+    select unnest(case when count(*) >= 20 then array[st_setsrid(st_extent(geom)::geometry, min(st_srid(geom)))]
+                       else array_agg(geom) end)
+    from (select unnest(outlines) as geom) as each_outline
+    where geom is not null
+    group by floor(st_xmin(geom) / 300), floor(st_ymin(geom) / 300);
+end;
 
 -- A user's geometry in the database's CRS. SRID 0 is taken to be in it already, unless it can only be degrees.
 create or replace function metraz._here(geom geometry) returns geometry

@@ -1,6 +1,13 @@
+-- Steps through the index from one county to the next, and so does not read the whole country.
 create or replace function metraz._counties() returns text[]
 stable parallel safe
-return array(select distinct coalesce(county, '') from metraz.derived_buildings order by 1);
+return array(
+    with recursive found (county) as (
+        select min(coalesce(county, '')) from metraz.derived_buildings
+        union all
+        select (select min(coalesce(b.county, '')) from metraz.derived_buildings as b where coalesce(b.county, '') > found.county)
+        from found where county is not null)
+    select county from found where county is not null);
 
 -- A county's buildings and those in a frame 500 m around them. An inferred height is not given back as known.
 create or replace function metraz._buildings_around(county text)

@@ -2,7 +2,7 @@
 
 create or replace function metraz._share_is_whole(share text) returns boolean
 immutable parallel safe
-return regexp_replace(share, '\s', '', 'g') ~ '^(0*([1-9]\d*)/0*\2|1([.,]0*)?|100%)$';
+return share = '1/1' or regexp_replace(share, '\s', '', 'g') ~ '^(0*([1-9]\d*)/0*\2|1([.,]0*)?|100%)$';
 
 -- Counties write square metres under "ha", and the flat tables give no unit, so the polygon decides.
 -- Without one, only a figure that is believable in a single unit is taken.

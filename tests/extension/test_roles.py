@@ -12,6 +12,7 @@ import pytest
 from fixtures import bdot10k, citygml, house, rcn, sale
 from pglast import ast, parse_sql
 from pglast.stream import RawStream
+from psycopg.conninfo import make_conninfo
 
 from metraz.db import definitions
 from metraz.db.reference import PUBLIC_OBJECTS
@@ -27,7 +28,7 @@ def as_role(metraz, server):
 
     def log_in(membership=""):
         server.execute(f"create role {name} login password 'tested' {membership}")
-        metraz.environment["METRAZ_DATABASE_URL"] = f"{metraz.url}&user={name}&password=tested"
+        metraz.environment["METRAZ_DATABASE_URL"] = make_conninfo(metraz.url, user=name, password="tested")
         metraz.db.execute(f"set role {name}")
 
     return log_in

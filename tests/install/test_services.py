@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from fixtures import EDITION, house, zipped
+from psycopg.conninfo import make_conninfo
 
 from metraz.demo.official_files import bdot10k_gml
 
@@ -35,14 +36,16 @@ def test_the_services_set_up_then_load_and_reload_as_a_plain_role(open_metraz, s
         subprocess.run(["sh", DOCKER / "set-up.sh"], env=environment | {"METRAZ_PASSWORD": PASSWORD}, check=True)
 
     environment |= {
-        "METRAZ_DATABASE_URL": f"{metraz.url}&user=appraiser",
+        "METRAZ_DATABASE_URL": make_conninfo(metraz.url, user="appraiser"),
         "PGPASSWORD": PASSWORD,
         "METRAZ_BASE_URL": published,
         "METRAZ_COUNTIES": "Atlantyda, Nowy Sącz,",
         "METRAZ_RELOAD_EVERY": "1h",
     }
     with subprocess.Popen(["sh", DOCKER / "follow.sh"], env=environment, stdout=subprocess.PIPE, text=True) as service:
+        (deadline := threading.Timer(60, service.terminate)).start()
         lines = [service.stdout.readline() for _ in range(5)]
+        deadline.cancel()
         service.terminate()
     assert "2 added" in lines[0] and "unchanged since" in lines[4]
     assert metraz.count("buildings") == 2

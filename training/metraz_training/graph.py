@@ -93,7 +93,7 @@ def pruned(onnx: bytes, example: Any) -> bytes:
     graph, same_as = model.graph, dict[str, str]()
     choices = [node for node in graph.node if node.op_type == "Where"]
     with np.errstate(invalid="ignore"):
-        taken = ReferenceEvaluator(model).run([node.input[0] for node in choices], {"features": example})
+        taken: Any = ReferenceEvaluator(model).run([node.input[0] for node in choices], {"features": example})
     for node, condition in zip(choices, taken, strict=True):
         if condition.all() or not condition.any():
             chosen = node.input[1 if condition.all() else 2]

@@ -1,11 +1,11 @@
 """Gradient-boosted trees for the heights that no source measured."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
-from sklearn.ensemble import HistGradientBoostingRegressor
-from threadpoolctl import threadpool_limits
 
 from metraz_core.intervals import CONFIDENCE
 from metraz_core.runtime import Floats, open_model
@@ -15,7 +15,16 @@ from metraz_training.height_features import BATCH_BUILDINGS, FEATURE_COUNT, Flag
 MOST_FITTED = 12_000
 BLOCK_M = 500
 LOWEST_M = 2.0
-BOOSTING = {"max_iter": 200, "learning_rate": 0.07}
+# On a busy machine, a fit's own threads wait on each other and take ten times as long.
+BINS = {"max_bin": 63, "nthread": 1}
+HEIGHT_TREES = {
+    "objective": "reg:absoluteerror",
+    "grow_policy": "lossguide",
+    "max_depth": 0,
+    "max_leaves": 48,
+    "min_child_weight": 20,
+    "colsample_bytree": 0.3,
+}
 
 
 def block_fold(places: Floats, folds: int, shift_m: float = 0) -> Floats:
@@ -45,31 +54,42 @@ def _examples(town: Neighbourhoods, known: Flags) -> tuple[Floats, Floats, Flags
     return features, town.buildings.height_m[examples], held_out[examples], setting
 
 
-def _trees(model: Any, output: str, scale: float) -> Any:
-    """scikit-learn has no public view of these trees, so a test holds the graph equal to its predictions."""
-    trees = [predictors[0].nodes for predictors in model._predictors]
-    nodes = np.concatenate(trees)
-    tree = np.repeat(np.arange(len(trees)), list(map(len, trees)))
-    number, leaf = np.concatenate([np.arange(len(each)) for each in trees]), nodes["is_leaf"] == 1
+def boost(features: Floats, target: Floats, rounds: int, **settings: Any) -> Any:
+    import xgboost
+
+    return xgboost.train(BINS | settings, xgboost.QuantileDMatrix(features, target, max_bin=BINS["max_bin"], nthread=1), rounds)
+
+
+def _trees(booster: Any, output: str, scale: float) -> Any:
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    trees = learner["gradient_booster"]["model"]["trees"]
+    left, right, feature, number, missing_left = (
+        np.concatenate([tree[field] for tree in trees])
+        for field in ("left_children", "right_children", "split_indices", "split_conditions", "default_left")
+    )
+    sizes = [len(tree["left_children"]) for tree in trees]
+    tree, node = np.repeat(np.arange(len(trees)), sizes), np.concatenate(list(map(np.arange, sizes)))
+    # A leaf keeps its value where a branch keeps its threshold.
+    leaf, number = left < 0, number.astype(np.float32).astype(float)
     return helper.make_node(
         "TreeEnsembleRegressor",
         ["features"],
         [output],
         domain="ai.onnx.ml",
         n_targets=1,
-        base_values=[model._baseline_prediction.item() * scale],
+        base_values=[float(learner["learner_model_param"]["base_score"].strip("[]")) * scale],
         nodes_treeids=tree.tolist(),
-        nodes_nodeids=number.tolist(),
-        nodes_featureids=nodes["feature_idx"].tolist(),
-        nodes_modes=np.where(leaf, "LEAF", "BRANCH_LEQ").tolist(),
-        nodes_values_as_tensor=numpy_helper.from_array(nodes["num_threshold"].astype(np.float64)),
-        nodes_truenodeids=nodes["left"].tolist(),
-        nodes_falsenodeids=nodes["right"].tolist(),
-        nodes_missing_value_tracks_true=nodes["missing_go_to_left"].tolist(),
+        nodes_nodeids=node.tolist(),
+        nodes_featureids=feature.tolist(),
+        nodes_modes=np.where(leaf, "LEAF", "BRANCH_LT").tolist(),
+        nodes_values_as_tensor=numpy_helper.from_array(number),
+        nodes_truenodeids=np.maximum(left, 0).tolist(),
+        nodes_falsenodeids=np.maximum(right, 0).tolist(),
+        nodes_missing_value_tracks_true=missing_left.tolist(),
         target_treeids=tree[leaf].tolist(),
-        target_nodeids=number[leaf].tolist(),
+        target_nodeids=node[leaf].tolist(),
         target_ids=[0] * int(leaf.sum()),
-        target_weights=(nodes["value"][leaf] * scale).tolist(),
+        target_weights=(number[leaf] * scale).tolist(),
     )
 
 
@@ -80,7 +100,7 @@ def to_onnx(heights: Any, misses: Any, multiple: float) -> bytes:
         _trees(misses, "reach", multiple),
         helper.make_node("Concat", ["height", "reach"], ["output"], axis=1),
     ]
-    features = helper.make_tensor_value_info("features", TensorProto.DOUBLE, ["rows", heights.n_features_in_])
+    features = helper.make_tensor_value_info("features", TensorProto.DOUBLE, ["rows", heights.num_features()])
     graph = helper.make_graph(
         nodes, "heights", [features], [helper.make_tensor_value_info("output", TensorProto.FLOAT, ["rows", 2])]
     )
@@ -88,28 +108,18 @@ def to_onnx(heights: Any, misses: Any, multiple: float) -> bytes:
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString())
 
 
-# On a busy machine, the boosting's threads wait on each other and take ten times as long.
-@threadpool_limits.wrap(1)
 def fit_height_model(town: Neighbourhoods, known: Flags) -> bytes:
     features, height_m, held_out, setting = _examples(town, known)
-    # A column with nothing in it cannot be binned.
-    features[:, np.isnan(features[~held_out]).all(axis=0) | np.isnan(features[held_out]).all(axis=0)] = 0
-    options = {"early_stopping": False, "random_state": 0, "max_bins": 63}
-    heights = HistGradientBoostingRegressor(
-        loss="absolute_error", max_features=0.3, max_leaf_nodes=63, min_samples_leaf=40, **options
-    )
-    # The size of the error is learned from a quick fit, on buildings that it has not seen.
-    heights.set_params(max_iter=50, learning_rate=0.2).fit(features[~held_out], height_m[~held_out])
-    miss_m = np.abs(height_m[held_out] - heights.predict(features[held_out]))
-    heights.set_params(**BOOSTING).fit(features, height_m)
-    misses = HistGradientBoostingRegressor(
-        max_iter=30, max_depth=2, min_samples_leaf=max(len(miss_m) // 20, 20), **options
-    )
-    misses.fit(features[held_out], miss_m)
-    scaled = miss_m / np.maximum(misses.predict(features[held_out]), 0.05)
+    with ThreadPoolExecutor(1) as beside:
+        heights = beside.submit(boost, features, height_m, 200, eta=0.06, **HEIGHT_TREES)
+        # The size of the error is learned from a quick fit, on buildings that it has not seen.
+        quick = boost(features[~held_out], height_m[~held_out], 50, eta=0.2, **HEIGHT_TREES)
+        miss_m = np.abs(height_m[held_out] - quick.inplace_predict(features[held_out]))
+        misses = boost(features[held_out], miss_m, 30, eta=0.1, max_depth=2, min_child_weight=max(len(miss_m) // 20, 20))
+    scaled = miss_m / np.maximum(misses.inplace_predict(features[held_out]), 0.05)
     # The interval must hold in each setting by itself.
     multiple = max(np.quantile(scaled[setting[held_out] == each], CONFIDENCE) for each in np.unique(setting[held_out]))
-    return to_onnx(heights, misses, float(multiple))
+    return to_onnx(heights.result(), misses, float(multiple))
 
 
 def is_height_model(onnx: bytes) -> bool:
@@ -133,4 +143,7 @@ def infer_heights(model: Any, town: Neighbourhoods, unknown: Flags, known: Flags
     height_m, reach_m = np.vstack(
         [model(town.features(batch, known)) for batch in np.array_split(rows, len(rows) // BATCH_BUILDINGS + 1)]
     ).T
+    # Where the source measures in whole metres, tenths would claim a precision that nothing here has.
+    if known.any() and not np.any(town.buildings.height_m[known] % 1):
+        height_m = height_m.round()
     return np.maximum(height_m, LOWEST_M).astype(float), np.maximum(reach_m, 0.3).astype(float)

@@ -16,6 +16,19 @@ if TYPE_CHECKING:
     from metraz.sources.refresh import Source
 
 REJECTIONS_SHOWN = 5
+
+
+def _show_timings(_context: click.Context, _option: click.Parameter, asked: bool) -> None:
+    if asked:
+        import logging
+
+        from metraz.pipeline.timing import LOG
+
+        LOG.handlers = [logging.StreamHandler()]
+        LOG.setLevel(logging.INFO)
+
+
+TIMINGS = click.option("--timings", is_flag=True, expose_value=False, callback=_show_timings, help="Print each stage's time.")
 FORCE = click.option("--force", is_flag=True, help="Accept an edition that retires over a tenth of its county.")
 
 
@@ -41,20 +54,16 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
 
 def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: bool) -> bool:
     """Whether all went well. One source's failure does not stop the next."""
-    from metraz.errors import USER_ERRORS, explain
+    from metraz.errors import explain
     from metraz.pipeline.derive import require_writer
     from metraz.sources.refresh import refresh
 
     require_writer(db)
     failed = False
     published = set()
-    for source in sources:
-        try:
-            report = refresh(db, source, skip_unchanged=skip_unchanged or bool(source.county))
-        except USER_ERRORS as error:
-            if db.broken:
-                raise
-            print(f"Error: {explain(error)}", file=sys.stderr)
+    for source, report in refresh(db, sources, skip_unchanged=skip_unchanged):
+        if isinstance(report, Exception):
+            print(f"Error: {explain(report)}", file=sys.stderr)
             failed = True
             continue
         if report != "not published":
@@ -83,6 +92,7 @@ def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: b
     "By default, they do if they have GUGiK's file names.",
 )
 @FORCE
+@TIMINGS
 def load(
     sources: tuple[str, ...], source_crs: str | None, layer: str | None, complete: bool | None, force: bool
 ) -> None:
@@ -99,6 +109,7 @@ def load(
 @click.command()
 @click.option("--every", type=Duration(), help="Keep running, and reload this often: 30m, 24h, 7d.")
 @FORCE
+@TIMINGS
 def reload(every: timedelta | None, force: bool) -> None:
     """Load again whichever earlier sources have changed."""
     from metraz.errors import USER_ERRORS, explain

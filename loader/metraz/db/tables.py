@@ -57,7 +57,8 @@ def _identity_and_origin() -> list[Column[Any]]:
         _required("source_id", Text),
         Column("version", DateTime),
         _required("digest", Uuid),
-        _required("dataset_id", BigInteger, ForeignKey("datasets.id"), index=True),
+        # Datasets are never deleted, and a foreign key would cost a tenth of a merge.
+        _required("dataset_id", BigInteger, index=True),
         _required("loaded_on", Date),
         Column("county", Text),
     ]
@@ -283,7 +284,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
     Table(
         "derived_areas",
         metadata,
-        _owner("building_id", "derived_buildings", primary_key=True),
+        Column("building_id", BigInteger, primary_key=True, autoincrement=False),
         *_final_area(),
     )
     Table(

@@ -17,7 +17,7 @@ from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
 from metraz.houses import find_house
-from metraz.pipeline.load import LoadOptions, load_path
+from metraz.pipeline.load import Load, load_together
 from metraz.reports.terminal import explain_area, explain_price, list_comparables
 
 
@@ -49,10 +49,12 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
     with connection.connect(connection.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
         (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         paths = write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, date.today()))
-        loaded = {
-            source: load_path(db, path, LoadOptions(), path.name, path.name, may_be_empty=True).added
-            for source, path in paths.items()
-        }
+        loaded = {}
+        reports = load_together(db, [Load(path, path.name, path.name) for path in paths.values()])
+        for source, report in zip(paths, reports, strict=True):
+            if isinstance(report, Exception):
+                raise report
+            loaded[source] = report.added
         subject = connection.value(
             db,
             """select source_id from metraz.buildings where usable_area_source = 'estimate'

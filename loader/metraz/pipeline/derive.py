@@ -1,20 +1,22 @@
 """Derives buildings, sales and their areas from what the sources said, for whatever a change has touched."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
+
+from psycopg import sql
 
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
-from metraz.pipeline.heights import infer_missing_heights
+from metraz.pipeline.heights import FEWEST_MEASURED, infer_missing_heights
 from metraz.pipeline.local_areas import learn_local_areas
 from metraz.pipeline.prices import refit_prices
+from metraz.pipeline.timing import stage
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
-BUILDING_STEPS = ("link_buildings", "measure_buildings", "estimate", "store_buildings")
-INFERRED_STEPS = ("estimate_inferred", "estimate", "store_inferred")
-SALE_STEPS = ("link_sales", "estimate", "store_sales")
 WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
 
 
@@ -25,13 +27,18 @@ def require_writer(db: Connection) -> None:
         )
 
 
-def _analyze_grown_tables(db: Connection) -> None:
-    db.execute("select metraz._analyze_grown_tables()")
-
-
 def _run(db: Connection, *steps: str) -> None:
-    db.execute(definitions.script("derive", *steps))
-    _analyze_grown_tables(db)
+    db.execute(definitions.script("derive", *steps) + b"\nselect metraz._analyze_grown_tables()")
+
+
+@contextmanager
+def dropping_temporary_tables(db: Connection) -> Iterator[None]:
+    """So that the same script can run again before the transaction ends."""
+    query = "select array(select relname::text from pg_class where relnamespace = pg_my_temp_schema() and relkind = 'r')"
+    before = value(db, query)
+    yield
+    made = (sql.Identifier("pg_temp", name) for name in value(db, query) if name not in before)
+    db.execute(sql.SQL("drop table {}").format(sql.SQL(", ").join(made)))
 
 
 @contextmanager
@@ -39,26 +46,44 @@ def deriving(db: Connection) -> Iterator[None]:
     """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
     require_writer(db)
     db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
-    # Compiling these one-off statements costs more than running them.
-    db.execute("set local jit = off")
-    db.execute(definitions.script("derive", "worklists"))
-    yield
-    if not db.execute(WORK).rowcount:
-        return
-    _analyze_grown_tables(db)
-    _run(db, *BUILDING_STEPS)
-    infer_missing_heights(db)
-    _run(db, *INFERRED_STEPS, *SALE_STEPS)
+    with dropping_temporary_tables(db):
+        db.execute(definitions.script("derive", "worklists"))
+        yield
+        if db.execute(WORK).rowcount:
+            with ThreadPoolExecutor(1) as beside:
+                # These take over a second, which passes while the server links.
+                if db.execute("select from touched offset %s limit 1", [FEWEST_MEASURED]).rowcount:
+                    beside.map(import_module, ("metraz_training.height_model", "xgboost"))
+                _derive_buildings(db)
+            _derive_from_buildings(db)
+
+
+def _derive_buildings(db: Connection) -> None:
+    with stage("link buildings"):
+        _run(db, "link_buildings")
+    with stage("measure roofs and floors"):
+        _run(db, "measure_buildings")
+    with stage("estimate and store buildings"):
+        _run(db, "estimate", "store_buildings")
+
+
+def _derive_from_buildings(db: Connection) -> None:
+    with stage("infer heights"):
+        infer_missing_heights(db)
+        _run(db, "estimate_inferred", "estimate", "store_inferred")
+    with stage("link sales"):
+        _run(db, "link_sales", "estimate", "store_sales")
     counties = value(db, "select array(select distinct county from stale_counties)")
-    learn_local_areas(db, counties)
-    db.execute(definitions.script("derive", "store_areas"))
-    refit_prices(db, counties)
+    with stage("learn from stated areas"):
+        learn_local_areas(db, counties)
+        _run(db, "store_areas")
+    with stage("fit prices"):
+        refit_prices(db, counties)
 
 
 def derive_everything(db: Connection) -> None:
-    with deriving(db):
-        db.execute("""
-            insert into touched (key, is_footprint)
-            select key, true from metraz.source_footprints union select key, true from metraz.source_models;
-            insert into stale_transactions select id from metraz.source_transactions
-        """)
+    """A county at a time, so that memory does not grow with the country."""
+    for county in value(db, "select array(select distinct coalesce(county, '') from metraz.datasets order by 1)"):
+        with deriving(db):
+            db.execute("select set_config('metraz.county', %s, true)", [county])
+            db.execute(definitions.script("derive", "whole_county"))

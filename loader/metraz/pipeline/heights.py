@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 FEWEST_MEASURED = 200
 # A smaller change leaves the model alone, so that it moves only the heights near it.
-REFIT_SHARE = 0.01
+REFIT_SHARE = 0.05
 # In another town, a model errs up to twice as much as its intervals say, or more.
 BORROWED_WIDENING = 2
 IMPORTED = "imported"
@@ -50,14 +50,11 @@ def _store_model(db: Connection, county: str, onnx: bytes, measured: int) -> Non
     db.execute("insert into metraz.height_models values (%s, %s, %s, now())", [county, onnx, measured])
 
 
-def _model_for(db: Connection, county: str) -> bytes | None:
-    """Its own, or else an imported one, or else the one that has seen the most buildings."""
-    query = (
-        "select onnx from metraz.height_models order by county = %s desc, county = %s desc, measured desc, "
-        "county limit 1"
-    )
-    onnx: bytes | None = value(db, query, county, IMPORTED)
-    return onnx
+def _lender(db: Connection, county: str) -> str | None:
+    """Whose model it uses: its own, or else an imported one, or else the one that has seen the most buildings."""
+    query = "select county from metraz.height_models order by county = %s desc, county = %s desc, measured desc, county limit 1"
+    lender: str | None = value(db, query, county, IMPORTED)
+    return lender
 
 
 def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bool:
@@ -66,7 +63,7 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bo
     must_fit = (
         tally.measured >= FEWEST_MEASURED and max(changed, abs(tally.measured - fitted_on)) > REFIT_SHARE * fitted_on
     )
-    if not tally.unmeasured or not (must_fit or _model_for(db, county)):
+    if not tally.unmeasured or not (must_fit or _lender(db, county) is not None):
         return False
 
     import numpy as np
@@ -78,8 +75,9 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bo
     known = ~np.isnan(town.buildings.height_m)
     if must_fit:
         _store_model(db, county, fit_height_model(town, known), tally.measured)
+    onnx = value(db, "select onnx from metraz.height_models where county = %s", _lender(db, county))
     # A loader may have written anything to the table, and a superuser's upgrade runs it.
-    if not is_height_model(onnx := _model_for(db, county) or b""):
+    if not is_height_model(onnx):
         raise MetrazError("metraz.height_models holds something that is not a height model. Delete that row.")
     model = open_model(onnx)
     height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
@@ -94,11 +92,14 @@ def infer_missing_heights(db: Connection) -> None:
         db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
     )
     tallies = {county: tally_heights(db, county) for county in changed}
-    fitted_any = False
+    best_before = _lender(db, IMPORTED)
     # Counties that can fit a model go first, since the others borrow one.
-    for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED):
-        fitted_any |= _infer_county(db, county, tallies[county], changed[county])
-    if fitted_any:
+    fitted = [
+        county
+        for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED)
+        if _infer_county(db, county, tallies[county], changed[county])
+    ]
+    if (best := _lender(db, IMPORTED)) != best_before or best in fitted:
         own_models = value(db, "select array(select county from metraz.height_models)")
         for county in set(value(db, "select metraz._counties()")) - set(own_models) - set(changed):
             _infer_county(db, county, tally_heights(db, county), 0)

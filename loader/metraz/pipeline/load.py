@@ -1,4 +1,4 @@
-"""Loads one source, wholly or not at all, and records the attempt."""
+"""Loads sources, each wholly or not at all, and records the attempts."""
 
 import re
 import sys
@@ -12,9 +12,12 @@ import psycopg
 from metraz import crs
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError, explain
-from metraz.pipeline.derive import WRITER_LOCK, deriving
-from metraz.pipeline.staging import Stage
+from metraz.errors import USER_ERRORS, MetrazError, explain
+from metraz.pipeline.ahead import read_ahead
+from metraz.pipeline.derive import WRITER_LOCK, deriving, dropping_temporary_tables
+from metraz.pipeline.reading import Message, read_source
+from metraz.pipeline.staging import stage_source
+from metraz.pipeline.timing import stage
 from metraz.readers.records import ReadOptions
 
 # A county loses about one building in a hundred between editions.
@@ -45,37 +48,48 @@ class LoadReport(NamedTuple):
     warnings: list[str]
 
 
+class Load(NamedTuple):
+    """`source` names the attempt in `metraz.loads`, and `file_name` stands for `path` in messages."""
+
+    path: Path
+    source: str
+    file_name: str
+    options: LoadOptions = LoadOptions()
+    may_be_empty: bool = True
+
+
 @contextmanager
-def _attempt(db: Connection, source: str) -> Iterator[int]:
-    """The record is written outside the load's transaction, so that it outlives a failure."""
+def _attempts(db: Connection, sources: list[str]) -> Iterator[list[int]]:
+    """The records are written outside the loads' transaction, so that they outlive a failure."""
     if not value(db, "select pg_try_advisory_lock(%s)", WRITER_LOCK):
         print("Waiting for another load to finish", file=sys.stderr)
         db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
-    load_id = None
+    load_ids = []
     try:
         db.execute("update metraz.loads set status = 'failed', error = 'it was interrupted' where status = 'running'")
-        load_id = value(
-            db,
-            "insert into metraz.loads (source, started_at, status) values (%s, now(), 'running') returning id",
-            source,
-        )
-        yield load_id
+        start = "insert into metraz.loads (source, started_at, status) values (%s, now(), 'running') returning id"
+        load_ids = [value(db, start, source) for source in sources]
+        yield load_ids
     except BaseException as error:
         with suppress(psycopg.Error):
-            db.execute(
-                "update metraz.loads set status = 'failed', finished_at = now(), error = %s where id = %s",
-                [explain(error), load_id],
-            )
+            _record_error(db, load_ids, error)
         raise
     finally:
         with suppress(psycopg.Error):
             db.execute("select pg_advisory_unlock(%s)", [WRITER_LOCK])
 
 
+def _record_error(db: Connection, load_ids: list[int], error: BaseException) -> None:
+    db.execute(
+        "update metraz.loads set status = 'failed', finished_at = clock_timestamp(), error = %s where id = any (%s)",
+        [explain(error), load_ids],
+    )
+
+
 def record_failure(db: Connection, source: str, error: Exception) -> None:
     """For a source that failed before it could be read."""
-    with suppress(type(error)), _attempt(db, source):
-        raise error
+    with _attempts(db, [source]) as load_ids:
+        _record_error(db, load_ids, error)
 
 
 def _place(db: Connection, srids: set[int]) -> None:
@@ -111,23 +125,21 @@ def _retire(db: Connection, force: bool) -> int:
     return sum(county["retired"] for county in counties)
 
 
-def _load(db: Connection, load_id: int, path: Path, name: str, options: LoadOptions) -> LoadReport:
-    source_srid = crs.horizontal_srid(options.source_crs) if options.source_crs else None
-    with deriving(db):
-        stage = Stage(db, options.complete)
-        passed_over = stage.add_source(path, name, ReadOptions(source_srid, options.layer))
-        print("Merging and estimating", file=sys.stderr)
-        _place(db, stage.srids)
-        db.execute(definitions.script("load", "join_register", "compare"))
-        if not value(db, "select exists (select from outcomes)"):
-            for first in rows(db, "select *, count(*) over () from staged_rejections limit 1"):
-                raise MetrazError(
-                    f"{name}: none of its {first['count']:,} features could be loaded; "
-                    f"{first['source_id']}, for one, because {first['reason']}"
-                )
-        db.execute(definitions.script("load", "merge"))
-        retired = _retire(db, options.force)
+def _merge(db: Connection, name: str, srids: set[int], force: bool) -> int:
+    """Returns how many buildings were retired."""
+    _place(db, srids)
+    db.execute(definitions.script("load", "join_register", "compare"))
+    if not value(db, "select exists (select from outcomes)"):
+        for first in rows(db, "select *, count(*) over () from staged_rejections limit 1"):
+            raise MetrazError(
+                f"{name}: none of its {first['count']:,} features could be loaded; "
+                f"{first['source_id']}, for one, because {first['reason']}"
+            )
+    db.execute(definitions.script("load", "merge"))
+    return _retire(db, force)
 
+
+def _report(db: Connection, load_id: int, retired: int, passed_over: list[str]) -> LoadReport:
     db.execute("select set_config('metraz.load_id', %s, true)", [str(load_id)])
     db.execute(definitions.script("load", "record"))
     counts = db.execute(
@@ -144,12 +156,40 @@ def _load(db: Connection, load_id: int, path: Path, name: str, options: LoadOpti
     return LoadReport(load_id, *counts, older=older, warnings=warnings)  # type: ignore[misc]
 
 
-def load_path(
-    db: Connection, path: Path, options: LoadOptions, source: str, file_name: str, *, may_be_empty: bool
-) -> LoadReport:
-    """`source` names the attempt in `metraz.loads`, and `file_name` stands for `path` in messages."""
-    with _attempt(db, source) as load_id, db.transaction():
-        report = _load(db, load_id, path, file_name, options)
-        if not (may_be_empty or report.added or report.changed or report.unchanged):
-            raise MetrazError(f"{file_name} holds no buildings or sales, so it was not taken for data")
-        return report
+def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]) -> LoadReport:
+    with stage("read"):
+        staged = stage_source(db, load.file_name, messages, load.options.complete)
+    with stage("merge"):
+        report = _report(db, load_id, _merge(db, load.file_name, staged.srids, load.options.force), staged.passed_over)
+        if not (load.may_be_empty or report.added or report.changed or report.unchanged):
+            raise MetrazError(f"{load.file_name} holds no buildings or sales, so it was not taken for data")
+        db.execute("select metraz._analyze_grown_tables()")
+    return report
+
+
+def _read(load: Load) -> Iterator[Message]:
+    source_crs, layer = load.options.source_crs, load.options.layer
+    yield from read_source(load.path, load.file_name, ReadOptions(crs.horizontal_srid(source_crs) if source_crs else None, layer))
+
+
+def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
+    """One transaction, with a savepoint for each source. Deriving once, at its end, costs a third of doing so for each."""
+    outcomes: list[LoadReport | Exception] = []
+    with (
+        _attempts(db, [load.source for load in loads]) as load_ids,
+        read_ahead(list(map(_read, loads))) as streams,
+        db.transaction(),
+        deriving(db),
+    ):
+        for load_id, load, messages in zip(load_ids, loads, streams, strict=True):
+            try:
+                with db.transaction(), dropping_temporary_tables(db):
+                    outcomes.append(_store(db, load_id, load, messages))
+            except USER_ERRORS as error:
+                if db.broken:
+                    raise
+                _record_error(db, [load_id], error)
+                outcomes.append(error)
+        if any(isinstance(outcome, LoadReport) for outcome in outcomes):
+            print("Linking and estimating", file=sys.stderr)
+    return outcomes

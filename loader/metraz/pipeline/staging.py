@@ -1,91 +1,72 @@
-"""Streams a source's records into temporary tables."""
+"""Copies a source's rows into temporary tables."""
 
+import pickle
 import re
 import sys
-from collections import defaultdict
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from psycopg import sql
+from tqdm import tqdm
 
 from metraz.db import definitions
 from metraz.db.connection import Connection
-from metraz.errors import MetrazError, UnknownFormatError
-from metraz.readers.formats import readings
-from metraz.readers.members import Member, naming_file, walk
-from metraz.readers.records import TABLES, Reading, ReadOptions
+from metraz.errors import MetrazError
+from metraz.pipeline.reading import File, Message, PassedOver, Rows, StartOver
+from metraz.readers.records import TABLES
 
-BATCH_RECORDS = 5000
-BATCH_BYTES = 16 << 20
 # GUGiK names a county's whole class this way.
 COUNTY_EDITION = re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE)
 
 
-class Stage:
-    def __init__(self, db: Connection, complete: bool | None) -> None:
-        self._db, self._complete = db, complete
-        self._batches: dict[Any, list[tuple[Any, ...]]] = defaultdict(list)
-        self.files = 0
-        self.srids: set[int] = set()
-        db.execute(definitions.script("load", "staging"))
+class Staged(NamedTuple):
+    files: list[File]
+    srids: set[int]
+    passed_over: list[str]
+    records_by_file: Counter[int]
 
-    def _flush(self) -> None:
-        for kind, records in self._batches.items():
-            table = sql.Identifier(TABLES[kind])
-            columns = sql.SQL(", ").join(map(sql.Identifier, ("file_no", "scope", *kind._fields)))
-            cursor = self._db.execute(sql.SQL("select {} from {} limit 0").format(columns, table))
-            # A geometry's binary form is its WKB, and PostGIS's type is unknown to psycopg.
-            known = self._db.adapters.types
-            types = [
-                column.type_code if known.get(column.type_code) else "bytea" for column in cursor.description or ()
-            ]
-            with cursor.copy(sql.SQL("copy {} ({}) from stdin (format binary)").format(table, columns)) as copy:
-                copy.set_types(types)
-                for record in records:
-                    copy.write_row(record)
-            if "srid" in kind._fields:
-                at = 2 + kind._fields.index("srid")
-                self.srids.update(record[at] for record in records if record[at])
-        self._batches.clear()
 
-    def _add(self, reading: Reading) -> None:
-        self.files += 1
-        print(f"Reading {reading.name} ({reading.format})", file=sys.stderr)
-        edition = COUNTY_EDITION.search(reading.name)
-        is_complete = reading.source == "bdot10k" and (bool(edition) if self._complete is None else self._complete)
-        self._db.execute(
-            "insert into staged_files values (%s, %s, %s, %s, %s)",
-            [self.files, reading.name, reading.format, reading.source, is_complete],
-        )
-        origin = (self.files, 0 if reading.links_across_files else self.files)
-        features = count = size = 0
-        for record in reading.records:
-            self._batches[type(record)].append(origin + record)
-            features += 1
-            count += 1
-            size += len(getattr(record, "surfaces", None) or getattr(record, "geom", None) or b"")
-            if count >= BATCH_RECORDS or size >= BATCH_BYTES:
-                self._flush()
-                count = size = 0
-        if reading.source not in ("rcn", "sales"):
-            self._db.execute("update staged_files set features = %s where file_no = %s", [features, self.files])
+def _copy(db: Connection, kind: Any, rows: list[tuple[Any, ...]], staged: Staged) -> None:
+    table = sql.Identifier(TABLES[kind])
+    columns = sql.SQL(", ").join(map(sql.Identifier, ("file_no", "scope", *kind._fields)))
+    cursor = db.execute(sql.SQL("select {} from {} limit 0").format(columns, table), prepare=False)
+    # A geometry's binary form is its WKB, and PostGIS's type is unknown to psycopg.
+    types = [each.type_code if db.adapters.types.get(each.type_code) else "bytea" for each in cursor.description or ()]
+    with cursor.copy(sql.SQL("copy {} ({}) from stdin (format binary)").format(table, columns)) as copy:
+        copy.set_types(types)
+        for row in rows:
+            copy.write_row(row)
+    staged.records_by_file[rows[0][0]] += len(rows)
+    if "srid" in kind._fields:
+        at = 2 + kind._fields.index("srid")
+        staged.srids.update({row[at] for row in rows} - {None})
 
-    def _add_member(self, member: Member, options: ReadOptions) -> None:
-        with naming_file(member.name):
-            for reading in readings(member, options):
-                self._add(reading)
 
-    def add_source(self, path: Path, name: str, options: ReadOptions) -> list[str]:
-        """Why each file that was passed over was."""
-        passed_over = []
-        for member in walk(path, name):
-            try:
-                self._add_member(member, options)
-            except UnknownFormatError as error:
-                passed_over.append(str(error))
-        self._flush()
-        if not self.files:
-            if len(passed_over) == 1:
-                raise MetrazError(passed_over[0])
-            raise MetrazError(f"{name}: none of its {len(passed_over)} files holds buildings or sales")
-        return passed_over
+def stage_source(db: Connection, name: str, messages: Iterator[Message], complete: bool | None) -> Staged:
+    db.execute(definitions.script("load", "staging"))
+    staged = Staged([], set(), [], Counter())
+    with tqdm(unit=" records", unit_scale=True, leave=False, disable=None, delay=0.5) as progress:
+        for message in messages:
+            match message:
+                case File():
+                    progress.write(f"Reading {message.name} ({message.format})", sys.stderr)
+                    staged.files.append(message)
+                case Rows():
+                    for kind, rows in pickle.loads(message.pickled).items():
+                        _copy(db, kind, rows, staged)
+                        progress.update(len(rows))
+                case PassedOver():
+                    staged.passed_over.append(message.reason)
+                case StartOver():
+                    db.execute(sql.SQL("truncate {}").format(sql.SQL(", ").join(map(sql.Identifier, TABLES.values()))))
+                    staged = Staged([], set(), [], Counter())
+    if not staged.files:
+        if len(staged.passed_over) == 1:
+            raise MetrazError(staged.passed_over[0])
+        raise MetrazError(f"{name}: none of its {len(staged.passed_over)} files holds buildings or sales")
+    for file in staged.files:
+        is_complete = file.source == "bdot10k" and (bool(COUNTY_EDITION.search(file.name)) if complete is None else complete)
+        features = None if file.source in ("rcn", "sales") else staged.records_by_file[file.number]
+        db.execute("insert into staged_files values (%s, %s, %s, %s, %s, %s)", [*file, is_complete, features])
+    return staged

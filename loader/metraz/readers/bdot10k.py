@@ -57,15 +57,28 @@ def is_building_layer(columns: list[str]) -> bool:
 
 def _items(value: Any) -> list[str]:
     """Flat files join a list with `|`."""
-    listed = value if isinstance(value, list) else (values.text(value) or "").split("|")
+    listed = value if isinstance(value, tuple) else (values.text(value) or "").split("|")
     return [item for item in map(values.text, listed) if item]
 
 
 @lru_cache(maxsize=4096)
-def _kind(functions: tuple[str, ...]) -> str | None:
+def _description(main: Any, detailed: Any, general: Any, status: Any, storeys: Any) -> tuple[Any, ...]:
+    """Kind, function, status and storeys. A county has only a few hundred combinations of them."""
+    functions = _items(main) or _items(detailed) or _items(general)
     names = set(map(folded, functions))
     kinds = (kind for kind, spellings in _KINDS.items() if names.intersection(spellings.split()))
-    return next(kinds, "other" if functions else None)
+    status = values.text(status)
+    return (
+        next(kinds, "other" if functions else None),
+        "|".join(functions) or None,
+        status and STATUSES.get(folded(status), status),
+        values.storeys(storeys),
+    )
+
+
+@lru_cache(maxsize=256)
+def _county(stated: str | None, file_county: str | None, cadastral_district: str) -> str | None:
+    return values.county(stated, file_county, cadastral_district)
 
 
 def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county: str | None) -> Footprint:
@@ -76,46 +89,42 @@ def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county:
         raise BadFeatureError("it has no geometry")
     if ended := values.version(facts.get("ended")):
         raise BadFeatureError(f"this version of it ended on {ended:%Y-%m-%d}")
-    functions = _items(facts.get("main")) or _items(facts.get("detailed")) or _items(facts.get("general"))
     cadastral_ids = sorted(set(_items(facts.get("cadastral_ids"))))
-    status = values.text(facts.get("status"))
-    return Footprint(
-        source_id,
-        srid,
-        geom,
-        version=values.version(facts.get("version")),
-        county=values.county(facts.get("county"), file_county, *cadastral_ids[:1]),
-        kind=_kind(tuple(functions)),
-        function="|".join(functions) or None,
-        status=status and STATUSES.get(folded(status), status),
-        storeys=values.storeys(facts.get("storeys")),
-        cadastral_ids=cadastral_ids or None,
-    )
+    county = _county(facts.get("county"), file_county, cadastral_ids[0][:9] if cadastral_ids else "")
+    kind, function, status, storeys = _description(*map(facts.get, ("main", "detailed", "general", "status", "storeys")))
+    version = values.version(facts.get("version"))
+    return Footprint(source_id, srid, geom, version, county, kind, function, status, storeys, None, None, cadastral_ids or None)
+
+
+@lru_cache(maxsize=1024)
+def _meaning(tag: str) -> str | None:
+    name = xml_stream.local_name(tag)
+    return name if name in ("geometria", "EGiB", "idIIP", "x_cyklZycia") else MEANINGS.get(folded(name))
 
 
 def read_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
     file_county = values.county(member.file_name)
 
-    def read(building: Element) -> Iterator[Record]:
-        facts: dict[str, Any] = {"detailed": [], "cadastral_ids": []}
+    def read(building: Element) -> tuple[Record]:
+        facts: dict[str, Any] = {"detailed": (), "cadastral_ids": ()}
         geometry = None
-        for child in building:
-            name = xml_stream.local_name(child.tag)
-            if name == "geometria":
+        for child in building[:]:
+            if not (meaning := _meaning(child.tag)):
+                continue
+            if meaning == "geometria":
                 geometry = gml.plan_geometry(child, northing_first=False)
+            elif meaning in ("detailed", "cadastral_ids"):
+                facts[meaning] += (child.text,)
             # In the 2011 schema, lokalnyId stands under both idIIP and EGiB.
-            elif name == "EGiB":
-                facts["cadastral_ids"] += [each.text for each in child.iter("{*}lokalnyId")]
-            elif name in ("idIIP", "x_cyklZycia"):
+            elif meaning == "EGiB":
+                facts["cadastral_ids"] += tuple(each.text for each in child.iter("{*}lokalnyId"))
+            elif meaning in ("idIIP", "x_cyklZycia"):
                 for each in child.iter("{*}lokalnyId", "{*}wersjaId", "{*}koniecWersjiObiektu"):
                     facts[MEANINGS[folded(xml_stream.local_name(each.tag))]] = each.text
-            elif (meaning := MEANINGS.get(folded(name))) in ("detailed", "cadastral_ids"):
-                facts[meaning].append(child.text)
-            elif meaning:
+            else:
                 facts[meaning] = child.text
         geom, srs_name = geometry or (None, None)
-        srid = options.srid(srs_name) or POLISH_SRID
-        yield footprint(facts, geom, srid, file_county)
+        return (footprint(facts, geom, options.srid(srs_name) or POLISH_SRID, file_county),)
 
     def name(building: Element) -> str | None:
         return values.text(building.findtext(".//{*}lokalnyId")) or xml_stream.gml_id(building)

@@ -16,12 +16,8 @@ BOUNDARIES = ("boundedBy", "boundary")
 # GUGiK's LoD1 editions differ in how they name the vertical datum, and in nothing else that a file holds.
 EDITIONS = {"PL-KRON86-NH": 2019, "PL-EVRF2007-NH": 2021, "EPSG::9651": 2024}
 PARTS = ("consistsOfBuildingPart", "buildingPart")
-
-
-@lru_cache(maxsize=1024)
-def _lod(tag: str) -> int | None:
-    found = re.fullmatch(r"lod([0-4])(Solid|MultiSurface|FootPrint|RoofEdge)", local_name(tag))
-    return int(found[1]) if found else None
+LODS = {f"lod{lod}{form}": lod for lod in range(5) for form in ("Solid", "MultiSurface", "FootPrint", "RoofEdge")}
+POLYGONS_AND_LINKS = tuple(f"{{*}}{name}" for name in (*gml.POLYGON_NAMES, "surfaceMember", "baseSurface"))
 
 
 class _Building:
@@ -35,10 +31,10 @@ class _Building:
     def _polygons(self, geometry: Element) -> Iterator[Element]:
         pending, followed = [geometry], set()
         while pending:
-            for each in pending.pop().iter(*gml.POLYGON_TAGS, "{*}surfaceMember", "{*}baseSurface"):
-                if not local_name(each.tag).endswith(("Member", "Surface")):
+            for each in pending.pop().iter(*POLYGONS_AND_LINKS):
+                if local_name(each.tag) in gml.POLYGON_NAMES:
                     yield each
-                elif (href := each.get(HREF)) and href not in followed:
+                elif not len(each) and (href := each.get(HREF)) and href not in followed:
                     followed.add(href)
                     # A link out of the building is to a wall shared with a neighbour.
                     if (target := self._by_id.get(href.lstrip("#"))) is not None:
@@ -46,23 +42,22 @@ class _Building:
 
     def _geometries(self, part: Element) -> Iterator[tuple[int, str, Element]]:
         """Boundary surfaces say what each face is, so a solid is read only where they are absent."""
-        labelled = set()
-        for child in part:
-            for inner in child if (name := local_name(child.tag)) in BOUNDARIES + PARTS else ():
-                if name in PARTS:
+        labelled, solids_found = set(), []
+        for child in part[:]:
+            name = local_name(child.tag)
+            if name in BOUNDARIES:
+                for surface in child[:]:
+                    kind = solids.SURFACE_KINDS.get(local_name(surface.tag), solids.UNLABELLED)
+                    for geometry in surface[:]:
+                        if lod := LODS.get(local_name(geometry.tag)):
+                            labelled.add(lod)
+                            yield lod, kind, geometry
+            elif name in PARTS:
+                for inner in child:
                     yield from self._geometries(inner)
-                    continue
-                for geometry in inner:
-                    if lod := _lod(geometry.tag):
-                        labelled.add(lod)
-                        yield (
-                            lod,
-                            solids.SURFACE_KINDS.get(local_name(inner.tag), solids.UNLABELLED),
-                            geometry,
-                        )
-        for child in part:
-            if (lod := _lod(child.tag)) is not None and lod not in labelled:
-                yield lod, solids.UNLABELLED, child
+            elif name in LODS:
+                solids_found.append((LODS[name], solids.UNLABELLED, child))
+        yield from (found for found in solids_found if found[0] not in labelled)
 
     def best_polygons(self) -> tuple[int, dict[Element, str]]:
         by_lod = defaultdict(list)
@@ -74,54 +69,70 @@ class _Building:
         raise BadFeatureError("it has no surfaces")
 
 
-def _generic_attributes(building: Element) -> dict[str | None, str | None]:
-    """CityGML 3.0 wraps each, and moves its name into an element."""
-    return {
-        each.get("name") or each.findtext("{*}name"): each.findtext("{*}value")
-        for child in building.iterchildren("{*}stringAttribute", "{*}intAttribute", "{*}genericAttribute")
-        for each in (child if local_name(child.tag) == "genericAttribute" else [child])
-    }
+def _attributes(building: Element) -> dict[str | None, str | None]:
+    """Its own and its generic ones. CityGML 3.0 wraps each of those, and moves its name into an element."""
+    found = {}
+    for child in building[:]:
+        name = local_name(child.tag)
+        if name in ("stringAttribute", "intAttribute") and len(child):
+            found[child.get("name")] = child[-1].text
+        elif name == "genericAttribute":
+            found.update({each.findtext("{*}name"): each.findtext("{*}value") for each in child})
+        elif name in ("roofType", "measuredHeight"):
+            found[f"bldg:{name}"] = child.text
+    return found
 
 
-def _source_id(building: Element, generic: dict[str | None, str | None]) -> str | None:
+def _source_id(building: Element, attributes: dict[str | None, str | None]) -> str | None:
     """GUGiK's buildingId is the lokalnyId of the BDOT10k building, and ends its gml:id too."""
-    own_id = re.sub(r"^ID-\d{4}-(?=.{36}$)", "", gml_id(building) or "")
-    return values.text(generic.get("buildingId")) or values.text(own_id)
+    stated = values.text(attributes.get("buildingId"))
+    return stated or values.text(re.sub(r"^ID-\d{4}-(?=.{36}$)", "", gml_id(building) or ""))
 
 
 def _envelope_crs(element: Element) -> str | None:
-    envelope = element.find("{*}boundedBy/{*}Envelope")
-    return None if envelope is None else envelope.get("srsName")
+    for bounds in element.iterchildren("{*}boundedBy"):
+        if len(bounds) and local_name(bounds[0].tag) == "Envelope":
+            return str(bounds[0].get("srsName") or "") or None
+    return None
 
 
-def read_citygml(member: Member, root: Element, options: ReadOptions) -> Iterator[Record]:
-    file_crs = _envelope_crs(root)
+@lru_cache(maxsize=256)
+def _meaning_of_crs(srs_name: str, options: ReadOptions) -> tuple[int, bool, int | None]:
+    """The EPSG code, whether northing comes first, and the edition."""
+    srid = options.required_srid(srs_name)
+    edition = next((year for datum, year in EDITIONS.items() if datum in srs_name), None)
+    # Producers write easting first whatever the CRS defines, but latitude before longitude.
+    return srid, is_geographic(srid) and "CRS84" not in srs_name, edition
+
+
+@lru_cache(maxsize=256)
+def _scan_year(written: str | None) -> int | None:
+    return int(found[1]) if (found := re.match(r"\s*((19|20)\d\d)", written or "")) else None
+
+
+def read_citygml(member: Member, options: ReadOptions) -> Iterator[Record]:
+    file_crs, file_county = _envelope_crs(xml_stream.opening(member)), values.county(member.file_name)
 
     def read(building: Element) -> Iterator[Record]:
         lod, polygons = _Building(building).best_polygons()
         srs_name = gml.inherited(next(iter(polygons)), "srsName") or _envelope_crs(building) or file_crs
-        srid = options.required_srid(srs_name)
-        # Producers write easting first whatever the CRS defines, but latitude before longitude.
-        swapped = is_geographic(srid) and "CRS84" not in (srs_name or "")
-        generic = _generic_attributes(building)
+        srid, swapped, edition = _meaning_of_crs(srs_name or "", options)
+        attributes = _attributes(building)
         storeys = [values.storeys(each.text) or 0 for each in building.iter("{*}storeysAboveGround")]
-        scan_year = re.match(r"\s*((19|20)\d\d)", generic.get("aktZrodla") or "")
         yield solids.model(
-            _source_id(building, generic) or f"#{building.sourceline}",
+            _source_id(building, attributes) or f"#{building.sourceline}" + f".{member.piece}" * bool(member.piece),
             srid,
             lod,
-            [(kind, gml.rings(polygon, 3, swapped)) for polygon, kind in polygons.items()],
+            list(zip(polygons.values(), gml.rings_of(polygons, 3, swapped), strict=True)),
             None
             if lod
-            else values.height_m(building.findtext("{*}measuredHeight") or building.findtext("{*}height//{*}value")),
-            version=values.version(generic.get("wersjaId")),
-            county=values.county(gml_id(building), member.file_name),
-            scan_year=int(scan_year[1]) if scan_year else None,
-            edition=next((year for datum, year in EDITIONS.items() if datum in (srs_name or "")), None),
-            roof_code=values.text(building.findtext("{*}roofType")),
+            else values.height_m(attributes.get("bldg:measuredHeight") or building.findtext("{*}height//{*}value")),
+            version=values.version(attributes.get("wersjaId")),
+            county=values.county(gml_id(building)) or file_county,
+            scan_year=_scan_year(attributes.get("aktZrodla")),
+            edition=edition,
+            roof_code=values.text(attributes.get("bldg:roofType")),
             storeys=max(storeys, default=0) or None,
         )
 
-    return read_each(
-        xml_stream.features(member, ("Building",)), read, lambda each: _source_id(each, _generic_attributes(each))
-    )
+    return read_each(xml_stream.features(member, ("Building",)), read, lambda each: _source_id(each, _attributes(each)))

@@ -10,7 +10,7 @@ from metraz.readers.cityjson import read_cityjson
 from metraz.readers.layer_buildings import read_bdot10k_layer, read_polygon_layer
 from metraz.readers.members import Member
 from metraz.readers.rcn_gml import read_rcn_gml
-from metraz.readers.records import Reading, ReadOptions
+from metraz.readers.records import Reading, ReadOptions, XmlReader
 from metraz.readers.sales_table import read_sales_table
 from metraz.settings import POLISH_SRID
 
@@ -25,16 +25,19 @@ def _is_other_class(name: str) -> bool:
 
 
 def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions) -> Iterator[Reading]:
+    def reading(kind: str, source: str, read: XmlReader) -> Reading:
+        return Reading(member.name, kind, source, read(member, options), read_piece=read)
+
     names = [xml_stream.local_name(element.tag) for element in root.iter()]
     namespaces = " ".join(root.nsmap.values())
     if names[0] == "CityModel":
-        yield Reading(member.name, "CityGML", "model", read_citygml(member, root, options))
+        yield reading("CityGML", "model", read_citygml)
     elif rcn_flat.is_register_layer(names) or (len(names) < 9 and "mapserver" in namespaces):
         yield _register_reading(member.name, "RCN WFS", layers.wfs_layer(member, rcn_flat.WFS_TYPES, names), options)
     elif any(name.startswith("RCN_") for name in names) or re.search("rejestrcen|schemas/rcn", namespaces):
-        yield Reading(member.name, "RCN GML", "rcn", read_rcn_gml(member, options))
+        yield reading("RCN GML", "rcn", read_rcn_gml)
     elif bdot10k.FEATURE in names or ("Topograficznych10k" in namespaces and bdot10k.FEATURE in member.file_name):
-        yield Reading(member.name, "BDOT10k GML", "bdot10k", bdot10k.read_gml(member, options))
+        yield reading("BDOT10k GML", "bdot10k", bdot10k.read_gml)
     elif "Topograficznych10k" in namespaces:
         raise UnknownFormatError(OTHER_CLASS)
     elif names[0].lower() == "html":

@@ -3,12 +3,15 @@
 import cmath
 import math
 from array import array
+from collections.abc import Iterable
+from typing import Any
 
 from metraz.errors import BadFeatureError
 from metraz.readers import wkb
 from metraz.readers.xml_stream import Element, local_name
 
-POLYGON_TAGS = ("{*}Polygon", "{*}PolygonPatch", "{*}Triangle", "{*}Rectangle")
+POLYGON_NAMES = {"Polygon", "PolygonPatch", "Triangle", "Rectangle"}
+POSITION_NAMES = {"posList", "pos", "coordinates"}
 ARC_STEP_RAD = math.radians(3)
 
 
@@ -32,33 +35,43 @@ def _along_arcs(numbers: wkb.Ring) -> wkb.Ring:
     return array("d", (value for point in points for value in (point.real, point.imag)))
 
 
+def _words(element: Element) -> list[Any]:
+    words = " ".join([each.text or "" for each in element.iter("{*}posList", "{*}pos")]).split()
+    return words or (element.findtext(".//{*}coordinates") or "").replace(",", " ").split()
+
+
 def numbers_in(element: Element) -> wkb.Ring:
-    texts = (each.text or "" for each in element.iter("{*}posList", "{*}pos"))
-    if words := " ".join(texts).split():
-        return wkb.coordinates(words)
-    return wkb.coordinates((element.findtext(".//{*}coordinates") or "").replace(",", " ").split())
+    return wkb.coordinates(_words(element))
 
 
-def _ring(boundary: Element) -> wkb.Ring:
-    if len(boundary) and local_name(boundary[0].tag) == "Ring":
-        ring = array("d")
-        for piece in boundary.iter("{*}LineStringSegment", "{*}LineString", "{*}Arc", "{*}ArcString", "{*}Circle"):
-            numbers = numbers_in(piece)
-            if local_name(piece.tag) == "Circle":
-                raise BadFeatureError("the outline is a gml:Circle, which is not supported")
-            if local_name(piece.tag).startswith("Arc"):
-                numbers = _along_arcs(numbers)
-            ring += numbers[2:] if ring[-2:] == numbers[:2] else numbers
-        return ring
-    return numbers_in(boundary)
+def _curved_ring(element: Element) -> list[Any]:
+    ring = array("d")
+    for piece in element.iter("{*}LineStringSegment", "{*}LineString", "{*}Arc", "{*}ArcString", "{*}Circle"):
+        numbers = numbers_in(piece)
+        if local_name(piece.tag) == "Circle":
+            raise BadFeatureError("the outline is a gml:Circle, which is not supported")
+        if local_name(piece.tag).startswith("Arc"):
+            numbers = _along_arcs(numbers)
+        ring += numbers[2:] if ring[-2:] == numbers[:2] else numbers
+    return ring.tolist()
 
 
-def rings(polygon: Element, dimension: int, northing_first: bool) -> list[wkb.Ring]:
-    found = [wkb.closed(_ring(boundary), dimension) for boundary in polygon if len(boundary)]
-    if northing_first:
-        for ring in found:
-            wkb.swap_axes(ring, dimension)
-    return found
+def rings_of(polygons: Iterable[Element], dimension: int, northing_first: bool) -> list[list[wkb.Ring]]:
+    """All their numbers are converted in one call, which costs a third of one call for each ring."""
+    words: list[Any] = []
+    shapes = []
+    for polygon in polygons:
+        spans = []
+        for boundary in polygon[:]:
+            for ring in boundary[:1]:
+                start = len(words)
+                words += _curved_ring(ring) if local_name(ring.tag) == "Ring" else _words(ring)
+                spans.append(slice(start, len(words)))
+        shapes.append(spans)
+    numbers = wkb.coordinates(words)
+    if northing_first and not len(numbers) % dimension:
+        wkb.swap_axes(numbers, dimension)
+    return [[wkb.closed(numbers[span], dimension) for span in spans] for spans in shapes]
 
 
 def inherited(element: Element, attribute: str) -> str | None:
@@ -70,18 +83,26 @@ def inherited(element: Element, attribute: str) -> str | None:
     return None
 
 
-def first_position(element: Element) -> Element | None:
-    return next(element.iter("{*}posList", "{*}pos", "{*}coordinates"), None)
-
-
 def plan_geometry(element: Element, northing_first: bool) -> tuple[bytes, str | None] | None:
     """The polygons or the point inside `element`, and their srsName. None if it is empty."""
-    if (position := first_position(element)) is None:
+    polygons, position, srs_name, stated_dimension = [], None, None, None
+    for each in element.iter():
+        name = local_name(each.tag)
+        if name in POLYGON_NAMES:
+            polygons.append(each)
+        if position is None:
+            # On the way down to the first position, the nearest to it wins.
+            for attribute, text in each.items():
+                if attribute == "srsName":
+                    srs_name = text
+                elif attribute == "srsDimension":
+                    stated_dimension = text
+            position = each if name in POSITION_NAMES else None
+    if position is None:
         return None
-    dimension = 3 if inherited(position, "srsDimension") == "3" else 2
-    srs_name = inherited(position, "srsName")
-    if polygons := [rings(polygon, dimension, northing_first) for polygon in element.iter(*POLYGON_TAGS)]:
-        return wkb.multipolygon(polygons, dimension), srs_name
+    srs_name, dimension = srs_name or inherited(element, "srsName"), 3 if stated_dimension == "3" else 2
+    if polygons:
+        return wkb.multipolygon(rings_of(polygons, dimension, northing_first), dimension), srs_name
     numbers = numbers_in(element)
     if local_name(position.getparent().tag) != "Point" or len(numbers) != dimension:
         raise BadFeatureError("the geometry is neither a polygon nor a point")

@@ -11,9 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePath
-from typing import IO, Any
-
-from tqdm import tqdm
+from typing import IO
 
 from metraz.errors import MetrazError
 
@@ -34,6 +32,8 @@ class Member:
     # The other files of its archive by lower-case name, for a shapefile's companions.
     neighbours: dict[str, "Member"]
     path: Path | None = None
+    # Which part of its file this is, if the file was cut up.
+    piece: int = 0
 
     @property
     def file_name(self) -> str:
@@ -47,18 +47,6 @@ class Member:
     @property
     def first_mark(self) -> bytes:
         return self.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-
-    @contextmanager
-    def read_with_progress(self) -> Iterator[Any]:
-        bar: dict[str, Any] = {
-            "total": self.size,
-            "desc": self.file_name,
-            "leave": False,
-            "disable": None,
-            "delay": 0.5,
-        }
-        with self.open() as stream, tqdm.wrapattr(stream, "read", **bar) as counted:
-            yield counted
 
     @contextmanager
     def on_disk(self, suffix: str, companions: tuple[str, ...] = ()) -> Iterator[Path]:

@@ -82,21 +82,20 @@ def _text(fields: dict[str, Element], name: str) -> str | None:
     return values.text(fields[name].text) if name in fields else None
 
 
-def _record(ref: str, feature: Element, options: ReadOptions) -> Record:
-    fields = {local_name(child.tag): child for child in feature}
-
+def _record(ref: str, feature: Element, fields: dict[str, Element], options: ReadOptions) -> Record:
     def field(name: str) -> str | None:
         return _text(fields, name)
 
     match local_name(feature.tag):
         case "RCN_Transakcja":
-            if not (source_id := values.text(feature.findtext(".//{*}lokalnyId"))):
+            identity = {local_name(each.tag): each for each in [*feature.iter("{*}lokalnyId", "{*}wersjaId")][::-1]}
+            if not (source_id := _text(identity, "lokalnyId")):
                 raise BadFeatureError("the transaction has no lokalnyId")
             return Transaction(
                 ref,
                 source_id,
                 "gml",
-                version=values.version(feature.findtext(".//{*}wersjaId")),
+                version=values.version(_text(identity, "wersjaId")),
                 kind=rcn_codes.TRANSACTION_KIND.word(field("rodzajTransakcji")),
                 market=rcn_codes.MARKET.word(field("rodzajRynku")),
                 seller=rcn_codes.PARTY.word(field("stronaSprzedajaca")),
@@ -133,13 +132,14 @@ def read_rcn_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
 
     def read(feature: Element) -> Iterator[Record]:
         nonlocal unnamed
-        ref = gml_id(feature) or f"unnamed {(unnamed := unnamed + 1)}"
+        ref = gml_id(feature) or f"unnamed {member.piece}.{(unnamed := unnamed + 1)}"
         # A feature written inside its owner ends first. Leaving a link behind makes both forms alike.
         if (owner := feature.getparent()) is not None and local_name(owner.tag) in ROLES:
             owner.set(HREF, ref)
-        yield _record(ref, feature, options)
-        for child in feature:
-            if (role := ROLES.get(local_name(child.tag))) and (target := child.get(HREF)):
+        children = [(local_name(child.tag), child) for child in feature[:]]
+        yield _record(ref, feature, dict(children), options)
+        for name, child in children:
+            if (role := ROLES.get(name)) and (target := child.get(HREF)):
                 yield Link(ref, role, target.strip().lstrip("#"))
 
     return read_each(xml_stream.features(member, FEATURES), read, _name)

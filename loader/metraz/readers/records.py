@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from metraz.crs import horizontal_srid
 from metraz.errors import BadFeatureError, MetrazError
+from metraz.readers.members import Member
 
 
 class Footprint(NamedTuple):
@@ -128,6 +129,8 @@ class Reading(NamedTuple):
     records: Iterator[Record]
     # The register's flat tables spread one transaction over several files.
     links_across_files: bool = False
+    # The reader behind `records`, if it can as well be given the file a piece at a time.
+    read_piece: "XmlReader | None" = None
 
 
 class ReadOptions(NamedTuple):
@@ -144,6 +147,7 @@ class ReadOptions(NamedTuple):
         return srid
 
 
+XmlReader = Callable[[Member, ReadOptions], Iterator[Record]]
 Feature = TypeVar("Feature")
 
 
@@ -155,6 +159,6 @@ def read_each(
     """All of a feature's records, or its rejection."""
     for feature in features:
         try:
-            yield from list(read(feature))
+            yield from tuple(read(feature))
         except BadFeatureError as error:
             yield Rejected(name(feature), str(error))

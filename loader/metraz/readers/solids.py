@@ -19,7 +19,9 @@ MAX_HEIGHT_M = 1000
 def model(source_id: str, srid: int, lod: int, faces: list[Face], stated_height_m: float | None, **facts: Any) -> Model:
     # A face that is only a line holds nothing, and real models have them.
     faces = [
-        (kind, [ring for ring in rings if len(ring) >= 12]) for kind, rings in faces if rings and len(rings[0]) >= 12
+        (kind, rings if len(rings) == 1 else [ring for ring in rings if len(ring) >= 12])
+        for kind, rings in faces
+        if rings and len(rings[0]) >= 12
     ]
     if not faces:
         raise BadFeatureError("it has no surfaces")
@@ -27,12 +29,13 @@ def model(source_id: str, srid: int, lod: int, faces: list[Face], stated_height_
     if lod == 0:
         return Model(source_id, srid, surfaces, 0, None, None, stated_height_m, **facts)
 
-    levels = [set(rings[0][2::3]) for _, rings in faces]
-    all_levels = set().union(*levels)
-    ground = [face for face, (kind, _) in enumerate(faces) if kind == "G"]
+    levels = [rings[0][2::3] for _, rings in faces]
+    all_levels, kinds = set().union(*levels), "".join([kind for kind, _ in faces])
+    lowest = min(all_levels)
+    ground = [face for face, kind in enumerate(kinds) if kind == "G"] if "G" in kinds else []
     if not ground and len(all_levels) == 2:
-        ground = [face for face, z in enumerate(levels) if z == {min(all_levels)}]
-    height_m = max(all_levels) - min(min(levels[face]) for face in ground or range(len(faces)))
+        ground = [face for face, z in enumerate(levels) if z.count(lowest) == len(z)]
+    height_m = max(all_levels) - min([min(levels[face]) for face in ground], default=lowest)
     if height_m > MAX_HEIGHT_M:
         raise BadFeatureError(f"it is {height_m:,.0f} m high")
     return Model(
@@ -41,7 +44,7 @@ def model(source_id: str, srid: int, lod: int, faces: list[Face], stated_height_
         wkb.multipolygon([faces[face][1] for face in ground], 3) if ground else surfaces,
         min(lod, 2),
         surfaces,
-        "".join(kind for kind, _ in faces),
+        kinds,
         round(height_m, 3) or None,
         **facts,
     )

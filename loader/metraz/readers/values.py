@@ -12,6 +12,7 @@ from metraz.errors import BadFeatureError
 
 MISSING = {"", "-", "null", "none", "nan", "n/a", "na", "brak", "brak danych", "brak uprawnień", "b/d", "bd"}
 MAX_TEXT_LENGTH = 500
+COUNTY_CODE = re.compile(r"^(\d{3,4})$|^(\d{4})\d\d_\d\.|^ID-(\d{4})-|\.(\d{4})_+OT_|^(\d{4})_", re.IGNORECASE)
 
 
 def text(value: Any) -> str | None:
@@ -19,8 +20,10 @@ def text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    # PostgreSQL's text holds neither NUL nor half a surrogate pair.
-    cleaned = str(value).replace("\0", "").strip().encode(errors="replace").decode()
+    cleaned = str(value).strip()
+    if not cleaned.isprintable():
+        # PostgreSQL's text holds neither NUL nor half a surrogate pair.
+        cleaned = cleaned.replace("\0", "").strip().encode(errors="replace").decode()
     return None if cleaned.lower() in MISSING else cleaned[:MAX_TEXT_LENGTH]
 
 
@@ -58,7 +61,12 @@ def height_m(value: Any) -> float | None:
 
 def version(value: Any) -> datetime | None:
     """The clock time as written: formats add a zone to the same instant, or leave it out."""
-    digits = re.sub(r"\D", "", (text(value) or "")[:19])
+    return None if value is None else _version(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _version(written: str) -> datetime | None:
+    digits = re.sub(r"\D", "", written.strip()[:19])
     try:
         when = datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
     except ValueError:
@@ -84,9 +92,8 @@ def deed_date(value: Any) -> tuple[date | None, str | None]:
 
 def county(*names: Any) -> str | None:
     """The TERYT code in the first of these columns, ids or file names that holds one."""
-    pattern = r"^(\d{3,4})$|^(\d{4})\d\d_\d\.|^ID-(\d{4})-|\.(\d{4})_+OT_|^(\d{4})_"
     for name in names:
-        if found := re.search(pattern, text(name) or "", re.IGNORECASE):
+        if name is not None and (found := COUNTY_CODE.search(text(name) or "")):
             code = found[found.lastindex or 0].zfill(4)
             if int(code[:2]) in range(2, 33, 2):
                 return code

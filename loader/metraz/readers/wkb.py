@@ -2,8 +2,9 @@
 
 import struct
 from array import array
-from collections.abc import Iterable
 from typing import Any, TypeAlias
+
+from fastnumbers import try_array
 
 from metraz.errors import BadFeatureError
 
@@ -15,9 +16,10 @@ _COUNT = struct.Struct("<I").pack
 _Z = {2: 0, 3: 1000}
 
 
-def coordinates(values: Iterable[Any]) -> Ring:
+def coordinates(values: list[Any]) -> Ring:
+    numbers = array("d", bytes(8 * len(values)))
     try:
-        numbers = array("d", map(float, values))
+        try_array(values, numbers)
     except (ValueError, TypeError, OverflowError):
         raise BadFeatureError("a coordinate is not a number") from None
     if not abs(sum(numbers)) < 1e15:
@@ -46,11 +48,12 @@ def line(numbers: Ring) -> bytes:
 
 
 def multipolygon(polygons: list[list[Ring]], dimension: int) -> bytes:
-    parts = [_HEADER(1, 6 + _Z[dimension], len(polygons))]
+    kind = 3 + _Z[dimension]
+    parts: list[Any] = [_HEADER(1, kind + 3, len(polygons))]
     for rings in polygons:
-        parts.append(_HEADER(1, 3 + _Z[dimension], len(rings)))
+        parts.append(_HEADER(1, kind, len(rings)))
         for ring in rings:
             if len(ring) < 4 * dimension:
                 raise BadFeatureError("a ring has fewer than three corners")
-            parts += _COUNT(len(ring) // dimension), ring.tobytes()
+            parts += _COUNT(len(ring) // dimension), ring
     return b"".join(parts)

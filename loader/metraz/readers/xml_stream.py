@@ -1,7 +1,7 @@
 """Reads XML one feature at a time, in bounded memory, and never resolves an entity."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from lxml import etree
@@ -19,9 +19,14 @@ WRAPPERS = ("featureMember", "cityObjectMember", "appearanceMember", "member")
 HREF = "{http://www.w3.org/1999/xlink}href"
 
 
-@lru_cache(maxsize=4096)
-def local_name(tag: Any) -> str:
-    return str(tag).rpartition("}")[2]
+class _LocalNames(dict[Any, str]):
+    def __missing__(self, tag: Any) -> str:
+        name = str(tag).rpartition("}")[2]
+        return self.setdefault(tag, name) if len(self) < 4096 else name
+
+
+# Called for nearly every element, where a dictionary is three times as quick as a cached function.
+local_name: Callable[[Any], str] = _LocalNames().__getitem__
 
 
 def gml_id(element: Element) -> str | None:
@@ -38,12 +43,21 @@ def opening(member: Member) -> Element | None:
     return next((element for _, element in parser.read_events()), None)
 
 
+def _drop_features_before(last: Element, names: tuple[str, ...]) -> None:
+    """A feature that is still open, with `last` written inside it, keeps its own fields."""
+    lineage = [last, *last.iterancestors()][::-1]
+    for parent, child in pairwise(lineage):
+        if local_name(parent.tag) in names:
+            break
+        del parent[: parent.index(child)]
+
+
 def features(member: Member, names: tuple[str, ...]) -> Iterator[Element]:
-    """Each element is emptied when the next is asked for."""
+    """Each element is emptied soon after the next is asked for."""
     tags = [f"{{*}}{name}" for name in names + WRAPPERS]
     parser = etree.XMLPullParser(tag=tags, remove_blank_text=True, remove_comments=True, remove_pis=True, **SAFE)
     pending_bytes = 0
-    with member.read_with_progress() as stream:
+    with member.open() as stream:
         while True:
             chunk = stream.read(CHUNK_BYTES)
             try:
@@ -52,17 +66,17 @@ def features(member: Member, names: tuple[str, ...]) -> Iterator[Element]:
                 fault = "is not well-formed XML" if chunk else "ends early, so it was probably cut off"
                 raise MetrazError(f"{fault} ({error.msg})") from None
             pending_bytes += len(chunk)
-            for _, element in parser.read_events():
-                if element.getroottree().docinfo.internalDTD is not None:
-                    raise MetrazError("has a DOCTYPE, which no building or price data uses; it is refused")
-                is_feature = local_name(element.tag) in names
-                if is_feature:
-                    yield element
-                if is_feature or element.getparent() is element.getroottree().getroot():
-                    pending_bytes = 0
-                    element.clear()
-                    while element.getprevious() is not None:
-                        del element.getparent()[0]
+            ended = [element for _, element in parser.read_events()]
+            if ended and (tree := ended[0].getroottree()).docinfo.internalDTD is not None:
+                raise MetrazError("has a DOCTYPE, which no building or price data uses; it is refused")
+            found = [element for element in ended if local_name(element.tag) in names]
+            yield from found
+            if found or any(element.getparent() is tree.getroot() for element in ended):
+                pending_bytes = 0
+                last = ended[-1]
+                # lxml frees an element at once only if Python holds no part of it.
+                del found, ended
+                _drop_features_before(last, names)
             if pending_bytes > MAX_FEATURE_BYTES:
                 raise MetrazError(f"has a feature of over {MAX_FEATURE_BYTES >> 20} MB, which is the limit")
             if not chunk:

@@ -4,18 +4,21 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import USER_ERRORS, MetrazError, NotPublishedError, explain
-from metraz.pipeline.load import LoadOptions, LoadReport, load_path, record_failure
+from metraz.pipeline.load import Load, LoadOptions, LoadReport, load_together, record_failure
 from metraz.readers.members import files_in
 from metraz.sources import counties
 from metraz.sources.download import downloaded, without_secrets
 
 COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
 URL = re.compile(r"https?://", re.IGNORECASE)
+# What a load did, or in a few words why there was none, or why it failed.
+Outcome = LoadReport | str | Exception
 
 
 class Source(NamedTuple):
@@ -92,33 +95,61 @@ def _remember(db: Connection, source: Source, digest: str | None) -> None:
     )
 
 
-def refresh(db: Connection, source: Source, *, skip_unchanged: bool) -> LoadReport | str:
-    """What the load did, or in a few words why there was none."""
-    loaded_digest = value(db, "select content_digest from metraz.sources where location = %s", source.name)
-    attempted = False
-    try:
-        with on_disk(source.location) as path:
-            digest = _content_digest(path)
-            report: LoadReport | str = "unchanged since it was last loaded"
-            if not (skip_unchanged and digest == loaded_digest):
-                attempted = True
-                is_download = str(path) != source.location
+def _note_failure(db: Connection, source: Source, error: Exception) -> None:
+    # A mistyped path is forgotten. A county's part is retried by every reload.
+    if source.county and not _loaded_digest(db, source):
+        _remember(db, source, None)
+    db.execute("update metraz.sources set error = %s where location = %s", [explain(error), source.name])
+
+
+def _loaded_digest(db: Connection, source: Source) -> Any:
+    return value(db, "select content_digest from metraz.sources where location = %s", source.name)
+
+
+def _refresh_together(db: Connection, sources: list[Source], skip_unchanged: bool) -> dict[Source, Outcome]:
+    outcomes: dict[Source, Outcome] = {}
+    loads: dict[Source, Load] = {}
+    digests: dict[Source, str | None] = {}
+    with ExitStack() as held:
+        # In one order, so that two commands cannot each hold a download that the other waits for.
+        for source in sorted(sources, key=lambda source: source.name):
+            try:
+                path = held.enter_context(on_disk(source.location))
+                digests[source] = _content_digest(path)
+            except USER_ERRORS as error:
+                if isinstance(error, NotPublishedError) and source.county and not _loaded_digest(db, source):
+                    outcomes[source], digests[source] = "not published", None
+                else:
+                    record_failure(db, source.name, error)
+                    outcomes[source] = error
+                continue
+            if (skip_unchanged or source.county) and digests[source] == _loaded_digest(db, source):
+                outcomes[source] = "unchanged since it was last loaded"
+            else:
                 file_name = f"{source.name}/{path.name}" if source.county else source.name
-                report = load_path(db, path, source.options, source.name, file_name, may_be_empty=not is_download)
-    except USER_ERRORS as error:
-        if isinstance(error, NotPublishedError) and source.county and not loaded_digest:
-            _remember(db, source, None)
-            return "not published"
-        if not db.broken:
-            if not attempted:
-                record_failure(db, source.name, error)
-            # A mistyped path is forgotten. A county's part is retried by every reload.
-            if source.county and not loaded_digest:
-                _remember(db, source, None)
-            db.execute("update metraz.sources set error = %s where location = %s", [explain(error), source.name])
-        raise
-    _remember(db, source, digest)
-    return report
+                loads[source] = Load(path, source.name, file_name, source.options, str(path) == source.location)
+        if due := [source for source in sources if source in loads]:
+            try:
+                outcomes.update(zip(due, load_together(db, [loads[source] for source in due]), strict=True))
+            except USER_ERRORS as error:
+                if db.broken:
+                    raise
+                outcomes.update(dict.fromkeys(due, error))
+    for source in sources:
+        if isinstance(outcome := outcomes[source], Exception):
+            _note_failure(db, source, outcome)
+        else:
+            _remember(db, source, digests[source])
+    return outcomes
+
+
+def refresh(db: Connection, sources: list[Source], *, skip_unchanged: bool) -> Iterator[tuple[Source, Outcome]]:
+    """A county's parts are loaded together, and so are as many other sources at a time."""
+    for _, same_county in groupby(dict.fromkeys(sources), lambda source: source.county):
+        waiting = list(same_county)
+        for start in range(0, len(waiting), len(counties.TEMPLATES)):
+            outcomes = _refresh_together(db, together := waiting[start : start + len(counties.TEMPLATES)], skip_unchanged)
+            yield from ((source, outcomes[source]) for source in together)
 
 
 def names_of(argument: str) -> list[str]:
