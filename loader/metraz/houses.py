@@ -1,6 +1,5 @@
 """The house that a command is about: found by id, address or place, with all that is known of it."""
 
-import difflib
 import math
 import re
 from dataclasses import dataclass, replace
@@ -100,6 +99,8 @@ def _point(db: Connection, found: re.Match[str]) -> str:
 
 
 def _unknown(db: Connection, subject: str) -> MetrazError:
+    import difflib
+
     known = value(db, "select array(select * from metraz._names_like(%s))", subject)
     by_lower = {name.lower(): name for name in known}
     near = [by_lower[name] for name in difflib.get_close_matches(subject.lower(), by_lower, SUGGESTIONS, cutoff=0)]

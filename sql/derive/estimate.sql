@@ -20,12 +20,13 @@ with checked as (
     group by id / 10000
 )
 insert into estimated
-select e.id, round(e.area_m2::numeric, 2), round(e.low_m2::numeric, 2), round(e.high_m2::numeric, 2), e.basis, e.note
+select e.id, round(e.area_m2::numeric, 2), round(e.low_m2::numeric, 2), round(e.high_m2::numeric, 2), e.basis, e.note,
+       round(e.plain_m2::numeric, 2)
 from batches,
      _metraz_area_ranges(covered_m2, height_m, storeys, unknown, unknown, roof_type, height_error_m, lod2_area_m2,
                          _metraz_norm(null), 0.9) as r,
-     unnest(ids, r.estimate, r.low, r.high, basis, r.note) as e (id, area_m2, low_m2, high_m2, basis, note)
+     unnest(ids, r.estimate, r.low, r.high, basis, r.note, r.plain) as e (id, area_m2, low_m2, high_m2, basis, note, plain_m2)
 union all
-select id, null, null, null, null, why_no_house from checked where why_no_house is not null;
+select id, null, null, null, null, why_no_house, null from checked where why_no_house is not null;
 
 analyze estimated;

@@ -19,22 +19,22 @@ with stored as (
     insert into metraz.derived_buildings as old (
         key, source_id, footprint_id, own_footprint_id, model_id, kind, status, roof_type, eaves_m, pitch_deg, lod2_area_m2,
         stated_area_m2, covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2,
-        estimate_basis, note, county, geom)
+        estimate_basis, note, county, geom, plain_area_m2)
     select b.key, b.source_id, b.footprint_id, b.own_footprint_id, b.model_id, b.kind, b.status, m.roof_type,
            round(m.eaves_m::numeric, 2), round(m.pitch_deg::numeric, 1), round(m.lod2_area_m2::numeric, 2),
            b.stated_area_m2, round(b.covered_m2::numeric, 2), b.storeys, round(m.height_m::numeric, 2), b.height_source,
-           e.area_m2, e.low_m2, e.high_m2, e.basis, coalesce(b.why_no_house, e.note), b.county, b.geom
+           e.area_m2, e.low_m2, e.high_m2, e.basis, coalesce(b.why_no_house, e.note), b.county, b.geom, e.plain_m2
     from next_buildings as b join measured_buildings as m using (id) left join estimated as e using (id)
     order by b.id
     on conflict (key) do update
     set (source_id, footprint_id, own_footprint_id, model_id, kind, status, roof_type, eaves_m, pitch_deg, lod2_area_m2,
          stated_area_m2, covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2,
-         estimate_basis, note, county, geom)
+         estimate_basis, note, county, geom, plain_area_m2)
       = (excluded.source_id, excluded.footprint_id, excluded.own_footprint_id, excluded.model_id, excluded.kind,
          excluded.status, excluded.roof_type, excluded.eaves_m, excluded.pitch_deg, excluded.lod2_area_m2,
          excluded.stated_area_m2, excluded.covered_area_m2, excluded.storeys, excluded.height_m, excluded.height_source,
          excluded.model_area_m2, excluded.model_low_m2, excluded.model_high_m2, excluded.estimate_basis, excluded.note,
-         excluded.county, excluded.geom),
+         excluded.county, excluded.geom, excluded.plain_area_m2),
         height_reach_m = null
     -- A touched footprint counts even if only its cadastral ids changed, since sales are linked by those.
     -- Otherwise the rows are compared whole, as text, less the new row's own id.

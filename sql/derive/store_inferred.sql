@@ -1,6 +1,7 @@
 with stored as (
     update metraz.derived_buildings as b
-    set (model_area_m2, model_low_m2, model_high_m2, estimate_basis, note) = (e.area_m2, e.low_m2, e.high_m2, e.basis, e.note)
+    set (model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, plain_area_m2)
+      = (e.area_m2, e.low_m2, e.high_m2, e.basis, e.note, e.plain_m2)
     from estimated as e where e.id = b.id
     returning b.id, b.county
 ), sales as (

@@ -10,7 +10,7 @@ insert into metraz.derived_sales (
     id, transaction_id, building_id, cadastral_id, sold_on, price, vat, source_id, transaction_kind, market,
     property_right, town, street, house_number, plot_area_m2, other_buildings_m2, stated_area_m2, stated_area_source,
     covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note,
-    county, flags, geom, footprint, is_own, fabric_type)
+    county, flags, geom, footprint, is_own, plain_area_m2, fabric_type)
 select s.id, s.transaction_id, s.building_id, s.cadastral_id, s.sold_on, s.price,
        coalesce(s.own_vat, case when not s.shares_deed then s.total_vat end), s.source_id, s.transaction_kind, s.market,
        s.property_right, s.town, s.street, s.house_number, nullif(round(s.plot_area_m2::numeric, 1), 0),
@@ -25,7 +25,7 @@ select s.id, s.transaction_id, s.building_id, s.cadastral_id, s.sold_on, s.price
            case when s.doubtful_plot then 'doubtful_plot_area' end,
            case when s.was_rebuilt then 'rebuilt' end,
            case when s.is_duplicate then 'duplicate' end),
-       spot.geom, s.outline, s.origin = 'table',
+       spot.geom, s.outline, s.origin = 'table', e.plain_m2,
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
 from next_sales as s
 left join estimated as e using (id),

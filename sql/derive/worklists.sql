@@ -18,7 +18,7 @@ create temp table to_estimate (
     roof_type text, lod2_area_m2 float8, outline_source text, height_reach_m float8
 ) on commit drop;
 create temp table estimated (
-    id bigint, area_m2 float8, low_m2 float8, high_m2 float8, basis text, note text
+    id bigint, area_m2 float8, low_m2 float8, high_m2 float8, basis text, note text, plain_m2 float8
 ) on commit drop;
 create temp table local_estimates (
     is_sale boolean, id bigint, factor float8, low_m2 float8, high_m2 float8

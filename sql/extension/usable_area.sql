@@ -10,25 +10,20 @@ create or replace function _metraz_garage(garage_area float8, covered_m2 float8)
 immutable parallel safe
 return _metraz_between(garage_area, 'garage_area', 0, floor(covered_m2));
 
-create or replace function _metraz_house_area(
-    covered_m2 float8, perimeter_m float8, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text,
-    norm text
-) returns float8
-immutable parallel safe cost 5000
-return case when _metraz_why_no_house(covered_m2, perimeter_m, h, sn) is null
-    then _metraz_area(covered_m2, h, sn, knee_wall, _metraz_garage(garage_area, covered_m2), roof_type, norm)
-end;
-
+-- PL/pgSQL keeps its expressions ready from row to row, where a SQL function would set them up again for each.
 create or replace function _metraz_footprint_area(
     footprint geometry, h float8, sn float8, knee_wall float8, garage_area float8, roof_type text, norm text
 ) returns float8
-immutable parallel safe cost 5000
-return _metraz_house_area(
-    st_area(footprint), st_perimeter(footprint), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'),
-    _metraz_between(knee_wall, 'knee_wall', 0, 4), _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type),
-    _metraz_norm(norm));
+language plpgsql immutable parallel safe cost 5000 set search_path from current as $$
+declare
+    covered_m2 constant float8 := st_area(footprint);
+    perimeter_m constant float8 := st_perimeter(footprint);
+begin
+    return case when _metraz_why_no_house(covered_m2, perimeter_m, h, sn) is null
+        then _metraz_area(covered_m2, h, sn, knee_wall, _metraz_garage(garage_area, covered_m2), roof_type, norm)
+    end;
+end $$;
 
--- The first branch inlines into the caller's query, which a function of a computed footprint cannot.
 create or replace function estimate_usable_area(
     geom geometry,
     h float8 default null,
@@ -39,10 +34,9 @@ create or replace function estimate_usable_area(
     norm text default 'PN-ISO 9836:1997'
 ) returns float8
 immutable parallel safe
-return case when _metraz_is_footprint(geom)
-    then _metraz_footprint_area(geom, h, sn, knee_wall, garage_area, roof_type, norm)
-    else _metraz_footprint_area(_metraz_footprint(geom), h, sn, knee_wall, garage_area, roof_type, norm)
-end;
+return _metraz_footprint_area(
+    _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
+    _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type), _metraz_norm(norm));
 
 comment on function estimate_usable_area(geometry, float8, float8, float8, text, float8, text) is
 'Usable area in m² from the footprint, the ridge height h in metres above ground, and the storeys sn, an attic '
@@ -84,7 +78,7 @@ comment on function estimate_usable_areas(geometry[], float8[], float8[], text) 
 create or replace function _metraz_area_ranges(
     covered_m2 float8[], h float8[], sn float8[], knee_wall float8[], garage_area float8[], roof_type text[],
     h_error float8[], lod2_area_m2 float8[], norm text, confidence float8,
-    out low float8[], out estimate float8[], out high float8[], out note text[]
+    out low float8[], out estimate float8[], out high float8[], out note text[], out plain float8[]
 )
 language plpython3u immutable parallel safe cost 10000 as $$
 from metraz_core.area import describe_houses

@@ -11,22 +11,7 @@ select id, cadastral_id, geom, sold_on, price, plot_area_m2, usable_area_m2, usa
 from metraz.house_sales as s
 where false;
 
--- Squared distance between two houses, in steps that each move a price about equally. An estimated area
--- adds its variance, so of two sales that look alike, the surer ranks first.
-create or replace function metraz._dissimilarity(
-    sale metraz.house_sales, distance_m float8, usable_area_m2 float8, plot_area_m2 float8, storeys float8, on_date date,
-    fabric_type text
-) returns float8
-immutable parallel safe
-return sqrt(
-    (ln((sale).usable_area_m2 / usable_area_m2) ^ 2 + metraz._log_area_spread(sale) ^ 2) / 0.2 ^ 2
-    + case when (sale).estimate_basis = 'register footprint' then 1 else 0 end
-    + ln(1 + distance_m / 1000) ^ 2 / 0.6 ^ 2
-    + ((on_date - (sale).sold_on) / 730.0) ^ 2
-    + case when plot_area_m2 > 0 then coalesce(ln((sale).plot_area_m2 / plot_area_m2) ^ 2 / 0.7 ^ 2, 0.5) else 0 end
-    + coalesce(((sale).storeys - storeys) ^ 2 / 2, 0)
-    + case when fabric_type is null or (sale).fabric_type = fabric_type then 0 else 1 end);
-
+-- The settings keep one plan, which takes longer to make than to run, and hold it to a nearest-first index scan.
 create or replace function metraz.comparables(
     location geometry,
     usable_area_m2 float8,
@@ -50,7 +35,8 @@ create or replace function metraz.comparables(
     with_left_out boolean default false,
     same_fabric boolean default false
 ) returns setof metraz._comparable
-language plpgsql stable parallel safe rows 12 set search_path from current set jit = off as $$
+language plpgsql stable parallel safe rows 12 set search_path from current
+set jit = off set plan_cache_mode = force_generic_plan set enable_sort = off set enable_seqscan = off as $$
 #variable_conflict use_variable
 declare
     here constant geometry := st_pointonsurface(metraz._here(location));
@@ -61,6 +47,8 @@ declare
     restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
     restorable constant text[] := '{special terms, different right, other buildings, small plot, outlying price}';
     radii_m constant float8[] := '{500, 1000, 2000, 3000, 5000, 10000, 20000, 50000}';
+    market_radius_m constant float8 := least(greatest(max_distance_m, 50000), 1e7);
+    any_excluded constant boolean := exists (select from metraz.excluded_sales);
     wanted int;
 begin
     if usable_area_m2 = 0 then
@@ -89,57 +77,64 @@ begin
     max_distance_m := coalesce(max_distance_m, 50000);
     max_count := least(coalesce(max_count, 12), 100000);
     wanted := greatest(max_count, 12);
+    min_area_m2 := coalesce(min_area_m2, least(usable_area_m2, max_area_m2) / 2);
+    max_area_m2 := coalesce(max_area_m2, greatest(usable_area_m2, min_area_m2) * 2);
 
     return query
-    with judged as not materialized (
-        select s as sale, s.id, s.geom, s.sold_on, s.usable_area_m2 as area_m2,
-               metraz._net_price(s) as net_price,
-               restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
-        from metraz.house_sales as s
-    ), reasoned as not materialized (
+    -- Sales are judged once each, nearest first, and only as far out as the steps below read.
+    with nearest as materialized (
         -- A fault makes a sale no evidence of this market. A misfit only makes it unlike what was asked for.
-        select j.*, case
-            when j.sold_on > on_date and 'impossible_date' <> all ((sale).flags) then 'after the valuation date'
-            when j.geom <-> here < 100 and (st_dwithin(j.geom, own_outline, 0.5) or exists (
-                select from metraz.derived_sales as d where d.id = j.id and st_intersects(d.footprint, here))) then 'own sale'
-            when (sale).flags && '{no_date, impossible_date}' then 'no usable date'
-            when j.sold_on < sold_from then 'too old'
-            when (sale).flags && '{no_price, token_price}' or j.net_price <= 0 then 'no price of its own'
-            when j.area_m2 is null then 'no usable area'
-            when (sale).excluded_because is not null and not by_name then 'excluded by you'
-            when 'duplicate' = any ((sale).flags) then 'duplicate'
-            when (sale).market = 'primary' and market = 'secondary' and not by_name then 'primary market'
-            when (sale).market is distinct from 'primary' and market = 'primary' then 'secondary market'
-            when j.net_price is null then 'VAT not stated'
-            when by_name then null
-            when (sale).transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
-            when metraz._in_usufruct(sale) <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
+        select s.id, s.sold_on, s.usable_area_m2 as area_m2, s.distance_m, s.net_price, s.by_name, case
+            when s.sold_on > on_date and 'impossible_date' <> all (s.flags) then 'after the valuation date'
+            when s.distance_m < 100 and (st_dwithin(s.geom, own_outline, 0.5) or exists (
+                select from metraz.derived_sales as d where d.id = s.id and st_intersects(d.footprint, here) offset 0))
+            then 'own sale'
+            when s.flags && '{no_date, impossible_date}' then 'no usable date'
+            when s.sold_on < sold_from then 'too old'
+            when s.flags && '{no_price, token_price}' or s.net_price <= 0 then 'no price of its own'
+            when s.usable_area_m2 is null then 'no usable area'
+            when s.is_excluded and not s.by_name then 'excluded by you'
+            when 'duplicate' = any (s.flags) then 'duplicate'
+            when s.market = 'primary' and market = 'secondary' and not s.by_name then 'primary market'
+            when s.market is distinct from 'primary' and market = 'primary' then 'secondary market'
+            when s.net_price is null then 'VAT not stated'
+            when s.by_name then null
+            when s.transaction_kind <> 'open_market' and 'special terms' <> all (restored) then 'special terms'
+            when metraz._in_usufruct(s.property_right) <> (property_right = 'perpetual_usufruct') and property_right <> 'any'
              and 'different right' <> all (restored) then 'different right'
-            when (sale).other_buildings_m2 > greatest(70, (sale).covered_area_m2 / 2)
+            when s.other_buildings_m2 > greatest(70, s.covered_area_m2 / 2)
              and 'other buildings' <> all (restored) then 'other buildings'
-            when (sale).plot_area_m2 < 1.3 * (sale).covered_area_m2
-             and 'small plot' <> all (restored) then 'small plot'
+            when s.plot_area_m2 < 1.3 * s.covered_area_m2 and 'small plot' <> all (restored) then 'small plot'
         end as fault, case
-            when not st_intersects(j.geom, region) then 'outside the polygon'
-            when not allow_estimates and (sale).usable_area_source = 'estimate' then 'estimated area'
-            when by_name then null
-            when same_fabric and (sale).fabric_type is distinct from fabric then 'different fabric'
-            when j.area_m2 not between coalesce(min_area_m2, least(usable_area_m2, max_area_m2) / 2)
-                                   and coalesce(max_area_m2, greatest(usable_area_m2, min_area_m2) * 2) then 'area'
-            when coalesce((sale).plot_area_m2, -1) < min_plot_m2
-              or coalesce((sale).plot_area_m2, 'infinity') > max_plot_m2 then 'plot'
-            when coalesce((sale).storeys, -1) < min_storeys
-              or coalesce((sale).storeys, 'infinity') > max_storeys then 'storeys'
+            when not st_intersects(s.geom, region) then 'outside the polygon'
+            when not allow_estimates and s.usable_area_source = 'estimate' then 'estimated area'
+            when s.by_name then null
+            when same_fabric and s.fabric_type is distinct from fabric then 'different fabric'
+            when s.usable_area_m2 not between min_area_m2 and max_area_m2 then 'area'
+            when coalesce(s.plot_area_m2, -1) < min_plot_m2 or coalesce(s.plot_area_m2, 'infinity') > max_plot_m2 then 'plot'
+            when coalesce(s.storeys, -1) < min_storeys or coalesce(s.storeys, 'infinity') > max_storeys then 'storeys'
         end as misfit,
-        case when j.net_price > 0 then ln(j.net_price::float8 / j.area_m2) end as log_price
-        from judged as j
+        case when s.net_price > 0 then ln(s.net_price::float8 / s.usable_area_m2) end as log_price,
+        -- A distance in steps that each move a price about equally. An estimated area adds its variance, so of
+        -- two sales that look alike, the surer ranks first.
+        sqrt((ln(s.usable_area_m2 / usable_area_m2) ^ 2
+              + metraz._log_area_spread(s.usable_area_low_m2, s.usable_area_high_m2) ^ 2) / 0.2 ^ 2
+             + case when s.estimate_basis = 'register footprint' then 1 else 0 end
+             + ln(1 + s.distance_m / 1000) ^ 2 / 0.6 ^ 2
+             + ((on_date - s.sold_on) / 730::float8) ^ 2
+             + case when plot_area_m2 > 0 then coalesce(ln(s.plot_area_m2 / plot_area_m2) ^ 2 / 0.7 ^ 2, 0.5) else 0 end
+             + coalesce((s.storeys - storeys) ^ 2 / 2, 0)
+             + case when fabric is null or s.fabric_type = fabric then 0 else 1 end) as dissimilarity
+        from (select s.*, s.geom <-> here as distance_m, metraz._net_price(s.price, s.market, s.vat) as net_price,
+                     any_excluded and s.excluded_because is not null as is_excluded,
+                     restored <> '{}' and restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
+              from metraz.house_sales as s
+              where s.geom && st_expand(here, market_radius_m) and (with_left_out or s.sold_on between sold_from and on_date)
+              order by s.geom <-> here) as s
     ), local_market as materialized (
         -- Outliers and a trend can only be told among many sales, and must not change with a filter.
-        select r.log_price, ln(r.area_m2) as log_area, (r.sold_on - on_date) / 365.25::float8 as years
-        from reasoned as r
-        where r.fault is null and st_dwithin(r.geom, here, greatest(max_distance_m, 50000))
-        order by r.geom <-> here
-        limit 150
+        select n.log_price, ln(n.area_m2) as log_area, (n.sold_on - on_date) / 365.25::float8 as years
+        from nearest as n where n.fault is null and n.distance_m <= market_radius_m limit 150
     ), usual as materialized (
         select median, case when count(log_price) >= 4 then greatest(
                    ln(1.8), 2.5 * 1.4826 * percentile_cont(0.5) within group (order by abs(log_price - median))) end as reach
@@ -152,42 +147,41 @@ begin
               from local_market, usual where (abs(log_price - median) > reach) is not true) as s,
              metraz._trend(s.prices, s.years, s.areas) as t
     ), decided as not materialized (
-        select r.*, r.geom <-> here as distance_m, coalesce(r.fault, r.misfit, case
-            when abs(r.log_price - (select median from usual)) > (select reach from usual)
-             and not r.by_name and 'outlying price' <> all (restored) then 'outlying price' end) as reason
-        from reasoned as r
+        select n.*, coalesce(n.fault, n.misfit, case
+            when abs(n.log_price - (select median from usual)) > (select reach from usual)
+             and not n.by_name and 'outlying price' <> all (restored) then 'outlying price' end) as reason
+        from nearest as n
     ), search as materialized (
         select least(max_distance_m, case when reached = wanted then coalesce(
             (select min(radius_m) from unnest(radii_m) as radius_m where radius_m >= needed_m), needed_m) end) as radius_m
         from (select count(*) as reached, max(distance_m) as needed_m
-              from (select distance_m from decided
-                    where reason is null and st_dwithin(geom, here, max_distance_m)
-                    order by geom <-> here limit wanted) as nearest) as enough
-    ), listed as (
-        (select * from decided where reason is null and st_dwithin(geom, here, (select radius_m from search)))
-        union all
-        (select * from decided
-         where with_left_out and reason is not null and st_dwithin(geom, here, (select radius_m from search))
-         order by geom <-> here limit 1000)
+              from (select distance_m from decided where reason is null and distance_m <= max_distance_m limit wanted) as found
+             ) as enough
+    ), in_radius as materialized (
+        -- Only a limit stops the scan; a condition on the distance would read on to its end.
+        select *, count(reason) over (rows unbounded preceding) as left_out_so_far
+        from decided
+        limit (select count(*) from search, metraz.derived_sales as s
+               where s.geom && st_expand(here, least(radius_m, market_radius_m)) and s.geom <-> here <= radius_m
+                 and (with_left_out or s.sold_on between sold_from and on_date))
     ), ranked as (
         -- A sale restored by name is taken however unlike it is.
-        select *, row_number() over (order by reason is not null, not by_name, dissimilarity, distance_m, id) <= max_count
-                  and reason is null as is_taken
-        from listed, lateral (select case when reason is null then metraz._dissimilarity(
-            sale, distance_m, usable_area_m2, plot_area_m2, storeys, on_date, fabric) end as dissimilarity) as d
+        select id, distance_m, net_price, reason, case when reason is null then dissimilarity end as dissimilarity,
+               row_number() over (order by reason is not null, not by_name, dissimilarity, distance_m, id) <= max_count
+               and reason is null as is_taken
+        from in_radius where reason is null or (with_left_out and left_out_so_far <= 1000)
     )
-    select (sale).id, (sale).cadastral_id, (sale).geom, (sale).sold_on, (sale).price, (sale).plot_area_m2,
-           (sale).usable_area_m2, (sale).usable_area_low_m2, (sale).usable_area_high_m2, (sale).usable_area_source,
-           (sale).estimate_basis, (sale).price_per_m2, (sale).norm, (sale).covered_area_m2, (sale).storeys, (sale).height_m,
-           (sale).height_source, (sale).other_buildings_m2, (sale).transaction_kind, (sale).market, (sale).property_right,
-           (sale).vat, (sale).town, (sale).street, (sale).house_number, (sale).county, (sale).source_id, (sale).building_id,
-           (sale).flags, (sale).excluded_because, round(distance_m::numeric, 1)::float8, dissimilarity,
+    select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2, s.usable_area_m2, s.usable_area_low_m2,
+           s.usable_area_high_m2, s.usable_area_source, s.estimate_basis, s.price_per_m2, s.norm, s.covered_area_m2, s.storeys,
+           s.height_m, s.height_source, s.other_buildings_m2, s.transaction_kind, s.market, s.property_right, s.vat, s.town,
+           s.street, s.house_number, s.county, s.source_id, s.building_id, s.flags, s.excluded_because,
+           round(distance_m::numeric, 1)::float8, dissimilarity,
            coalesce(reason, case when not is_taken then 'less similar' end), net_price,
-           case when reason is null then round(net_price / (sale).usable_area_m2::numeric
-               * exp(trend.applied * (on_date - (sale).sold_on) / 365.25)::numeric, 2) end,
+           case when reason is null then round(net_price / s.usable_area_m2::numeric
+               * exp(trend.applied * (on_date - s.sold_on) / 365.25)::numeric, 2) end,
            search.radius_m, 100 * (exp(trend.slope) - 1), 100 * (exp(trend.low) - 1), 100 * (exp(trend.high) - 1),
-           trend.sales, (sale).fabric_type
-    from ranked, search, trend
+           trend.sales, s.fabric_type
+    from ranked, search, trend, lateral (select * from metraz.house_sales as s where s.id = ranked.id offset 0) as s
     where with_left_out or is_taken
     order by not is_taken, dissimilarity, distance_m, ranked.id;
 end $$;

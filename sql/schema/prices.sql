@@ -11,12 +11,13 @@ stable parallel safe
 begin atomic
     with newest as (
         select s.sold_on, st_x(s.geom) as x, st_y(s.geom) as y, ln(s.usable_area_m2) as log_area, ln(s.plot_area_m2),
-               metraz._years(s.sold_on), ln(metraz._net_price(s)::float8) as log_price, metraz._log_area_spread(s)
-        from metraz.house_sales as s
+               metraz._years(s.sold_on), ln(net_price::float8) as log_price,
+               metraz._log_area_spread(s.usable_area_low_m2, s.usable_area_high_m2)
+        from metraz.house_sales as s, lateral (select metraz._net_price(s.price, s.market, s.vat) as net_price) as net
         where coalesce(s.county, '') = _market_sales.county and s.geom is not null and s.usable_area_m2 > 0
-          and metraz._net_price(s) > 0 and not s.flags && '{no_date, impossible_date, token_price, duplicate}'
+          and net_price > 0 and not s.flags && '{no_date, impossible_date, token_price, duplicate}'
           and s.excluded_because is null and coalesce(s.transaction_kind, 'open_market') = 'open_market'
-          and metraz._in_usufruct(s) is not true
+          and metraz._in_usufruct(s.property_right) is not true
         order by s.sold_on desc, x, y, log_price, log_area
         limit 30000
     )

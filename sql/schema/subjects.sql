@@ -109,13 +109,13 @@ stable parallel safe
 begin atomic
     with ranked as (
         select 1 as rank, v.county, v.geom, v.covered_area_m2, v.storeys, v.height_m, v.height_source, d.model_area_m2,
-               v.usable_area_m2, v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis,
-               v.norm, v.note
+               d.plain_area_m2, v.usable_area_m2, v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source,
+               v.estimate_basis, v.norm, v.note
         from metraz.buildings as v join metraz.derived_buildings as d using (id) where id = _house_facts.building_id
         union all
         select 2, v.county, d.footprint, v.covered_area_m2, v.storeys, v.height_m, v.height_source, d.model_area_m2,
-               v.usable_area_m2, v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis,
-               v.norm, d.note
+               d.plain_area_m2, v.usable_area_m2, v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source,
+               v.estimate_basis, v.norm, d.note
         from metraz.house_sales as v join metraz.derived_sales as d using (id) where id = sale_id
     )
     select h.county, s.town, s.street, s.plot_area_m2, h.geom, h.covered_area_m2,
@@ -126,9 +126,7 @@ begin atomic
                 when h.storeys = (select storeys from metraz.source_footprints where id = b.own_footprint_id) then 'polygons'
                 when f.storeys is not null then dataset.kind when h.storeys is not null then 'model' end,
            h.height_m, h.height_source, b.height_reach_m, m.height_m, m.scan_year, b.roof_type, b.eaves_m, b.pitch_deg,
-           case when h.model_area_m2 is not null then
-               _metraz_area(h.covered_area_m2, h.height_m, h.storeys, null, null, _metraz_roof(b.roof_type), _metraz_norm(null)) end,
-           b.lod2_area_m2, h.model_area_m2,
+           h.plain_area_m2, b.lod2_area_m2, h.model_area_m2,
            case when h.usable_area_source = 'estimate' then nullif(h.usable_area_m2 / h.model_area_m2, 1) end,
            h.usable_area_m2, h.usable_area_low_m2, h.usable_area_high_m2, h.usable_area_source, h.estimate_basis, h.norm, h.note
     from (select * from ranked order by usable_area_m2 is null, rank limit 1) as h

@@ -1,12 +1,15 @@
 -- Replacing a function cannot change its arguments, so earlier forms are put out of the way first.
 
+drop function if exists metraz._market_sales(text);
+drop function if exists metraz._dissimilarity, metraz._net_price, metraz._in_usufruct, metraz._log_area_spread;
+
 do $$
 declare
     earlier regprocedure;
 begin
     for earlier in
         select oid from pg_proc
-        where pronamespace = 'metraz'::regnamespace and (proname, pronargs) in (('_dissimilarity', 6), ('comparables', 20), ('_earlier_comparables', 20))
+        where pronamespace = 'metraz'::regnamespace and (proname, pronargs) in (('comparables', 20), ('_earlier_comparables', 20))
     loop
         begin
             execute format('drop function %s', earlier);

@@ -121,7 +121,7 @@ def as_pgspot_reads_it(script):
     ("addition", "passes"), [("", True), ("create function f() returns int language sql as 'select g()'", False)]
 )
 def test_pgspot_finds_nothing_in_the_extension(tmp_path, addition, passes):
-    script = definitions.script("extension", *definitions.EXTENSION_TOPICS, "update").decode() + addition
+    script = definitions.script("extension", *definitions.UPDATE_TOPICS).decode() + addition
     (tmp_path / "metraz.sql").write_text(";\n".join(as_pgspot_reads_it(script)))
     pgspot = [Path(sys.executable).with_name("pgspot"), "--ignore-lang=plpython3u", tmp_path / "metraz.sql"]
     result = subprocess.run(pgspot, capture_output=True, text=True)

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fixtures import bdot10k, citygml, write
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from metraz.demo.town import generate_buildings
 from metraz_core.runtime import open_model
-from metraz_training.height_model import to_onnx
+from metraz_training.height_model import boost, to_onnx
 
 TOWN = generate_buildings(700, seed=3)
 MEASURED = [building for number, building in enumerate(TOWN) if number % 5]
@@ -24,14 +23,14 @@ def errors_m(metraz):
     return np.array([abs(row["height_m"] - truth[row["source_id"]]) for row in metraz.rows(HEIGHTS, "inferred")])
 
 
-def test_the_onnx_trees_predict_as_scikit_learn_does():
+def test_the_onnx_trees_predict_as_xgboost_does():
     random = np.random.default_rng(0)
     features = random.normal(size=(600, 4))
     target = features[:, 0] + np.abs(features[:, 1])
     features[::7, 1] = np.nan
-    trees = HistGradientBoostingRegressor(loss="absolute_error", max_iter=20).fit(features, target)
+    trees = boost(features := features.astype(np.float32).astype(float), target, 20, objective="reg:absoluteerror")
     assert open_model(to_onnx(trees, trees, 2))(features) == pytest.approx(
-        trees.predict(features)[:, None] * [1, 2], abs=1e-4
+        trees.inplace_predict(features)[:, None] * [1, 2], abs=1e-4
     )
 
 

@@ -16,6 +16,7 @@ CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
+UPDATE_TOPICS = ("superseded", *EXTENSION_TOPICS, "updated")
 EARLIER_VERSIONS = ("0.1.0",)
 SCHEMA_TOPICS = (
     "superseded",
@@ -52,12 +53,10 @@ def script(folder: str, *topics: str) -> bytes:
 def write_extension(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "metraz.control").write_text(CONTROL, encoding="utf-8")
-    functions = script("extension", *EXTENSION_TOPICS)
-    (folder / f"metraz--{metraz_core.__version__}.sql").write_bytes(functions)
+    version = metraz_core.__version__
+    (folder / f"metraz--{version}.sql").write_bytes(script("extension", *EXTENSION_TOPICS))
     for earlier in EARLIER_VERSIONS:
-        (folder / f"metraz--{earlier}--{metraz_core.__version__}.sql").write_bytes(
-            functions + script("extension", "update")
-        )
+        (folder / f"metraz--{earlier}--{version}.sql").write_bytes(script("extension", *UPDATE_TOPICS))
 
 
 def write_core(folder: Path) -> None:

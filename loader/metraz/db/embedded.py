@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from filelock import FileLock
-
 from metraz import settings
 from metraz.db import programs
 from metraz.errors import MetrazError
@@ -131,6 +129,8 @@ def _create() -> None:
 
 @contextmanager
 def _alone() -> Iterator[None]:
+    from filelock import FileLock
+
     settings.home_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(settings.home_dir() / "server.lock"):
         yield

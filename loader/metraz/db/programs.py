@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
-
 from metraz import settings
 from metraz.db import definitions
 from metraz.errors import MetrazError
@@ -33,6 +31,8 @@ def _once(folder: Path, install: Callable[[Path], None]) -> Path:
     """Conda packages hold their own path, so they are installed in place and marked when whole."""
     done = folder / ".complete"
     if not done.exists():
+        from filelock import FileLock
+
         with readable_by_all():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.parent / "install.lock"):

@@ -244,7 +244,7 @@ def _what_users_said(metadata: MetaData, srid: int) -> None:
 def _estimate() -> list[Column[Any]]:
     """The shipped models' own answer, before any stated area or local learning."""
     return [
-        *_optional(Double, "covered_area_m2 storeys height_m model_area_m2 model_low_m2 model_high_m2"),
+        *_optional(Double, "covered_area_m2 storeys height_m plain_area_m2 model_area_m2 model_low_m2 model_high_m2"),
         *_optional(Text, "county height_source estimate_basis note"),
     ]
 
