@@ -41,7 +41,7 @@ def large_county(folder: Path, size: int) -> None:
     (labels := folder / "districts.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     cost = metraz("fabric", "--labels", labels, "--source-crs", 2180)
     print(cost.output)
-    show(f"{size:,} generated buildings", ("seconds", "peak, MB"), [cost.cells()])
+    show(f"{size:,} generated buildings", ("time and memory",), [(cost,)])
 
 
 if __name__ == "__main__":

@@ -5,36 +5,43 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 from tabulate import tabulate
 
 from metraz.db import connection, embedded
-from metraz.demo.market import generate_sales
+from metraz.demo.market import SOLD_SHARE, generate_sales
 from metraz.demo.official_files import write_county
-from metraz.demo.town import COUNTY, generate_buildings
+from metraz.demo.town import CENTRE, COUNTY, Building, generate_buildings
 
 TODAY = date(2025, 12, 1)
-# A child's peak memory starts from its parent's, so a small process stands between us and the command.
-MEASURE = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(usage.ru_maxrss)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
+METRAZ = (sys.executable, "-m", "metraz")
 
 
 class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
+    """Memory is the peak of the command with its workers, and that of the server's own, less its shared buffers."""
 
-    def cells(self) -> tuple[str, str]:
-        return f"{self.seconds:.2f}", f"{self.peak_mb:.0f}"
+    seconds: float
+    client_mb: float
+    server_mb: float
+    output: str = ""
+    progress: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.{1 if self.seconds > 3 else 2}f} s, {self.client_mb:.0f} + {self.server_mb:.0f} MB"
+
+    def stages(self) -> dict[str, float]:
+        """From `--timings`."""
+        found: dict[str, float] = {}
+        for seconds, name in (line.split(" s  ") for line in self.progress.splitlines() if " s  " in line):
+            found[name] = found.get(name, 0) + float(seconds)
+        return found
 
 
 @contextmanager
@@ -52,27 +59,58 @@ def workspace() -> Iterator[Path]:
 
 def empty_database() -> None:
     connection.create_database(connection.MAIN_DATABASE, afresh=True)
-    connection.connect().close()
+    with connection.connect() as db:
+        db.execute("checkpoint")
 
 
-def timed(*command: object) -> Cost:
-    start = time.perf_counter()
-    result = subprocess.run(
-        [sys.executable, "-c", MEASURE, *map(str, command)], capture_output=True, text=True, check=False
-    )
-    if result.returncode:
-        raise RuntimeError(result.stderr)
-    return Cost(time.perf_counter() - start, int(result.stdout) / 1024)
+def _megabytes(root: int, size: Callable) -> float:
+    total = 0
+    with suppress(psutil.Error):
+        for process in (psutil.Process(root), *psutil.Process(root).children(recursive=True)):
+            with suppress(psutil.Error):
+                total += size(process.memory_info())
+    return total / 2**20
+
+
+def timed(*command: object, **options) -> Cost:
+    server = int((embedded.data_dir() / "postmaster.pid").read_text().split()[0])
+    client_mb = server_mb = 0.0
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as progress:
+        start = time.perf_counter()
+        child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=progress, **options)
+        sampled = start
+        while child.poll() is None:
+            time.sleep(0.005)
+            if time.perf_counter() > sampled + 0.25:
+                sampled = time.perf_counter()
+                client_mb = max(client_mb, _megabytes(child.pid, lambda memory: memory.rss))
+                server_mb = max(server_mb, _megabytes(server, lambda memory: memory.rss - memory.shared))
+        seconds = time.perf_counter() - start
+        texts = [(file.seek(0), file.read())[1] for file in (output, progress)]
+    if child.returncode:
+        raise RuntimeError(texts[1][-4000:])
+    return Cost(seconds, client_mb, server_mb, *texts)
 
 
 def metraz(*arguments: object) -> Cost:
-    return timed(sys.executable, "-m", "metraz", *arguments)
+    return timed(*METRAZ, *arguments)
 
 
-def generated_county(folder: Path, size: int, seed: int = 11) -> dict[str, Path]:
-    buildings = generate_buildings(size, seed)
-    return write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, TODAY))
+def generated_county(
+    folder: Path, size: int, seed: int = 11, county: str = COUNTY, centre: complex = CENTRE, sold_share: float = SOLD_SHARE
+) -> dict[str, Path]:
+    buildings = generate_buildings(size, seed, county, centre)
+    return write_county(folder, county, buildings, generate_sales(buildings, seed, TODAY, sold_share))
+
+
+def next_edition(folder: Path, county: str, buildings: list[Building]) -> Path:
+    """BDOT10k with every hundredth building a storey higher."""
+    edited = [replace(each, sources=each.sources & {"bdot10k"}) for each in buildings]
+    edited[::100] = [replace(each, recorded_storeys=3, version="2025-06-01") for each in edited[::100]]
+    (folder / "next").mkdir(exist_ok=True)
+    return write_county(folder / "next", county, edited, [])["bdot10k"]
 
 
 def show(title: str, headings: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
-    print(f"## {title}\n\n{tabulate(rows, headings, tablefmt='github', disable_numparse=True)}\n", flush=True)
+    table = tabulate([list(map(str, row)) for row in rows], headings, tablefmt="github", disable_numparse=True)
+    print(f"## {title}\n\n{table}\n", flush=True)

@@ -36,7 +36,7 @@ def main() -> None:
         for name, (render, features) in files.items():
             empty_database()
             cost = metraz("load", write_large(folder / "large.gml", render, features))
-            show(f"2 GB of {name}", ("seconds", "loader's peak, MB"), [cost.cells()])
+            show(f"2 GB of {name}", ("time and memory",), [(cost,)])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-import psycopg
+"""Our own errors. The readers' workers import this, and so it imports no database library."""
 
 
 class MetrazError(Exception):
@@ -15,19 +15,3 @@ class UnknownFormatError(MetrazError):
 
 class NotPublishedError(MetrazError):
     """The server has no such file, as with LoD2 for most of western Poland."""
-
-
-# What bad input, a full disk or a lost server raises. Anything else is a fault in Metraż, and shows its traceback.
-USER_ERRORS = (MetrazError, OSError, psycopg.Error)
-
-
-def explain(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
-        return "it was interrupted"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, psycopg.Error) and error.diag.message_primary:
-        return ". ".join(filter(None, (error.diag.message_primary, error.diag.message_hint)))
-    if isinstance(error, psycopg.OperationalError):
-        return f"the connection to the server failed: {str(error).splitlines()[0]}"
-    return str(error)

@@ -9,7 +9,7 @@ import psycopg
 from metraz import settings
 from metraz.db.connection import Connection, rows, value
 from metraz.db.versions import INSTALL
-from metraz.errors import explain
+from metraz.failures import explain
 
 # The latest load, if it was cut short, or failed on a source that never loaded. Other failures are in `sources`.
 UNMENDED_LOAD = """

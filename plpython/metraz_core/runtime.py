@@ -16,7 +16,7 @@ Model = Callable[[Floats], Floats]
 MODELS_DIR = Path(__file__).parent / "models"
 
 
-def _session(onnx: bytes) -> Any:
+def open_session(onnx: bytes) -> Any:
     # Must be set before the import, or newer wheels report usage to their maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -29,14 +29,14 @@ def _session(onnx: bytes) -> Any:
 
 def open_model(onnx: bytes) -> Model:
     """A function from a matrix with one row for each building to the model's output."""
-    session = _session(onnx)
+    session = open_session(onnx)
     return lambda features: session.run(["output"], {"features": features})[0]
 
 
 @cache
 def shipped_row_model(name: str, feature_count: int) -> Callable[..., float]:
     """For one building at a time. Its input and output stay bound, which saves a fifth of each run."""
-    session = _session((MODELS_DIR / f"{name}.onnx").read_bytes())
+    session = open_session((MODELS_DIR / f"{name}.onnx").read_bytes())
     features, output = np.zeros((1, feature_count)), np.zeros((1, 1))
     binding = session.io_binding()
     binding.bind_cpu_input("features", features)

@@ -39,17 +39,17 @@ select metraz._analyze_grown_tables();
 
 -- A user's own sale belongs to the market around it, and may be one that the register or another table has too.
 -- Of such twins we keep one with a stated area, then the user's, then the later loaded.
-with own as (
-    select s.*, t.dataset_id from metraz.derived_sales as s join metraz.source_transactions as t on t.id = s.transaction_id
-    where s.is_own
-), superseded as (
+with superseded as (
     select case when (own.stated_area_m2 is not null, true, own.id) > (twin.stated_area_m2 is not null, twin.is_own, twin.id)
                 then twin.id else own.id end as id
-    from own
-    join metraz.derived_sales as twin on st_dwithin(twin.geom, own.geom, 30) and twin.sold_on = own.sold_on
-         and st_dwithin(coalesce(twin.footprint, twin.geom), own.geom, 3)
-    join metraz.source_transactions as t on t.id = twin.transaction_id and t.dataset_id <> own.dataset_id
-), next as (
+    from metraz.derived_sales as own,
+         lateral (select * from metraz.derived_sales as twin
+                  where st_dwithin(twin.geom, own.geom, 30) and twin.sold_on = own.sold_on and twin.id <> own.id
+                    and st_dwithin(coalesce(twin.footprint, twin.geom), own.geom, 3) offset 0) as twin
+    -- As joins, the planner may put these first, and pair every transaction with every other.
+    where own.is_own and (select dataset_id from metraz.source_transactions where id = own.transaction_id)
+                      <> (select dataset_id from metraz.source_transactions where id = twin.transaction_id)
+), next as materialized (
     select s.id, s.county as old_county, s.id in (select id from superseded) as is_superseded,
            case when s.is_own and s.building_id is null and s.cadastral_id is null then (
                select near.county from metraz.derived_sales as near

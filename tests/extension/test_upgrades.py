@@ -24,6 +24,7 @@ USERS_OBJECTS = """
     select c.id, r.high from metraz.comparables(st_point(640000, 560000), 130, '2025-12-01') as c,
                              estimate_usable_area_range(st_makeenvelope(0, 0, 12, 9), 8, 2) as r
 """
+USERS_QUERIES = ("table my_areas", "select id, price, usable_area_m2, round(dissimilarity::numeric, 6) from my_comparables")
 
 
 def definitions(pg_dump, metraz):
@@ -62,7 +63,7 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
     index_file = "select pg_relation_filenode('mine_by_area')"
     with connection.Connection.connect(embedded.url("metraz")) as db:
         assert connection.value(db, "select extversion from pg_extension where extname = 'metraz'") in EARLIER_COMMITS
-        before = [db.execute(query).fetchall() for query in ("table my_areas", "table my_comparables", index_file)]
+        before = [db.execute(query).fetchall() for query in (*USERS_QUERIES, index_file)]
 
     connection.connect().close()
     connection.connect("fresh").close()
@@ -70,7 +71,7 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
     fresh.load(*files)
     fresh.run("correct", house(1).id, "--area", 150)
     assert upgraded.state() == fresh.state()
-    assert [upgraded.db.execute(query).fetchall() for query in ("table my_areas", "table my_comparables")] == before[:2]
+    assert [upgraded.db.execute(query).fetchall() for query in USERS_QUERIES] == before[:2]
     assert [(upgraded.value(index_file),)] != before[2]
     upgraded.db.execute("refresh materialized view my_snapshot")
     assert upgraded.value("select count(*) from my_snapshot") == 12

@@ -27,7 +27,7 @@ class _Commands(click.Group):
         except (BrokenPipeError, click.ClickException, click.exceptions.Exit):
             raise
         except Exception as error:
-            from metraz.errors import USER_ERRORS, explain
+            from metraz.failures import USER_ERRORS, explain
 
             if not isinstance(error, USER_ERRORS):
                 raise

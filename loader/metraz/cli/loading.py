@@ -54,7 +54,7 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
 
 def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: bool) -> bool:
     """Whether all went well. One source's failure does not stop the next."""
-    from metraz.errors import explain
+    from metraz.failures import explain
     from metraz.pipeline.derive import require_writer
     from metraz.sources.refresh import refresh
 
@@ -112,7 +112,7 @@ def load(
 @TIMINGS
 def reload(every: timedelta | None, force: bool) -> None:
     """Load again whichever earlier sources have changed."""
-    from metraz.errors import USER_ERRORS, explain
+    from metraz.failures import USER_ERRORS, explain
     from metraz.sources.refresh import recorded_sources
 
     def once() -> bool:

@@ -86,14 +86,19 @@ def _building_fields(buildings: Iterable[Building]) -> Iterator[tuple[str, str]]
         yield building.id, fields
 
 
-def _solid(building: Building, lod: int) -> str:
+def placed_faces(building: Building, lod: int) -> Iterator[tuple[str, list[tuple[float, float, float]]]]:
     median_m = building.eaves_m + MEDIAN_RISE[building.roof_type] * (building.ridge_m - building.eaves_m)
     shape = (building.eaves_m, building.ridge_m, building.roof_type) if lod == 2 else (median_m, median_m, "flat")
     turn = cmath.rect(1, building.angle_rad)
-    members, boundaries = [], []
-    for number, (kind, ring) in enumerate(house_faces(building.length_m, building.width_m, *shape)):
+    for kind, ring in house_faces(building.length_m, building.width_m, *shape):
         placed = ((building.centre + complex(x, y) * turn, GROUND_M + z) for x, y, z in ring.tolist())
-        points = [f"{point.real:.2f} {point.imag:.2f} {z:.2f}" for point, z in placed]
+        yield kind, [(point.real, point.imag, z) for point, z in placed]
+
+
+def _solid(building: Building, lod: int) -> str:
+    members, boundaries = [], []
+    for number, (kind, ring) in enumerate(placed_faces(building, lod)):
+        points = [f"{x:.2f} {y:.2f} {z:.2f}" for x, y, z in ring]
         name = f"ID-{building.id}_{kind}S_{number}_PG"
         if lod == 1:
             polygon = _polygon(f"<gml:posList>{' '.join(points)}</gml:posList>", f'gml:id="{name}"')
@@ -104,7 +109,8 @@ def _solid(building: Building, lod: int) -> str:
         )
         members.append(f'<gml:surfaceMember xlink:href="#{name}"/>\n')
         boundaries.append(
-            f"<bldg:boundedBy><bldg:{SURFACES[kind]}><bldg:lod2MultiSurface><gml:MultiSurface><gml:surfaceMember>{polygon}"
+            f'<bldg:boundedBy><bldg:{SURFACES[kind]} gml:id="{name.removesuffix("_PG")}">'
+            f"<bldg:lod2MultiSurface><gml:MultiSurface><gml:surfaceMember>{polygon}"
             f"</gml:surfaceMember></gml:MultiSurface></bldg:lod2MultiSurface></bldg:{SURFACES[kind]}></bldg:boundedBy>\n"
         )
     return (

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from metraz.db.connection import Connection, value
-from metraz.errors import USER_ERRORS, MetrazError, explain
+from metraz.errors import MetrazError
+from metraz.failures import USER_ERRORS, explain
 from metraz.readers.map_layers import CARRIAGEWAYS, RAIL_AND_WATER, ROADS, Barrier, read_barriers
 from metraz.readers.records import ReadOptions
 from metraz.sources import refresh

@@ -17,6 +17,7 @@ from metraz.pipeline.timing import stage
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
+HEIGHTS_AHEAD = "select from touched where not is_footprint or exists (table metraz.height_models) offset %s limit 1"
 WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
 
 
@@ -52,7 +53,7 @@ def deriving(db: Connection) -> Iterator[None]:
         if db.execute(WORK).rowcount:
             with ThreadPoolExecutor(1) as beside:
                 # These take over a second, which passes while the server links.
-                if db.execute("select from touched offset %s limit 1", [FEWEST_MEASURED]).rowcount:
+                if db.execute(HEIGHTS_AHEAD, [FEWEST_MEASURED]).rowcount:
                     beside.map(import_module, ("metraz_training.height_model", "xgboost"))
                 _derive_buildings(db)
             _derive_from_buildings(db)

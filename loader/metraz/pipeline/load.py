@@ -12,7 +12,8 @@ import psycopg
 from metraz import crs
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import USER_ERRORS, MetrazError, explain
+from metraz.errors import MetrazError
+from metraz.failures import USER_ERRORS, explain
 from metraz.pipeline.ahead import read_ahead
 from metraz.pipeline.derive import WRITER_LOCK, deriving, dropping_temporary_tables
 from metraz.pipeline.reading import Message, read_source

@@ -17,7 +17,7 @@ from metraz.readers.records import ReadOptions, Record, XmlReader
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 16 << 20
 # Below this, starting the workers takes longer than reading.
-SHARED_FROM_BYTES = 12 << 20
+SHARED_FROM_BYTES = 20 << 20
 MOST_WORKERS = 6
 
 

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from metraz import settings
 from metraz.errors import MetrazError, NotPublishedError
+from metraz.sources.secrets import without_secrets
 from metraz_core import __version__
 
 RETRY_WAITS_S = (0.5, 1, 2, 4, 8)
@@ -25,11 +26,6 @@ TIMEOUT_S = 60
 # The largest published file, a voivodeship's buildings, is about a tenth of this.
 MAX_DOWNLOAD_BYTES = 20 << 30
 PASSING_FAILURES = (408, 429, 500, 502, 503, 504)
-
-
-def without_secrets(url: str) -> str:
-    url = re.sub(r"(?<=://)([^/@]*|[^/@]*:[^?]*)@([^/]*@)?", "***@", url, count=1)
-    return re.sub(r"(?i)([?&][\w-]*(pass|pwd|token|key|secret|sig)[\w-]*=)[^&]*", r"\1***", url)
 
 
 class _TryAgainError(Exception):

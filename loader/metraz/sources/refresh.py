@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import USER_ERRORS, MetrazError, NotPublishedError, explain
+from metraz.errors import MetrazError, NotPublishedError
+from metraz.failures import USER_ERRORS, explain
 from metraz.pipeline.load import Load, LoadOptions, LoadReport, load_together, record_failure
 from metraz.readers.members import files_in
 from metraz.sources import counties
-from metraz.sources.download import downloaded, without_secrets
+from metraz.sources.secrets import without_secrets
 
 COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
 URL = re.compile(r"https?://", re.IGNORECASE)
@@ -61,6 +62,8 @@ def on_disk(location: str) -> Iterator[Path]:
     if not part and not URL.match(location):
         yield Path(location)
         return
+    from metraz.sources.download import downloaded
+
     urls = counties.addresses(*part.groups()) if part else [location]
     with ExitStack() as held:
         for url in urls:
