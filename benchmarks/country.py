@@ -7,10 +7,11 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from statistics import quantiles
+from statistics import mean, quantiles
 
 import queries
 from harness import TODAY, metraz, next_edition, show, workspace
@@ -24,6 +25,7 @@ from metraz.sources.counties import counties
 POLAND_BUILDINGS = 16_400_000
 # Over twice the real share, so that three million buildings bring a million house sales.
 SOLD_SHARE = 0.5
+ENDS = 10
 CLIENTS, CLIENT_SECONDS, RELOADED = 16, 25, 8
 CLIENT_SCRIPT = f"""
 \\set id random(1, :last)
@@ -34,48 +36,55 @@ select c.* from (select geom from metraz.house_sales where id >= :id order by id
 
 def buildings_of(number: int, size: int) -> tuple[str, list]:
     code = sorted(counties())[number]
-    return code, generate_buildings(size, number, code, complex(300_000 + number % 20 * 20_000, 250_000 + number // 20 * 20_000))
-
-
-def write_files(folder: Path, number: int, size: int) -> list[Path]:
-    """As in Poland, only some counties have LoD2: here every third, the first and the hundredth among them."""
-    code, buildings = buildings_of(number, size)
-    if number % 3:
-        buildings = [replace(each, sources=each.sources - {"lod2"}) for each in buildings]
-    (folder / code).mkdir()
-    files = write_county(folder / code, code, buildings, generate_sales(buildings, number, TODAY, SOLD_SHARE))
-    return [path for kind, path in files.items() if kind != "lod2" or not number % 3]
-
-
-def load_counties(folder: Path, count: int, size: int) -> None:
-    seconds = []
-    # The next county is written on whatever the load leaves idle.
-    with ProcessPoolExecutor(1, initializer=os.nice, initargs=(19,)) as writer:
-        files = write_files(folder, 0, size)
-        for number in range(count):
-            # The ends are timed alone, since they are compared.
-            is_end = number in (0, count - 1)
-            following = None if is_end else writer.submit(write_files, folder, number + 1, size)
-            cost = metraz("load", "--timings", *files)
-            seconds.append(cost.seconds)
-            print(f"County {number + 1}: {cost}", *[cost.stages()] * is_end, file=sys.stderr, flush=True)
-            shutil.rmtree(files[0].parent)
-            if number + 1 < count:
-                files = following.result() if following else write_files(folder, number + 1, size)
-    with connection.connect() as db:
-        buildings = connection.value(db, "select count(*) from metraz.buildings")
-        gigabytes = connection.value(db, "select pg_database_size(current_database())") / 1e9
-    scale, tenth = POLAND_BUILDINGS / buildings, max(count // 10, 1)
-    show(
-        f"{buildings:,} buildings in {count} counties",
-        ("", "measured", "Poland, extrapolated"),
-        [
-            ("loading", f"{sum(seconds) / 60:.0f} min, {buildings / sum(seconds):,.0f} a second", f"{scale * sum(seconds) / 3600:.1f} h"),
-            ("on disk", f"{gigabytes:.1f} GB", f"{scale * gigabytes:.0f} GB"),
-            ("first county; last", f"{seconds[0]:.1f} s; {seconds[-1]:.1f} s", ""),
-            (f"mean of the first {tenth}; last", f"{sum(seconds[:tenth]) / tenth:.1f} s; {sum(seconds[-tenth:]) / tenth:.1f} s", ""),
-        ],
+    return code, generate_buildings(
+        size, number, code, complex(300_000 + number % 20 * 20_000, 250_000 + number // 20 * 20_000)
     )
+
+
+def write_files(folder: Path, number: int, count: int, size: int) -> list[Path]:
+    """To keep within the hour, only the first and last ten have 3D models. As in Poland, a third of those have LoD2."""
+    code, buildings = buildings_of(number, size)
+    lacks = {"lod1", "lod2"} if ENDS <= number < count - ENDS else {"lod2"} if number % 3 else set()
+    buildings = [replace(each, sources=each.sources - lacks) for each in buildings]
+    (folder / code).mkdir(exist_ok=True)
+    files = write_county(folder / code, code, buildings, generate_sales(buildings, number, TODAY, SOLD_SHARE))
+    return [path for kind, path in files.items() if kind not in lacks]
+
+
+def database_gb() -> float:
+    with connection.connect() as db:
+        return connection.value(db, "select pg_database_size(current_database())") / 1e9
+
+
+def load_counties(folder: Path, numbers: range, size: int) -> Iterator[tuple[float, float]]:
+    """Each county's time, and the gigabytes that it added."""
+    # The next county is written on whatever the load leaves idle, except beside the two that are compared.
+    with ProcessPoolExecutor(1, initializer=os.nice, initargs=(19,)) as writer:
+        following = None
+        for number in numbers:
+            files = following.result() if following else write_files(folder, number, numbers.stop, size)
+            is_alone = number in (0, numbers[-1])
+            following = None if is_alone else writer.submit(write_files, folder, number + 1, numbers.stop, size)
+            before_gb, cost = database_gb(), metraz("load", "--timings", *files)
+            added_gb = database_gb() - before_gb
+            print(f"County {number + 1}: {cost}, {added_gb:.3f} GB", *[cost.stages()] * is_alone, file=sys.stderr)
+            shutil.rmtree(files[0].parent)
+            yield cost.seconds, added_gb
+
+
+def show_loading(costs: list[tuple[float, float]], size: int) -> None:
+    seconds, added_gb = zip(*costs, strict=True)
+    scale = POLAND_BUILDINGS / size
+    rows = [
+        ("all counties", f"{sum(seconds) / 60:.0f} min, {database_gb():.1f} GB"),
+        ("first county; last", f"{seconds[0]:.1f} s; {seconds[-1]:.1f} s"),
+        ("mean of the first ten; last ten", f"{mean(seconds[:ENDS]):.1f} s; {mean(seconds[-ENDS:]):.1f} s"),
+        (
+            "Poland, extrapolated from the last ten",
+            f"{scale * mean(seconds[-ENDS:]) / 3600:.1f} h, {scale * mean(added_gb[-ENDS:]):.0f} GB",
+        ),
+    ]
+    show(f"{len(costs)} counties of {size:,} buildings", ("", ""), rows)
 
 
 def clients_during_reloads(folder: Path, editions: list[Path], pause_ms: int) -> tuple[str, ...]:
@@ -102,16 +111,20 @@ def clients_during_reloads(folder: Path, editions: list[Path], pause_ms: int) ->
 
 def main(count: int = 100, size: int = 30_500) -> None:
     with workspace() as folder:
-        load_counties(folder, count, size)
-        with connection.connect() as db:
-            queries.comparables(db)
-            subject = connection.value(db, "select source_id from metraz.buildings where kind = 'house' limit 1")
-        commands = (("estimate", subject), ("comparables", subject, "--date", TODAY), ("status",))
-        show("Commands", ("", ""), [(each[0], sorted(metraz(*each) for _ in range(3))[1]) for each in commands])
-        editions = [next_edition(folder, *buildings_of(number, size)) for number in range(min(RELOADED, count))]
-        rows = [clients_during_reloads(folder, editions, pause_ms) for pause_ms in (0, 200)]
-        headings = (f"{CLIENTS} clients", "queries a second", "median", "95th", "99th percentile", "a 1% reload")
-        show("`comparables` during reloads", headings, rows)
+        show_loading(list(load_counties(folder, range(count), size)), size)
+        query(folder, count, size)
+
+
+def query(folder: Path, count: int, size: int) -> None:
+    with connection.connect() as db:
+        queries.comparables(db)
+        subject = connection.value(db, "select source_id from metraz.buildings where kind = 'house' limit 1")
+    commands = (("estimate", subject), ("comparables", subject, "--date", TODAY), ("status",))
+    show("Commands", ("", ""), [(each[0], sorted(metraz(*each) for _ in range(3))[1]) for each in commands])
+    editions = [next_edition(folder, *buildings_of(number, size)) for number in range(min(RELOADED, count))]
+    rows = [clients_during_reloads(folder, editions, pause_ms) for pause_ms in (0, 200)]
+    headings = (f"{CLIENTS} clients", "queries a second", "median", "95th", "99th percentile", "a 1% reload")
+    show("`comparables` during reloads", headings, rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,16 @@ def costs_of(folder: Path, size: int, files: dict[str, Path]) -> dict[str, Cost]
     commands = {
         "`estimate`": ("estimate", subject),
         "`comparables`": ("comparables", subject, "--date", TODAY),
-        "`value`, HTML and XLSX": ("value", subject, "--date", TODAY, "--out", folder / "r.html", "--out", folder / "r.xlsx"),
+        "`value`, HTML and XLSX": (
+            "value",
+            subject,
+            "--date",
+            TODAY,
+            "--out",
+            folder / "r.html",
+            "--out",
+            folder / "r.xlsx",
+        ),
     }
     return costs | {name: sorted(metraz(*command) for _ in range(5))[2] for name, command in commands.items()}
 

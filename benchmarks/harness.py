@@ -97,7 +97,12 @@ def metraz(*arguments: object) -> Cost:
 
 
 def generated_county(
-    folder: Path, size: int, seed: int = 11, county: str = COUNTY, centre: complex = CENTRE, sold_share: float = SOLD_SHARE
+    folder: Path,
+    size: int,
+    seed: int = 11,
+    county: str = COUNTY,
+    centre: complex = CENTRE,
+    sold_share: float = SOLD_SHARE,
 ) -> dict[str, Path]:
     buildings = generate_buildings(size, seed, county, centre)
     return write_county(folder, county, buildings, generate_sales(buildings, seed, TODAY, sold_share))

@@ -60,7 +60,7 @@ def ogr(kind: str, path: Path, processes: int, expected: tuple) -> Cost:
 
 
 def floors(kind: str, path: Path, db: connection.Connection) -> tuple[str, str]:
-    """Unzipping and parsing with nothing read, on one core; and filling our table, with its indexes, from ready rows."""
+    """Unzipping and parsing with nothing read, on one core; and filling our indexed table from ready rows."""
     start = time.perf_counter()
     for member in walk(path, ""):
         if kind != "bdot10k" or "OT_BUBD_A" in member.name:
@@ -96,7 +96,14 @@ def write_cityjson_sequence(path: Path, size: int) -> None:
         for building in (each for each in generate_buildings(size, 11) if "lod2" in each.sources):
             faces, vertices = list(placed_faces(building, 2)), {}
             rings = [
-                [[vertices.setdefault((round(x * 100), round(y * 100), round((z - GROUND_M) * 100)), len(vertices)) for x, y, z in ring[:-1]]]
+                [
+                    [
+                        vertices.setdefault(
+                            (round(x * 100), round(y * 100), round((z - GROUND_M) * 100)), len(vertices)
+                        )
+                        for x, y, z in ring[:-1]
+                    ]
+                ]
                 for _, ring in faces
             ]
             semantics = {"surfaces": [{"type": kinds[kind]} for kind, _ in faces], "values": [list(range(len(faces)))]}

@@ -9,11 +9,13 @@ from harness import TODAY, show
 from metraz.db.connection import Connection, value
 
 PLAIN_PLPYTHON = """
-create or replace function pg_temp.plain(covered_m2 float8, h float8, sn float8) returns float8 language plpython3u as $$
+create or replace function pg_temp.plain(covered_m2 float8, h float8, sn float8) returns float8
+language plpython3u as $$
 if "session" not in SD:
     import numpy
     from metraz_core import runtime
-    SD["session"], SD["array"] = runtime.open_session((runtime.MODELS_DIR / "usable_area.onnx").read_bytes()), numpy.array
+    SD["session"] = runtime.open_session((runtime.MODELS_DIR / "usable_area.onnx").read_bytes())
+    SD["array"] = numpy.array
 row = SD["array"]([[covered_m2, h, sn, None, None, None, 1.9]], dtype=float)
 return SD["session"].run(None, {"features": row})[0].item()
 $$"""
@@ -24,7 +26,7 @@ ESTIMATES = {
         select sum(area) from (select unnest(array_agg(id)), unnest(estimate_usable_areas(array_agg(geom), array_agg(h),
                                       array_agg(sn))) as area from houses group by id / 10000) as each""",
 }
-# Each does the work and keeps the stored answer, which local learning has since moved, so that the results can be compared.
+# Each does the work but keeps the stored area, which local learning has moved, so that the answers can be compared.
 AS_IT_GOES = {
     "estimating each area as it goes": "estimate_usable_area(d.footprint, d.height_m, d.storeys)",
     "estimating each area and its interval": "(estimate_usable_area_range(d.footprint, d.height_m, d.storeys)).low",
@@ -38,7 +40,8 @@ def estimates(db: Connection, count: int = 1_000_000) -> None:
         create table houses as
         with real as materialized (select geom, height_m as h, storeys as sn from metraz.buildings
                                    where kind = 'house' and usable_area_m2 is not null and height_m < 20 limit {count})
-        select row_number() over () as id, real.* from real, generate_series(1, {count} / (select count(*) from real) + 1)
+        select row_number() over () as id, real.*
+        from real, generate_series(1, {count} / (select count(*) from real) + 1)
         limit {count}""")
     db.execute(PLAIN_PLPYTHON)
     db.execute("vacuum analyze houses")
@@ -63,20 +66,27 @@ def _answers(db: Connection, query: str, places: list[str]) -> tuple[list, list[
 
 
 def comparables(db: Connection) -> None:
-    places = value(db, "select array(select geom::text from metraz.house_sales order by md5(id::text) limit %s)", SUBJECTS)
+    places = value(
+        db, "select array(select geom::text from metraz.house_sales order by md5(id::text) limit %s)", SUBJECTS
+    )
     ours = value(db, "select pg_get_functiondef('metraz.comparables'::regproc)")
     scan = "from metraz.house_sales as s\n              where "
     assert ours.count(scan) == 1
     expected, seconds = _answers(db, "select * from metraz.comparables(%s, 140, %s)", places)
     found = {"`comparables`": seconds}
     for name, call in AS_IT_GOES.items():
-        work = f"(s.usable_area_source <> 'estimate' or (select {call} from metraz.derived_sales as d where d.id = s.id) is distinct from 0) is not false and "
+        estimate = f"(select {call} from metraz.derived_sales as d where d.id = s.id)"
+        work = f"(s.usable_area_source <> 'estimate' or {estimate} is distinct from 0) is not false and "
         db.execute(ours.replace("metraz.comparables", "pg_temp.comparables").replace(scan, scan + work).encode())
         answers, found[name] = _answers(db, "select * from pg_temp.comparables(%s, 140, %s)", places)
         assert answers == expected
     _, priced = _answers(db, "select * from metraz.estimate_price(%s, 140, 700, %s)", places)
     rows = [
-        (name, *(f"{1000 * quantiles(each, n=20)[place]:.1f} ms" for place in (9, 18)), f"{sum(each) / sum(seconds):.1f}×" * (name in AS_IT_GOES))
+        (
+            name,
+            *(f"{1000 * quantiles(each, n=20)[place]:.1f} ms" for place in (9, 18)),
+            f"{sum(each) / sum(seconds):.1f}×" * (name in AS_IT_GOES),
+        )
         for name, each in (found | {"`estimate_price`": priced}).items()
     ]
     count = value(db, "select count(*) from metraz.house_sales")

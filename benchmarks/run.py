@@ -35,14 +35,20 @@ def main() -> None:
         if "loading" in asked.parts:
             print(subprocess.check_output(["ogr2ogr", "--version"], text=True))
             if asked.data.is_dir():
-                rows = [loading.side_by_side(name, kind, asked.data / file) for name, (kind, file) in REAL_FILES.items()]
+                rows = [
+                    loading.side_by_side(name, kind, asked.data / file) for name, (kind, file) in REAL_FILES.items()
+                ]
                 show("Real files", loading.HEADINGS, rows)
             loading.beside_cjdb(folder, asked.sizes[0])
         for size in asked.sizes:
             files = generated_county(folder, size)
             # The sizes between serve the whole load alone.
             if "loading" in asked.parts and size in (asked.sizes[0], asked.sizes[-1]):
-                show(f"{size:,} buildings", loading.HEADINGS, [loading.side_by_side(kind, kind, path) for kind, path in files.items()])
+                show(
+                    f"{size:,} buildings",
+                    loading.HEADINGS,
+                    [loading.side_by_side(kind, kind, path) for kind, path in files.items()],
+                )
             if {"county", "queries"} & set(asked.parts):
                 costs[size] = county.costs_of(folder, size, files)
         if "county" in asked.parts:

@@ -31,8 +31,6 @@ class AreaRange(NamedTuple):
     estimate_m2: list[float]
     high_m2: list[float]
     note: list[str | None]
-    # Before LoD2 floors or a guessed height have had their say.
-    plain_m2: list[float]
 
 
 def normal_quantile(confidence: float) -> float:
@@ -90,7 +88,7 @@ def usable_area_range(
     model: Model | None = None,
     spreads: dict[str, float] | None = None,
 ) -> AreaRange:
-    estimate = plain = usable_area_m2(houses, norm, model)
+    estimate = usable_area_m2(houses, norm, model)
     if lod2_area_m2 is not None:
         estimate = _blended_with_lod2(estimate, houses, np.array(lod2_area_m2, dtype=float), norm)
     error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
@@ -108,5 +106,4 @@ def usable_area_range(
         estimate.tolist(),
         (estimate * reach.max(axis=0)).tolist(),
         [NOTES[reading] for reading in reach.argmax(axis=0).tolist()],
-        plain.tolist(),
     )

@@ -25,7 +25,9 @@ select e.id, round(e.area_m2::numeric, 2), round(e.low_m2::numeric, 2), round(e.
 from batches,
      _metraz_area_ranges(covered_m2, height_m, storeys, unknown, unknown, roof_type, height_error_m, lod2_area_m2,
                          _metraz_norm(null), 0.9) as r,
-     unnest(ids, r.estimate, r.low, r.high, basis, r.note, r.plain) as e (id, area_m2, low_m2, high_m2, basis, note, plain_m2)
+     unnest(ids, r.estimate, r.low, r.high, basis, r.note,
+            _metraz_areas(covered_m2, height_m, storeys, roof_type, _metraz_norm(null)))
+         as e (id, area_m2, low_m2, high_m2, basis, note, plain_m2)
 union all
 select id, null, null, null, null, why_no_house, null from checked where why_no_house is not null;
 

@@ -47,7 +47,8 @@ analyze changed_buildings;
 
 -- A county's inferred heights follow its own buildings, and those just over its border.
 insert into height_counties (county, changed)
-select coalesce(county, ''), count(*) from changed_buildings group by 1
+select coalesce(county, ''), count(t.key) from changed_buildings left join (select distinct key from touched) as t using (key)
+group by 1
 union all
 select distinct coalesce(b.county, ''), 0
 from (select coalesce(county, '') as county, st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid()) as frame

@@ -29,7 +29,7 @@ comment on function metraz_version() is
 
 -- An index holds the answers of the model that it was built with, and would miss rows under a new one.
 create or replace function _metraz_rebuild_indexes() returns void
-language plpgsql parallel unsafe set search_path = pg_catalog, pg_temp as $$
+language plpgsql parallel unsafe set search_path from current as $$
 declare
     built record;
 begin
@@ -53,7 +53,12 @@ begin
         join pg_attribute on (attrelid, attnum) = (adrelid, adnum) and attgenerated = 's'
     loop
         if built.is_index then
-            execute 'reindex index ' || built.name;
+            begin
+                execute 'reindex index ' || built.name;
+            exception when others then
+                raise warning 'the index % holds an earlier model''s estimates, and could not be rebuilt: %', built.name, sqlerrm
+                    using hint = 'REINDEX it, or queries that use it may miss rows.';
+            end;
         else
             -- Updating it here would run the table's triggers as a superuser.
             raise warning 'the generated column % holds an earlier model''s estimates', built.name

@@ -50,10 +50,11 @@ comment on function estimate_usable_area(geometry, float8, float8, float8, text,
 'counting as one. knee_wall is in metres, and garage_area (built in; 0 for none) in m². Any argument but geom may '
 'be NULL for unknown. NULL for what cannot be a house; estimate_usable_area_range says why.';
 
-create or replace function _metraz_areas(covered_m2 float8[], h float8[], sn float8[], norm text) returns float8[]
-language plpython3u immutable strict parallel safe cost 10000 as $$
+create or replace function _metraz_areas(covered_m2 float8[], h float8[], sn float8[], roof_type text[], norm text)
+returns float8[]
+language plpython3u immutable parallel safe cost 10000 as $$
 from metraz_core.area import describe_houses, usable_area_m2
-return usable_area_m2(describe_houses(covered_m2, h, sn), norm).tolist()
+return usable_area_m2(describe_houses(covered_m2, h, sn, roof_type=roof_type), norm).tolist()
 $$;
 
 create or replace function estimate_usable_areas(
@@ -64,9 +65,10 @@ begin atomic
     select case
         when cardinality(h) <> cardinality(geom) or cardinality(sn) <> cardinality(geom)
         then _metraz_refuse('h and sn', 'arrays as long as geom (' || cardinality(geom)::text || ')', 'of another length')::float8[]
-        when geom is not null then coalesce(array_replace(_metraz_areas(
+        when cardinality(geom) = 0 then '{}'
+        when geom is not null then array_replace(_metraz_areas(
             array_agg(case when _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) is null then covered_m2 end),
-            array_agg(height_m), array_agg(storeys), _metraz_norm(norm)), 'NaN', null), '{}')
+            array_agg(height_m), array_agg(storeys), null, _metraz_norm(norm)), 'NaN', null)
     end
     -- "offset 0" makes each step run once for a row.
     from (select st_area(footprint) as covered_m2, st_perimeter(footprint) as perimeter_m, height_m, storeys
@@ -85,7 +87,7 @@ comment on function estimate_usable_areas(geometry[], float8[], float8[], text) 
 create or replace function _metraz_area_ranges(
     covered_m2 float8[], h float8[], sn float8[], knee_wall float8[], garage_area float8[], roof_type text[],
     h_error float8[], lod2_area_m2 float8[], norm text, confidence float8,
-    out low float8[], out estimate float8[], out high float8[], out note text[], out plain float8[]
+    out low float8[], out estimate float8[], out high float8[], out note text[]
 )
 language plpython3u immutable parallel safe cost 10000 as $$
 from metraz_core.area import describe_houses

@@ -194,7 +194,8 @@ def test_one_house_and_many_at_once_get_the_same_areas(extension, houses):
         """select array_agg(estimate_usable_area(geom, h, sn)) as each, array_agg(r.estimate) as ranged,
                   estimate_usable_areas(array_agg(geom), array_agg(h), array_agg(sn)) as together
            from unnest(%s::float8[], %s::float8[], %s::int[]) as house (side, h, sn),
-                st_transform(st_makeenvelope(640000, 560000, 640000 + side, 560010, 2180), case when sn = 1 then 4326 else 2180 end) as geom,
+                st_transform(st_makeenvelope(640000, 560000, 640000 + side, 560010, 2180),
+                             case when sn = 1 then 4326 else 2180 end) as geom,
                 estimate_usable_area_range(geom, h, sn) as r""",
         *(sides, heights, storeys),
     )

@@ -126,3 +126,12 @@ def test_pgspot_finds_nothing_in_the_extension(tmp_path, addition, passes):
     pgspot = [Path(sys.executable).with_name("pgspot"), "--ignore-lang=plpython3u", tmp_path / "metraz.sql"]
     result = subprocess.run(pgspot, capture_output=True, text=True)
     assert ("Errors: 0 Warnings: 0 Unknown: 0" in result.stdout) == passes, result.stdout + result.stderr
+
+
+def test_grants_cover_all_of_our_tables_and_none_of_a_user_s(metraz):
+    metraz.db.execute("create table metraz.clients (name text); update metraz.installation set fingerprint = 'earlier'")
+    metraz.run("db", "upgrade")
+    closed = """select array_agg(relname::text order by relname) from pg_class
+                where relnamespace = 'metraz'::regnamespace and relkind in ('r', 'v')
+                  and not has_table_privilege('metraz_reader', oid, 'select')"""
+    assert metraz.value(closed) == ["alembic_version", "clients"]

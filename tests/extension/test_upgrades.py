@@ -24,14 +24,19 @@ USERS_OBJECTS = """
     select c.id, r.high from metraz.comparables(st_point(640000, 560000), 130, '2025-12-01') as c,
                              estimate_usable_area_range(st_makeenvelope(0, 0, 12, 9), 8, 2) as r
 """
-USERS_QUERIES = ("table my_areas", "select id, price, usable_area_m2, round(dissimilarity::numeric, 6) from my_comparables")
+USERS_QUERIES = (
+    "table my_areas",
+    "select id, price, usable_area_m2, round(dissimilarity::numeric, 6) from my_comparables",
+)
 
 
 def definitions(pg_dump, metraz):
     dump = subprocess.check_output([pg_dump, "--schema-only", "--schema=metraz", metraz.url], text=True)
     functions = metraz.value(
-        """select string_agg(pg_get_functiondef(objid) || coalesce(obj_description(objid), ''), '' order by objid::regprocedure::text)
-           from pg_depend where classid = 'pg_proc'::regclass and refobjid = (select oid from pg_extension where extname = 'metraz')"""
+        """select string_agg(pg_get_functiondef(objid) || coalesce(obj_description(objid), ''), ''
+                             order by objid::regprocedure::text)
+           from pg_depend where classid = 'pg_proc'::regclass
+            and refobjid = (select oid from pg_extension where extname = 'metraz')"""
     )
     return re.sub(r"\\(un)?restrict .*", "", dump) + functions
 
@@ -157,3 +162,25 @@ def test_dump_and_restore_bring_everything_back(town, open_metraz, server_progra
     ):
         assert restored.rows(query) == original.rows(query) != []
     assert "All checks pass" in restored.run("status").stdout
+
+
+def test_an_index_on_a_user_s_own_function_is_rebuilt_or_named_and_never_stops_the_upgrade(metraz):
+    metraz.db.execute("""
+        create table mine as select st_makeenvelope(0, 0, 12, 9) as geom;
+        create function quoted(g geometry) returns float8 immutable language sql set search_path = public
+        as 'select estimate_usable_area(g)';
+        create function broken(g geometry) returns float8 immutable return estimate_usable_area(g);
+        create index by_quoted on mine (quoted(geom)); create index by_broken on mine (broken(geom));
+        create or replace function broken(g geometry) returns float8 immutable return estimate_usable_area(g, -1);
+        update metraz.installation set fingerprint = 'earlier'""")
+    before = metraz.value("select pg_relation_filenode('by_quoted')")
+    warnings = metraz.run("db", "upgrade").stderr
+    assert "by_broken" in warnings and "by_quoted" not in warnings
+    assert metraz.value("select pg_relation_filenode('by_quoted')") != before
+
+
+def test_each_county_is_derived_in_a_transaction_of_its_own(metraz, tmp_path):
+    metraz.load(bdot10k(tmp_path, [house(n, cadastral_id=f"140{n}01_1.0001.1_BUD") for n in (1, 2, 3)]))
+    metraz.db.execute("update metraz.installation set fingerprint = 'earlier'")
+    metraz.run("db", "upgrade")
+    assert metraz.value("select count(distinct xmin::text) from metraz.derived_buildings") == 3

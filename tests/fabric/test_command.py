@@ -152,7 +152,8 @@ def test_a_later_sale_takes_the_type_of_its_place_and_clearing_removes_all(rows_
     assert "Run `metraz fabric`" in metraz.refusal("comparables", house(1).id, "--same-fabric")
     metraz.run("fabric", "--types", 2)
     metraz.load(rcn(tmp_path, [sale(house(30)), sale(house(99))]))
-    assert metraz.value("select array_agg(fabric_type is null order by geom <-> %s) from metraz.house_sales", f"SRID=2180;{square(CENTRE).wkt}") == [False, True]  # fmt: skip
+    untyped = metraz.value("select array_agg(fabric_type is null order by cadastral_id) from metraz.house_sales")
+    assert untyped == [False, True]
     metraz.run("fabric", "--clear")
     assert metraz.count("buildings where fabric_type is not null") == 0
     assert metraz.count("house_sales where fabric_type is not null") == 0

@@ -80,7 +80,13 @@ class Neighbourhoods:
         self._fixed[rows] = np.column_stack(
             [
                 *(area, perimeter, self.sides_m[rows], corners),
-                *(area / perimeter, area / perimeter**2, area / hull, area / np.maximum(box, area), corners / perimeter),
+                *(
+                    area / perimeter,
+                    area / perimeter**2,
+                    area / hull,
+                    area / np.maximum(box, area),
+                    corners / perimeter,
+                ),
                 *(values[rows] for values in (self.buildings.storeys, self.buildings.kind, *self._attachment())),
                 *(self._densities[rows], self._nearest(rows)),
             ]
@@ -105,7 +111,12 @@ class Neighbourhoods:
     def _attachment(self) -> list[Floats]:
         shared_m = np.bincount(self.own, self.wall_m, self.count).astype(float)
         larger = self._over_walls(self.log_area[self.other], self.wall_m) - self.log_area
-        return [np.bincount(self.own, minlength=self.count).astype(float), shared_m, shared_m / self.perimeter_m, larger]
+        return [
+            np.bincount(self.own, minlength=self.count).astype(float),
+            shared_m,
+            shared_m / self.perimeter_m,
+            larger,
+        ]
 
     def _density(self) -> list[Floats]:
         """Counts and mean sizes out to each reach, from running sums over the cells that hold a building."""

@@ -57,7 +57,9 @@ def _examples(town: Neighbourhoods, known: Flags) -> tuple[Floats, Floats, Flags
 def boost(features: Floats, target: Floats, rounds: int, **settings: Any) -> Any:
     import xgboost
 
-    return xgboost.train(BINS | settings, xgboost.QuantileDMatrix(features, target, max_bin=BINS["max_bin"], nthread=1), rounds)
+    return xgboost.train(
+        BINS | settings, xgboost.QuantileDMatrix(features, target, max_bin=BINS["max_bin"], nthread=1), rounds
+    )
 
 
 def _trees(booster: Any, output: str, scale: float) -> Any:
@@ -115,7 +117,9 @@ def fit_height_model(town: Neighbourhoods, known: Flags) -> bytes:
         # The size of the error is learned from a quick fit, on buildings that it has not seen.
         quick = boost(features[~held_out], height_m[~held_out], 50, eta=0.2, **HEIGHT_TREES)
         miss_m = np.abs(height_m[held_out] - quick.inplace_predict(features[held_out]))
-        misses = boost(features[held_out], miss_m, 30, eta=0.1, max_depth=2, min_child_weight=max(len(miss_m) // 20, 20))
+        misses = boost(
+            features[held_out], miss_m, 30, eta=0.1, max_depth=2, min_child_weight=max(len(miss_m) // 20, 20)
+        )
     scaled = miss_m / np.maximum(misses.inplace_predict(features[held_out]), 0.05)
     # The interval must hold in each setting by itself.
     multiple = max(np.quantile(scaled[setting[held_out] == each], CONFIDENCE) for each in np.unique(setting[held_out]))

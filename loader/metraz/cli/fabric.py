@@ -37,7 +37,9 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
     counties = [name if name.isdigit() and len(name) == 4 else find_county(name).code for name in options["county"]]
     order = [name.strip() for name in (options["order"] or "").split(",") if name.strip()]
     labels = options["labels"] and Labels(db, options["labels"], reading, options["column"], order)
-    features = options["features"] and Features(db, options["features"], reading)
+    features = options["features"] and Features(
+        db, options["features"], reading._replace(layer=options["features_layer"])
+    )
     gather_barriers(db, options["streets"], reading, counties)
     if scores := classify_fabric(db, Request(counties, options["types"], labels, bool(order), features)):
         print_scores(scores)
@@ -51,7 +53,8 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
 @click.option("--column", help="The labels' column.  [default: label, class or type]")
 @click.option("--order", metavar="A,B,…", help="The classes from first to last, if they are ordered.")
 @click.option("--features", type=FILE, help="Tiles with numbers of your own, such as satellite embeddings.")
-@click.option("--layer", help="The layer to read from a GeoPackage that has several.")
+@click.option("--layer", help="The labels' layer, in a file that has several.")
+@click.option("--features-layer", help="The features' layer, likewise.")
 @click.option("--source-crs", metavar="EPSG", help="These files' CRS, where they name none or a wrong one.")
 @click.option(
     "--out",

@@ -16,19 +16,22 @@ if TYPE_CHECKING:
     from metraz.sources.refresh import Source
 
 REJECTIONS_SHOWN = 5
+# When the server could not be reached.
+RETRY_S = 300
 
 
 def _show_timings(_context: click.Context, _option: click.Parameter, asked: bool) -> None:
-    if asked:
-        import logging
+    import logging
 
-        from metraz.pipeline.timing import LOG
+    from metraz.pipeline.timing import LOG
 
-        LOG.handlers = [logging.StreamHandler()]
-        LOG.setLevel(logging.INFO)
+    LOG.handlers = [logging.StreamHandler()]
+    LOG.setLevel(logging.INFO if asked else logging.WARNING)
 
 
-TIMINGS = click.option("--timings", is_flag=True, expose_value=False, callback=_show_timings, help="Print each stage's time.")
+TIMINGS = click.option(
+    "--timings", is_flag=True, expose_value=False, callback=_show_timings, help="Print each stage's time."
+)
 FORCE = click.option("--force", is_flag=True, help="Accept an edition that retires over a tenth of its county.")
 
 
@@ -129,6 +132,7 @@ def reload(every: timedelta | None, force: bool) -> None:
             once()
         except USER_ERRORS as error:
             print(f"Error: {explain(error)}", file=sys.stderr)
+            due = min(due, time.monotonic() + RETRY_S)
         time.sleep(max(0, due - time.monotonic()))
 
 

@@ -16,7 +16,7 @@ CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
-UPDATE_TOPICS = ("superseded", *EXTENSION_TOPICS, "updated")
+UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
 EARLIER_VERSIONS = ("0.1.0",)
 SCHEMA_TOPICS = (
     "superseded",

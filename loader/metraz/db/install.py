@@ -14,7 +14,8 @@ from metraz.db.programs import readable_by_all
 from metraz.db.versions import NO_PLPYTHON, require_supported
 from metraz.errors import MetrazError
 
-LIBRARIES = ("numpy>=2.0", "onnxruntime>=1.22")
+# Ours would come first on the path, and break the server's other functions that were built for the system's.
+HAS_NUMPY = "import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= '1.24.0'"
 # Python reads a .pth file of the account's own at start-up, so no restart is needed and no other account sees it.
 WRITE_PATH_FILE = """
 import pathlib, site, sys
@@ -79,8 +80,9 @@ def install(pg_config: str | None, python: str | None, account: str) -> Path:
     libraries, building = modules / "metraz", modules / "metraz.new"
     shutil.rmtree(building, ignore_errors=True)
     with readable_by_all():
-        pip = (sys.executable, "-m", "pip", "--python", python, "install", "--only-binary=:all:")
-        _output(*pip, "--target", building, *LIBRARIES)
+        pip = (sys.executable, "-m", "pip", "--python", python, "install", "--only-binary=:all:", "--no-deps")
+        has_numpy = not subprocess.run([python, "-I", "-c", HAS_NUMPY], capture_output=True, check=False).returncode
+        _output(*pip, "--target", building, "onnxruntime>=1.22", *([] if has_numpy else ["numpy>=2.0"]))
         definitions.write_core(building)
         _output(
             python,

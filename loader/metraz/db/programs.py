@@ -13,7 +13,8 @@ from metraz import settings
 from metraz.db import definitions
 from metraz.errors import MetrazError
 
-# Data opens only under the major version that wrote it, so each that a release has used stays here. New data gets the last.
+# Data opens only under the major version that wrote it, so each that a release has used stays here.
+# New data gets the last.
 POSTGIS_FOR_MAJOR = {"18": "3.6"}
 
 

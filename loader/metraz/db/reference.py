@@ -4,21 +4,25 @@ from metraz.db.connection import Connection, connect, rows
 
 # A function with an underscore first is internal, and so is a table that has no comment.
 PUBLIC_OBJECTS = """
-    select pronamespace = 'metraz'::regnamespace as in_schema, proname as name, obj_description(oid, 'pg_proc') as comment,
-           array(select concat_ws(' ', argument, format_type(type, null), 'DEFAULT ' || pg_get_function_arg_default(p.oid, n::int))
+    select pronamespace = 'metraz'::regnamespace as in_schema, proname as name,
+           obj_description(oid, 'pg_proc') as comment,
+           array(select concat_ws(' ', argument, format_type(type, null),
+                                  'DEFAULT ' || pg_get_function_arg_default(p.oid, n::int))
                  from unnest(proargnames, coalesce(proallargtypes, proargtypes::oid[]), proargmodes) with ordinality
                       as a (argument, type, mode, n)
                  where coalesce(mode, 'i') in ('i', 'b') order by n) as arguments,
            coalesce(nullif(array(
                select argument || ' ' || format_type(type, null)
-               from unnest(proargnames, proallargtypes, proargmodes) as a (argument, type, mode) where mode in ('o', 'b', 't')
+               from unnest(proargnames, proallargtypes, proargmodes) as a (argument, type, mode)
+               where mode in ('o', 'b', 't')
                union all
                select attname || ' ' || format_type(atttypid, null) from pg_attribute
                where attrelid = (select typrelid from pg_type where oid = prorettype) and attnum > 0
            ), '{}'), array[format_type(prorettype, null)]) as columns
     from pg_proc as p
     where proname !~ '^_' and (pronamespace = 'metraz'::regnamespace or oid in (
-        select objid from pg_depend where deptype = 'e' and refobjid = (select oid from pg_extension where extname = 'metraz')))
+        select objid from pg_depend
+        where deptype = 'e' and refobjid = (select oid from pg_extension where extname = 'metraz')))
     union all
     select true, relname, obj_description(oid, 'pg_class'), null,
            array(select attname || ' ' || format_type(atttypid, null) from pg_attribute

@@ -1,4 +1,4 @@
-"""Brings a database to this release, in one transaction."""
+"""Brings a database to this release."""
 
 import sys
 
@@ -45,28 +45,33 @@ def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
         raise MetrazError(f"this database is from a newer release of Metraż; install that one ({error})") from None
 
 
+def _replace_definitions(db: connection.Connection, srid: int) -> None:
+    """In one transaction. Until the fingerprint is written too, commands ask for the upgrade to be finished."""
+    db.autocommit = False
+    with sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db).begin() as bridge:
+        _update_extension(db)
+        db.execute("create schema if not exists metraz")
+        _migrate(bridge, srid)
+        db.execute(definitions.script("schema", *definitions.SCHEMA_TOPICS))
+        db.execute("delete from metraz.installation")
+        db.execute("insert into metraz.installation values (%s, 'unfinished')", [srid])
+    db.autocommit = True
+
+
 def upgrade(database: str | None = None, srid: int | None = None) -> None:
     with connection.connect_as_is(database) as db:
         versions.require_extension_files(db)
         db.add_notice_handler(_print_warning)
-        db.autocommit = False
-        engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db)
-        with engine.begin() as bridge:
-            db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
-            installed = connection.installed_fingerprint(db)
-            if installed == definitions.fingerprint() and _extension_version(db) == __version__:
-                connection.find_extensions(db)
-                versions.require_same_code(db)
-                return
-            if connection.value(db, "show is_superuser") != "on":
-                raise MetrazError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
-            if installed:
-                srid = connection.value(db, "select srid from metraz.installation")
-            srid = srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID))
-            _update_extension(db)
-            db.execute("create schema if not exists metraz")
-            _migrate(bridge, srid)
-            db.execute(definitions.script("schema", *definitions.SCHEMA_TOPICS))
-            db.execute("delete from metraz.installation")
-            db.execute("insert into metraz.installation values (%s, %s)", [srid, definitions.fingerprint()])
-            derive_everything(db)
+        db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
+        installed = connection.installed_fingerprint(db)
+        if installed == definitions.fingerprint() and _extension_version(db) == __version__:
+            connection.find_extensions(db)
+            versions.require_same_code(db)
+            return
+        if connection.value(db, "show is_superuser") != "on":
+            raise MetrazError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
+        if installed:
+            srid = connection.value(db, "select srid from metraz.installation")
+        _replace_definitions(db, srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID)))
+        derive_everything(db)
+        db.execute("update metraz.installation set fingerprint = %s", [definitions.fingerprint()])

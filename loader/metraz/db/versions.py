@@ -1,5 +1,6 @@
 """Whether a server can run this release, and what to do where its parts disagree."""
 
+import re
 from typing import TYPE_CHECKING
 
 import psycopg
@@ -24,7 +25,8 @@ def require_supported(major: int) -> None:
 
 
 def _require_this_release(part: str, version: str, remedy: str) -> None:
-    if list(map(int, version.split("."))) > list(map(int, __version__.split("."))):
+    theirs, ours = (list(map(int, re.findall(r"\d+", each))) for each in (version, __version__))
+    if theirs > ours:
         remedy = f"Install Metraż {version} here."
     if version != __version__:
         raise MetrazError(f"{part} is version {version}, and this program is {__version__}. {remedy}")

@@ -24,7 +24,8 @@ STORE_LINES = """
         returning class, st_transform(st_setsrid(st_curvetoline(geom), srid), metraz.srid()) as geom
     )
     insert into barriers
-    select class = any (%(rail_and_water)s) is not true, st_linesubstring(line.geom, (piece - 1) / pieces, piece / pieces)
+    select class = any (%(rail_and_water)s) is not true,
+           st_linesubstring(line.geom, (piece - 1) / pieces, piece / pieces)
     from lines, st_dump(st_collectionextract(lines.geom, 2)) as line,
          ceil(least(st_length(line.geom), 1e6) / %(piece_m)s) as pieces, generate_series(1, pieces::int) as piece
     where class is distinct from %(carriageways)s or not exists (select from lines where class = %(roads)s)

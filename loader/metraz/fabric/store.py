@@ -17,7 +17,8 @@ PROFILES = """
     select number, count(*) as buildings, exp(sum(m2 * ln(m2)) / sum(m2)) as footprint_m2,
            exp(sum(m2 * ln(storeys)) / sum(m2) filter (where storeys > 0)) as storeys,
            least(sum(m2) / sum(cell_m2), 1) as covered_share, sum(m2 * wall_share) / sum(m2) as attached_share
-    from (select *, least(greatest(covered_area_m2, 1), 5000) as m2 from typed join metraz.derived_buildings using (id)) as b
+    from (select *, least(greatest(covered_area_m2, 1), 5000) as m2
+          from typed join metraz.derived_buildings using (id)) as b
     group by number order by number
 """
 

@@ -3,7 +3,7 @@
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from queue import SimpleQueue
@@ -24,25 +24,32 @@ def _write(items: Iterator[Item], file: IO[bytes], sizes: SimpleQueue[int], stop
 
 
 @contextmanager
-def read_ahead(streams: list[Iterator[Item]]) -> Iterator[list[Iterator[Item]]]:
-    """The same streams, run one after another in a thread. What they give waits on disk, not in memory."""
-    stop = Event()
+def read_ahead(streams: list[Iterator[Item]]) -> Iterator[list[Generator[Item, None, None]]]:
+    """The same streams, run one after another in a thread. Closing one stops its reading."""
+    stops = [Event() for _ in streams]
 
-    def follow(items: Iterator[Item]) -> Iterator[Item]:
-        file, sizes = held.enter_context(tempfile.TemporaryFile()), SimpleQueue[int]()
+    def follow(items: Iterator[Item], stop: Event) -> Generator[Item, None, None]:
+        # /tmp is often memory.
+        file = held.enter_context(tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp"))  # noqa: SIM115
+        sizes = SimpleQueue[int]()
         writing = thread.submit(_write, items, file, sizes, stop)
 
-        def written() -> Iterator[Item]:
+        def written() -> Generator[Item, None, None]:
             offset = 0
-            while size := sizes.get():
-                yield pickle.loads(os.pread(file.fileno(), size, offset))
-                offset += size
+            try:
+                while size := sizes.get():
+                    yield pickle.loads(os.pread(file.fileno(), size, offset))
+                    offset += size
+            finally:
+                stop.set()
+            file.close()
             writing.result()
 
         return written()
 
     with ExitStack() as held, ThreadPoolExecutor(1) as thread:
         try:
-            yield list(map(follow, streams))
+            yield list(map(follow, streams, stops))
         finally:
-            stop.set()
+            for stop in stops:
+                stop.set()

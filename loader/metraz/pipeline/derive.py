@@ -35,7 +35,9 @@ def _run(db: Connection, *steps: str) -> None:
 @contextmanager
 def dropping_temporary_tables(db: Connection) -> Iterator[None]:
     """So that the same script can run again before the transaction ends."""
-    query = "select array(select relname::text from pg_class where relnamespace = pg_my_temp_schema() and relkind = 'r')"
+    query = (
+        "select array(select relname::text from pg_class where relnamespace = pg_my_temp_schema() and relkind = 'r')"
+    )
     before = value(db, query)
     yield
     made = (sql.Identifier("pg_temp", name) for name in value(db, query) if name not in before)
@@ -83,8 +85,8 @@ def _derive_from_buildings(db: Connection) -> None:
 
 
 def derive_everything(db: Connection) -> None:
-    """A county at a time, so that memory does not grow with the country."""
+    """A county in each transaction, so that memory and locks do not grow with the country."""
     for county in value(db, "select array(select distinct coalesce(county, '') from metraz.datasets order by 1)"):
-        with deriving(db):
+        with db.transaction(), deriving(db):
             db.execute("select set_config('metraz.county', %s, true)", [county])
             db.execute(definitions.script("derive", "whole_county"))

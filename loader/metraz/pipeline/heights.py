@@ -52,7 +52,8 @@ def _store_model(db: Connection, county: str, onnx: bytes, measured: int) -> Non
 
 def _lender(db: Connection, county: str) -> str | None:
     """Whose model it uses: its own, or else an imported one, or else the one that has seen the most buildings."""
-    query = "select county from metraz.height_models order by county = %s desc, county = %s desc, measured desc, county limit 1"
+    query = """select county from metraz.height_models
+               order by county = %s desc, county = %s desc, measured desc, county limit 1"""
     lender: str | None = value(db, query, county, IMPORTED)
     return lender
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -170,11 +170,13 @@ def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]
 
 def _read(load: Load) -> Iterator[Message]:
     source_crs, layer = load.options.source_crs, load.options.layer
-    yield from read_source(load.path, load.file_name, ReadOptions(crs.horizontal_srid(source_crs) if source_crs else None, layer))
+    yield from read_source(
+        load.path, load.file_name, ReadOptions(crs.horizontal_srid(source_crs) if source_crs else None, layer)
+    )
 
 
 def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
-    """One transaction, with a savepoint for each source. Deriving once, at its end, costs a third of doing so for each."""
+    """One transaction, with a savepoint for each source. Deriving once costs a third of doing so after each."""
     outcomes: list[LoadReport | Exception] = []
     with (
         _attempts(db, [load.source for load in loads]) as load_ids,
@@ -184,7 +186,7 @@ def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Except
     ):
         for load_id, load, messages in zip(load_ids, loads, streams, strict=True):
             try:
-                with db.transaction(), dropping_temporary_tables(db):
+                with closing(messages), db.transaction(), dropping_temporary_tables(db):
                     outcomes.append(_store(db, load_id, load, messages))
             except USER_ERRORS as error:
                 if db.broken:

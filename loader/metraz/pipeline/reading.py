@@ -4,7 +4,7 @@ import os
 import pickle
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ BATCH_BYTES = 16 << 20
 # Below this, starting the workers takes longer than reading.
 SHARED_FROM_BYTES = 20 << 20
 MOST_WORKERS = 6
+# A worker must not import from the folder that the user stands in.
+WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
 
 class File(NamedTuple):
@@ -76,7 +78,7 @@ class _Workers:
         from loky import get_reusable_executor
 
         self.was_used = True
-        pool = get_reusable_executor(self.count, timeout=5, env={"OPENBLAS_NUM_THREADS": "1"})
+        pool = get_reusable_executor(self.count, timeout=5, env=WORKERS_ENVIRONMENT)
         for piece in pieces.pieces(member):
             self._waiting.append(pool.submit(_read_piece, read, piece, options, origin))
             yield from self.finish(leaving=2 * self.count)
@@ -108,7 +110,7 @@ def read_source(path: Path, name: str, options: ReadOptions) -> Iterator[Message
     workers = _Workers()
     try:
         yield from _messages(path, name, options, workers if workers.count > 1 else None)
-    except MetrazError:
+    except (MetrazError, BrokenExecutor):
         if not workers.was_used:
             raise
         # Read whole, it either loads or fails with the right file and line.

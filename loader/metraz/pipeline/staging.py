@@ -66,7 +66,9 @@ def stage_source(db: Connection, name: str, messages: Iterator[Message], complet
             raise MetrazError(staged.passed_over[0])
         raise MetrazError(f"{name}: none of its {len(staged.passed_over)} files holds buildings or sales")
     for file in staged.files:
-        is_complete = file.source == "bdot10k" and (bool(COUNTY_EDITION.search(file.name)) if complete is None else complete)
+        is_complete = file.source == "bdot10k" and (
+            bool(COUNTY_EDITION.search(file.name)) if complete is None else complete
+        )
         features = None if file.source in ("rcn", "sales") else staged.records_by_file[file.number]
         db.execute("insert into staged_files values (%s, %s, %s, %s, %s, %s)", [*file, is_complete, features])
     return staged

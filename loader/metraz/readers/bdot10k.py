@@ -91,9 +91,13 @@ def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county:
         raise BadFeatureError(f"this version of it ended on {ended:%Y-%m-%d}")
     cadastral_ids = sorted(set(_items(facts.get("cadastral_ids"))))
     county = _county(facts.get("county"), file_county, cadastral_ids[0][:9] if cadastral_ids else "")
-    kind, function, status, storeys = _description(*map(facts.get, ("main", "detailed", "general", "status", "storeys")))
+    kind, function, status, storeys = _description(
+        *map(facts.get, ("main", "detailed", "general", "status", "storeys"))
+    )
     version = values.version(facts.get("version"))
-    return Footprint(source_id, srid, geom, version, county, kind, function, status, storeys, None, None, cadastral_ids or None)
+    return Footprint(
+        source_id, srid, geom, version, county, kind, function, status, storeys, None, None, cadastral_ids or None
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,6 @@
 """CityGML 1.0, 2.0 and 3.0 buildings. A building and its parts are one model, at their best level of detail."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -119,8 +120,8 @@ def read_citygml(member: Member, options: ReadOptions) -> Iterator[Record]:
         srid, swapped, edition = _meaning_of_crs(srs_name or "", options)
         attributes = _attributes(building)
         storeys = [values.storeys(each.text) or 0 for each in building.iter("{*}storeysAboveGround")]
-        yield solids.model(
-            _source_id(building, attributes) or f"#{building.sourceline}" + f".{member.piece}" * bool(member.piece),
+        model = solids.model(
+            _source_id(building, attributes) or "",
             srid,
             lod,
             list(zip(polygons.values(), gml.rings_of(polygons, 3, swapped), strict=True)),
@@ -134,5 +135,6 @@ def read_citygml(member: Member, options: ReadOptions) -> Iterator[Record]:
             roof_code=values.text(attributes.get("bldg:roofType")),
             storeys=max(storeys, default=0) or None,
         )
+        yield model if model.source_id else model._replace(source_id=f"#{hashlib.sha256(model.geom).hexdigest()[:10]}")
 
     return read_each(xml_stream.features(member, ("Building",)), read, lambda each: _source_id(each, _attributes(each)))

@@ -100,7 +100,8 @@ def plan_geometry(element: Element, northing_first: bool) -> tuple[bytes, str | 
             position = each if name in POSITION_NAMES else None
     if position is None:
         return None
-    srs_name, dimension = srs_name or inherited(element, "srsName"), 3 if stated_dimension == "3" else 2
+    srs_name = srs_name or inherited(element, "srsName")
+    dimension = 3 if (stated_dimension or inherited(element, "srsDimension")) == "3" else 2
     if polygons:
         return wkb.multipolygon(rings_of(polygons, dimension, northing_first), dimension), srs_name
     numbers = numbers_in(element)

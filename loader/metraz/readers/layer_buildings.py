@@ -26,7 +26,10 @@ def _columns(layer: Layer, meanings: dict[str, str]) -> dict[str, str]:
 
 def _facts(row: Row, columns: dict[str, str]) -> dict[str, Any]:
     facts = {meaning: row.fields.get(column) for meaning, column in columns.items()}
-    return {meaning: tuple(map(values.text, fact)) if isinstance(fact, list | dict) else fact for meaning, fact in facts.items()}
+    return {
+        meaning: tuple(map(values.text, fact)) if isinstance(fact, list | dict) else fact
+        for meaning, fact in facts.items()
+    }
 
 
 def _outline(row: Row) -> bytes:

@@ -1,6 +1,7 @@
 """Layers that are not buildings or sales: streets, railways, rivers, and a user's labels and tiles."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,7 +41,7 @@ def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
             if geometry := row.geometry():
                 yield Shape(row.fields, srid, geometry[0])
         except BadFeatureError as error:
-            raise MetrazError(f"feature {row.number}: {error}") from None
+            print(f"Warning: passed over feature {row.number} of {layer.name}: {error}", file=sys.stderr)
 
 
 def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shape]:
@@ -51,7 +52,7 @@ def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shap
             try:
                 yield Shape(fields, srid, wkb.line(gml.numbers_in(line)))
             except BadFeatureError as error:
-                raise MetrazError(f"feature {xml_stream.gml_id(feature)}: {error}") from None
+                print(f"Warning: passed over a line of {xml_stream.gml_id(feature)}: {error}", file=sys.stderr)
 
 
 def _barrier_layers(
@@ -84,16 +85,17 @@ def read_barriers(path: Path, options: ReadOptions, *, any_lines: bool) -> Itera
 
 def read_polygons(path: Path, options: ReadOptions) -> list[Shape]:
     """The one polygon layer under `path`, or that which `options` names."""
-    read = {}
+    names, read = [], []
     for member in walk(path, str(path)):
         with naming_file(member.name), layers.layers_in(member) as found:
-            for layer in found:
-                if layer.has_polygons and (
-                    len(found) == 1 or (options.layer or layer.name).lower() == layer.name.lower()
-                ):
-                    read[layer.name] = list(_shapes(layer, options.required_srid(layer.crs)))
-    if len(read) > 1:
-        raise MetrazError(f"{path} has several polygon layers. Choose with --layer: {', '.join(read)}")
-    if not any(read.values()):
+            for layer in (layer for layer in found if layer.has_polygons):
+                names.append(layer.name)
+                if not options.layer or options.layer.lower() in (layer.name.lower(), Path(layer.name).stem.lower()):
+                    read.append(list(_shapes(layer, options.required_srid(layer.crs))))
+    if names and len(read) != 1:
+        raise MetrazError(
+            f"{path}: choose one of its polygon layers with --layer or --features-layer: {', '.join(names)}"
+        )
+    if not any(read):
         raise MetrazError(f"{path} holds no polygons as GeoJSON, shapefile, GeoPackage, FlatGeobuf or GeoParquet")
-    return read.popitem()[1]
+    return read[0]

@@ -151,7 +151,9 @@ def refresh(db: Connection, sources: list[Source], *, skip_unchanged: bool) -> I
     for _, same_county in groupby(dict.fromkeys(sources), lambda source: source.county):
         waiting = list(same_county)
         for start in range(0, len(waiting), len(counties.TEMPLATES)):
-            outcomes = _refresh_together(db, together := waiting[start : start + len(counties.TEMPLATES)], skip_unchanged)
+            outcomes = _refresh_together(
+                db, together := waiting[start : start + len(counties.TEMPLATES)], skip_unchanged
+            )
             yield from ((source, outcomes[source]) for source in together)
 
 
