@@ -14,9 +14,21 @@ full join (select k.* from (select distinct county from stale_counties) as stale
 join metraz.derived_buildings as b on b.id = coalesce(l.id, k.building_id);
 analyze next_areas;
 
-delete from metraz.derived_areas as a using metraz.derived_buildings as b
-where b.id = a.building_id and coalesce(b.county, '') = any (array(select county from stale_counties))
-  and not exists (select from next_areas as n where n.building_id = a.building_id);
+-- Listed first, so that the statements below are planned for these counties' rows and do not scan the country's.
+create temp table county_buildings on commit drop as
+select b.id from (select distinct county from stale_counties) as stale,
+                 lateral (select id from metraz.derived_buildings where coalesce(county, '') = stale.county offset 0) as b;
+analyze county_buildings;
+
+create temp table county_sales on commit drop as
+select s.id from (select distinct county from stale_counties) as stale,
+                 lateral (select id from metraz.derived_sales where coalesce(county, '') = stale.county offset 0) as s
+union
+select s.id from county_buildings as b join metraz.derived_sales as s on s.building_id = b.id;
+analyze county_sales;
+
+delete from metraz.derived_areas
+where building_id = any (array(select id from county_buildings except select building_id from next_areas));
 
 insert into metraz.derived_areas as old (
     building_id, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
@@ -43,11 +55,7 @@ from (
     left join metraz.derived_areas as a on a.building_id = s.building_id
          and (a.usable_area_source <> 'estimate' or s.model_area_m2 = b.model_area_m2)
     left join local_estimates as l on l.is_sale and l.id = s.id
-    where s.id in (
-        select id from metraz.derived_sales where coalesce(county, '') = any (array(select county from stale_counties))
-        union
-        select sale.id from metraz.derived_buildings as home join metraz.derived_sales as sale on sale.building_id = home.id
-        where coalesce(home.county, '') = any (array(select county from stale_counties)))
+    where s.id in (select id from county_sales)
 ) as final
 where final.id = s.id
   and (s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source)

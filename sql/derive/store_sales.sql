@@ -57,7 +57,7 @@ with superseded as (
                  and exists (select from metraz.source_transactions where origin <> 'table')
                order by near.geom <-> s.geom limit 1) else s.county end as county
     from metraz.derived_sales as s
-    where s.id in (select id from metraz.derived_sales where is_own or is_superseded union select id from superseded)
+    where s.id = any (array(select id from metraz.derived_sales where is_own or is_superseded union select id from superseded))
 ), changed as (
     update metraz.derived_sales as s set is_superseded = next.is_superseded, county = next.county
     from next where next.id = s.id and (s.is_superseded, s.county) is distinct from (next.is_superseded, next.county)

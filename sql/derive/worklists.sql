@@ -4,7 +4,8 @@
 set local jit = off;
 set local default_statistics_target = 15;
 set local work_mem = '64MB';
-set local random_page_cost = 1.1;
+-- A county's rows lie together and were just read, so probing for them beats scanning the country's.
+set local random_page_cost = 0.25;
 
 -- Each old and new outline of a changed footprint or model.
 create temp table touched (key text, geom geometry, is_footprint boolean) on commit drop;
