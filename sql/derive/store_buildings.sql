@@ -5,6 +5,7 @@ create temp table changed_buildings (key text, id bigint, geom geometry, county 
 create temp table earlier_buildings on commit drop as
 select b.key, b.id, b.geom, b.county, coalesce(b.model_area_m2, b.stated_area_m2) is not null as has_area
 from stale_buildings join metraz.derived_buildings as b using (key);
+analyze earlier_buildings;
 
 with gone as (
     delete from metraz.derived_buildings as b using earlier_buildings as e

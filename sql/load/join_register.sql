@@ -59,6 +59,7 @@ select t.row_no, stored.*, t.version is distinct from stored.version as is_new_v
 from read_transactions as t
 join metraz.source_transactions as stored on stored.key = lower(t.source_id)
 where t.origin = 'flat' and (stored.version > t.version) is not true;
+analyze continued;
 
 update read_transactions as t
 set kind = coalesce(t.kind, c.kind), market = coalesce(t.market, c.market), seller = coalesce(t.seller, c.seller),

@@ -11,6 +11,7 @@ from (select o.file_no, d.id as dataset_id, d.name as county, d.snapshot_version
       join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
       where f.is_complete
       group by o.file_no, d.id) as each_file;
+analyze editions;
 
 update metraz.datasets as d set snapshot_version = e.version from editions as e where e.dataset_id = d.id and e.is_newest;
 
@@ -27,7 +28,7 @@ with read as (
 select f.id, f.key, f.geom, f.county, f.retired_on is null as retires, seen.is_added is true as is_added
 from (select county, bool_or(is_newest) as has_newest, max(greatest(version, snapshot_version)) as version
       from editions group by county) as e
-join metraz.source_footprints as f on f.county = e.county and f.is_bdot10k
+cross join lateral (select * from metraz.source_footprints where county = e.county and is_bdot10k offset 0) as f
 left join seen using (key)
 where case
     when seen.in_newest then f.retired_on is not null
@@ -35,6 +36,7 @@ where case
     else f.retired_on is null and (e.has_newest or seen.is_added)
          and (f.version > e.version and f.version < localtimestamp + interval '1 day') is not true
 end;
+analyze flipped;
 
 create temp table retirements on commit drop as
 select county, count(*) as retired,

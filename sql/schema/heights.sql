@@ -17,9 +17,10 @@ begin atomic
     select st_asbinary(b.geom), b.id, coalesce(b.county, '') = _buildings_around.county, b.storeys,
            array_position('{garage, outbuilding, holiday_house, house, residential, apartment_block, other}', b.kind),
            case when b.height_source <> 'inferred' then b.height_m end
-    from metraz.derived_buildings as b
-    where b.geom && (select st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid())
-                     from metraz.derived_buildings as own where coalesce(own.county, '') = _buildings_around.county)
+    from (select * from metraz.derived_buildings
+          where geom && (select st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid())
+                         from metraz.derived_buildings as own where coalesce(own.county, '') = _buildings_around.county)
+          offset 0) as b
     order by b.key;
 end;
 
