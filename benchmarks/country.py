@@ -23,9 +23,9 @@ from metraz.demo.town import generate_buildings
 from metraz.sources.counties import counties
 
 POLAND_BUILDINGS = 16_400_000
-# Over twice the real share, so that three million buildings bring a million house sales.
+# Several times the real share, so that searches meet many sales.
 SOLD_SHARE = 0.5
-ENDS = 10
+ENDS, WITH_SALES = 10, 36
 CLIENTS, CLIENT_SECONDS, RELOADED = 16, 25, 8
 CLIENT_SCRIPT = f"""
 \\set id random(1, :last)
@@ -42,12 +42,15 @@ def buildings_of(number: int, size: int) -> tuple[str, list]:
 
 
 def write_files(folder: Path, number: int, count: int, size: int) -> list[Path]:
-    """To keep within the hour, only the first and last ten have 3D models. As in Poland, a third of those have LoD2."""
+    """To keep within the hour, counties in the middle lack 3D models, and most lack sales. A third at the ends have LoD2."""
     code, buildings = buildings_of(number, size)
     lacks = {"lod1", "lod2"} if ENDS <= number < count - ENDS else {"lod2"} if number % 3 else set()
+    lacks |= {"rcn"} if WITH_SALES <= number < count - ENDS else set()
     buildings = [replace(each, sources=each.sources - lacks) for each in buildings]
     (folder / code).mkdir(exist_ok=True)
-    files = write_county(folder / code, code, buildings, generate_sales(buildings, number, TODAY, SOLD_SHARE))
+    files = write_county(
+        folder / code, code, buildings, [] if "rcn" in lacks else generate_sales(buildings, number, TODAY, SOLD_SHARE)
+    )
     return [path for kind, path in files.items() if kind not in lacks]
 
 
@@ -117,6 +120,7 @@ def main(count: int = 100, size: int = 30_500) -> None:
 
 def query(folder: Path, count: int, size: int) -> None:
     with connection.connect() as db:
+        queries.copy_sales_up_to(db, 1_000_000)
         queries.comparables(db)
         subject = connection.value(db, "select source_id from metraz.buildings where kind = 'house' limit 1")
     commands = (("estimate", subject), ("comparables", subject, "--date", TODAY), ("status",))

@@ -56,6 +56,7 @@ def main() -> None:
         if "queries" in asked.parts:
             with connection.connect() as db:
                 queries.estimates(db)
+                queries.copy_sales_up_to(db, 1_000_000)
                 queries.comparables(db)
 
 
