@@ -81,6 +81,8 @@ def _runs_this_release(db: Connection) -> bool:
 
 def create_database(name: str, *, afresh: bool = False) -> None:
     with _open_or_explain(None) if settings.database_url() else _open_embedded_cluster() as cluster:
+        if value(cluster, "show is_superuser") != "on":
+            raise MetrazError(f"only a superuser can make and set up the database {name}")
         cluster.execute("select pg_advisory_lock(hashtext('metraz databases'))")
         if afresh:
             cluster.execute(sql.SQL("drop database if exists {} with (force)").format(sql.Identifier(name)))

@@ -26,9 +26,10 @@ PROFILES = """
 def _family(profile: dict[str, Any]) -> str:
     """A reading of the profile for people. It has no part in which buildings belong together."""
     size_m2, storeys, attached = profile["footprint_m2"], profile["storeys"], profile["attached_share"]
-    if storeys is not None and storeys < 2.2 and size_m2 > 280:
+    is_low = storeys is not None and storeys < 2.2
+    if is_low and size_m2 > 330:
         return "industry" if storeys < 1.7 or size_m2 > 800 else "mixed low-rise"
-    if size_m2 < 200 and (storeys or 2) < 2.5:
+    if is_low or (size_m2 < 200 and (storeys or 2) < 2.5):
         return "garages and sheds" if (storeys or 2) < 1.15 and attached > 0.2 else "houses"
     if size_m2 > 1500:
         return "large buildings"
