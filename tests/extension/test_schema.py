@@ -54,3 +54,8 @@ def test_postgis_may_live_in_its_own_schema(open_metraz, tmp_path):
     metraz.db.execute("create schema gis; create extension postgis schema gis")
     metraz.load(bdot10k(tmp_path, [house(1)]))
     assert "Usable area" in metraz.run("estimate", house(1).id).stdout
+
+
+def test_a_database_that_cannot_hold_polish_letters_is_refused(open_metraz):
+    metraz = open_metraz("template0 encoding 'SQL_ASCII' locale 'C' locale_provider libc")
+    assert "--encoding=UTF8" in metraz.refusal("db", "upgrade")

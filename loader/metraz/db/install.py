@@ -35,7 +35,8 @@ def _output(*command: object, **options: Any) -> str:
 def _only_server() -> str:
     """The pg_config on the PATH often belongs to a client library of another version."""
     folders = [*Path("/usr").glob("lib/postgresql/*/bin"), *Path("/usr").glob("pgsql-*/bin")]
-    folders += [Path(_output(found, "--bindir")) for found in filter(None, [shutil.which("pg_config")])]
+    if not folders and shutil.which("pg_config"):
+        folders = [Path(_output("pg_config", "--bindir"))]
     servers = sorted({str(folder.resolve() / "pg_config") for folder in folders if (folder / "postgres").exists()})
     if not servers:
         raise MetrazError(f"no PostgreSQL server was found here. Run this on the server's machine. {NO_PLPYTHON}")

@@ -72,6 +72,11 @@ def upgrade(database: str | None = None, srid: int | None = None) -> None:
             raise MetrazError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
         if installed:
             srid = connection.value(db, "select srid from metraz.installation")
+        elif (encoding := connection.value(db, "show server_encoding")) != "UTF8":
+            raise MetrazError(
+                f"this database's encoding is {encoding}, in which Polish addresses would not match. "
+                "Make one with: createdb --template=template0 --encoding=UTF8 --locale=C.UTF-8"
+            )
         _replace_definitions(db, srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID)))
         derive_everything(db)
         db.execute("update metraz.installation set fingerprint = %s", [definitions.fingerprint()])
