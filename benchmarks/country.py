@@ -42,7 +42,7 @@ def buildings_of(number: int, size: int) -> tuple[str, list]:
 
 
 def write_files(folder: Path, number: int, count: int, size: int) -> list[Path]:
-    """To keep within the hour, counties in the middle lack 3D models, and most lack sales. A third at the ends have LoD2."""
+    """To save time, the middle counties lack 3D models, and most lack sales. A third of the rest have LoD2."""
     code, buildings = buildings_of(number, size)
     lacks = {"lod1", "lod2"} if ENDS <= number < count - ENDS else {"lod2"} if number % 3 else set()
     lacks |= {"rcn"} if WITH_SALES <= number < count - ENDS else set()

@@ -18,7 +18,7 @@ BATCH_RECORDS = 20_000
 BATCH_BYTES = 16 << 20
 # Below this, starting the workers takes longer than reading.
 SHARED_FROM_BYTES = 20 << 20
-MOST_WORKERS = 6
+MOST_WORKERS = 4
 # A worker must not import from the folder that the user stands in.
 WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
