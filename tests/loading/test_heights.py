@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from fixtures import bdot10k, citygml, write
 
-from metraz.demo.town import generate_buildings
+from metraz.demo import official_files
+from metraz.demo.town import CENTRE, generate_buildings
 from metraz_core.runtime import open_model
 from metraz_training.height_model import boost, to_onnx
 
@@ -90,3 +91,17 @@ def test_real_towns_meet_their_targets(open_metraz, shared, file, srid, target_m
         True,
         True,
     ]
+
+
+def test_the_first_model_reaches_every_county_and_a_better_one_leaves_them_alone(metraz, tmp_path):
+    def load_county(number, size, measured):
+        town = generate_buildings(size, number, f"140{number}", CENTRE + 20_000 * number)
+        models = write(tmp_path / "lod2.gml", official_files.citygml(town[:measured], 2, f"140{number}"))
+        metraz.load(bdot10k(tmp_path, town), models)
+        return metraz.rows(
+            "select xmin::text, height_m from metraz.derived_buildings where county = '1401' order by id"
+        )
+
+    assert not any(row["height_m"] for row in load_county(1, 30, 0))
+    borrowed = load_county(2, 260, 250)
+    assert all(row["height_m"] for row in borrowed) and load_county(3, 400, 390) == borrowed

@@ -58,14 +58,13 @@ def _lender(db: Connection, county: str) -> str | None:
     return lender
 
 
-def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bool:
-    """Whether it fitted a model."""
+def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> None:
     fitted_on = value(db, "select measured from metraz.height_models where county = %s", county) or 0
     must_fit = (
         tally.measured >= FEWEST_MEASURED and max(changed, abs(tally.measured - fitted_on)) > REFIT_SHARE * fitted_on
     )
     if not tally.unmeasured or not (must_fit or _lender(db, county) is not None):
-        return False
+        return
 
     import numpy as np
 
@@ -84,7 +83,6 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> bo
     height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
     widening = 1 if must_fit or fitted_on else BORROWED_WIDENING
     arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)
-    return must_fit
 
 
 def infer_missing_heights(db: Connection) -> None:
@@ -93,14 +91,13 @@ def infer_missing_heights(db: Connection) -> None:
         db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
     )
     tallies = {county: tally_heights(db, county) for county in changed}
-    best_before = _lender(db, IMPORTED)
+    had_model = _lender(db, IMPORTED) is not None
     # Counties that can fit a model go first, since the others borrow one.
-    fitted = [
-        county
-        for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED)
-        if _infer_county(db, county, tallies[county], changed[county])
-    ]
-    if (best := _lender(db, IMPORTED)) != best_before or best in fitted:
+    for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED):
+        _infer_county(db, county, tallies[county], changed[county])
+    # The first model fills every county's gaps. A later one waits until a county changes, or one load would
+    # redo the whole country.
+    if not had_model and _lender(db, IMPORTED) is not None:
         own_models = value(db, "select array(select county from metraz.height_models)")
         for county in set(value(db, "select metraz._counties()")) - set(own_models) - set(changed):
             _infer_county(db, county, tally_heights(db, county), 0)
