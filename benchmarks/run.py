@@ -1,4 +1,4 @@
-"""Metraż and its peers side by side: `make bench`. It needs ogr2ogr on the PATH, and takes about 20 minutes.
+"""Metraż and its peers side by side: `make bench`. It needs ogr2ogr on the PATH, and takes about 15 minutes.
 
 python benchmarks/run.py [--sizes BUILDINGS…] [--data FOLDER_OF_REAL_FILES] [loading] [county] [queries]
 """
@@ -15,8 +15,8 @@ from harness import generated_county, show, workspace
 from metraz.db import connection
 
 PARTS = ("loading", "county", "queries")
-# The average county, Warsaw, and ten times the average.
-SIZES = (43_000, 167_000, 430_000)
+# A small county, and ten times that, which is Warsaw.
+SIZES = (16_700, 167_000)
 REAL_FILES = {
     "BDOT10k, central Warsaw": ("bdot10k", "bdot10k/1465_srodmiescie_gml.zip"),
     "RCN, Łódź": ("rcn", "rcn/lodz_rcn.zip"),
@@ -42,8 +42,7 @@ def main() -> None:
             loading.beside_cjdb(folder, asked.sizes[0])
         for size in asked.sizes:
             files = generated_county(folder, size)
-            # The sizes between serve the whole load alone.
-            if "loading" in asked.parts and size in (asked.sizes[0], asked.sizes[-1]):
+            if "loading" in asked.parts:
                 show(
                     f"{size:,} buildings",
                     loading.HEADINGS,

@@ -16,7 +16,7 @@ TYPES = {"b": "bool", "i": "int8", "f": "float8"}
 def batches(db: Connection, query: str, parameters: Any) -> Iterator[list[Any]]:
     """At least one, which may be empty."""
     with db.transaction(), db.cursor("batches", binary=True) as cursor:
-        # A cursor is otherwise planned for its first rows, and may walk an index over the whole country for their order.
+        # A cursor is otherwise planned for its first rows, and may walk the whole country's index for their order.
         db.execute("set local cursor_tuple_fraction = 1")
         yield cursor.execute(query.encode(), parameters).fetchmany(BATCH_ROWS)
         while batch := cursor.fetchmany(BATCH_ROWS):
