@@ -24,6 +24,7 @@ begin atomic
     select * from newest order by sold_on, x, y, log_price, log_area;
 end;
 
+-- Among many counties the planner would sort all of one county's sales, and not read the nearest from the index.
 create or replace function metraz.estimate_price(
     location geometry,
     usable_area_m2 float8,
@@ -33,7 +34,7 @@ create or replace function metraz.estimate_price(
     out area_factor float8, out plot_factor float8, out location_factor float8, out date_factor float8,
     out neighbours_factor float8, out line_estimate float8, out method text, out sales int, out county text
 )
-language plpgsql stable parallel safe set search_path from current set jit = off as $$
+language plpgsql stable parallel safe set search_path from current set jit = off set enable_sort = off as $$
 #variable_conflict use_variable
 declare
     here constant geometry := st_pointonsurface(metraz._here(location));
