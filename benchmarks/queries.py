@@ -95,7 +95,11 @@ def comparables(db: Connection) -> None:
         db.execute(ours.replace("metraz.comparables", "pg_temp.comparables").replace(scan, scan + work).encode())
         answers, found[name] = _answers(db, "select * from pg_temp.comparables(%s, 140, %s)", places)
         assert answers == expected
-    _, priced = _answers(db, "select * from metraz.estimate_price(%s, 140, 700, %s)", places)
+    # The copies have no price model.
+    originals = (
+        "select array(select geom::text from metraz.house_sales where county <> 'copy' order by id %% 997 limit %s)"
+    )
+    _, priced = _answers(db, "select * from metraz.estimate_price(%s, 140, 700, %s)", value(db, originals, SUBJECTS))
     rows = [
         (
             name,
