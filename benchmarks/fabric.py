@@ -47,4 +47,4 @@ def large_county(folder: Path, size: int) -> None:
 if __name__ == "__main__":
     french_table(Path(sys.argv[1]))
     with workspace() as scratch:
-        large_county(scratch, int(sys.argv[2]) if sys.argv[2:] else 200_000)
+        large_county(scratch, int(sys.argv[2]) if sys.argv[2:] else 50_000)
