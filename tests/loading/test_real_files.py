@@ -20,7 +20,7 @@ def test_lomza(metraz, shared):
     copied = metraz.row("select * from metraz.house_sales where 'area_repeats_footprint' = any (flags)")
     assert (copied["usable_area_source"], copied["estimate_basis"]) == ("estimate", "register footprint")
     assert (
-        metraz.value("select st_astext(st_transform(geom, 4326), 1) from metraz.house_sales limit 1")
+        metraz.value("select st_astext(st_transform(st_centroid(st_collect(geom)), 4326), 1) from metraz.house_sales")
         == "POINT(22.1 53.2)"
     )
 
