@@ -39,7 +39,7 @@ def _sides_m(outlines: NDArray[np.object_]) -> Floats:
     return np.column_stack([quarter - spare, quarter + spare])
 
 
-def _batches(rows: Indices) -> list[Indices]:
+def batches(rows: Indices) -> list[Indices]:
     return np.array_split(rows, len(rows) // BATCH_BUILDINGS + 1)
 
 
@@ -60,8 +60,8 @@ class Neighbourhoods:
         self.buildings, self.count = buildings, len(outlines := buildings.outlines)
         # GEOS works without Python's lock, so this part, the slowest, runs beside the rest.
         with ThreadPoolExecutor(1) as beside:
-            sides_m = beside.map(_sides_m, (outlines[rows] for rows in _batches(np.arange(self.count))))
-            centres = (shapely.centroid(outlines[rows]) for rows in _batches(np.arange(self.count)))
+            sides_m = beside.map(_sides_m, (outlines[rows] for rows in batches(np.arange(self.count))))
+            centres = (shapely.centroid(outlines[rows]) for rows in batches(np.arange(self.count)))
             self.places = np.vstack(list(map(shapely.get_coordinates, centres)))
             self.area_m2, self.perimeter_m = shapely.area(outlines), shapely.length(outlines)
             self.log_area = np.log(self.area_m2)
@@ -152,7 +152,7 @@ class Neighbourhoods:
 
         They are rounded to single precision, in which the trees are fitted.
         """
-        for batch in _batches(rows[~self._is_described[rows]]):
+        for batch in batches(rows[~self._is_described[rows]]):
             self._describe(batch)
         height_m = np.where(known, self.buildings.height_m, np.nan)
         sources = np.r_[np.flatnonzero(known), self.count]

@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from metraz_core.intervals import CONFIDENCE
 from metraz_core.runtime import Floats, open_model
 from metraz_training.graph import IR_VERSION, OPSET
-from metraz_training.height_features import BATCH_BUILDINGS, FEATURE_COUNT, Flags, Neighbourhoods
+from metraz_training.height_features import FEATURE_COUNT, Flags, Neighbourhoods, batches
 
 MOST_FITTED = 12_000
 BLOCK_M = 500
@@ -144,9 +144,7 @@ def is_height_model(onnx: bytes) -> bool:
 def infer_heights(model: Any, town: Neighbourhoods, unknown: Flags, known: Flags) -> tuple[Floats, Floats]:
     """Heights of the `unknown` buildings, and the half-widths of their 90% intervals."""
     rows = np.flatnonzero(unknown)
-    height_m, reach_m = np.vstack(
-        [model(town.features(batch, known)) for batch in np.array_split(rows, len(rows) // BATCH_BUILDINGS + 1)]
-    ).T
+    height_m, reach_m = np.vstack([model(town.features(batch, known)) for batch in batches(rows)]).T
     # Where the source measures in whole metres, tenths would claim a precision that nothing here has.
     if known.any() and not np.any(town.buildings.height_m[known] % 1):
         height_m = height_m.round()

@@ -82,6 +82,7 @@ def store_types(db: Connection, names: list[str], typed: Iterator[tuple[Any, Any
             select id, fabric_type
             from typed join metraz.derived_buildings using (id) join metraz.fabric_types on position = number;
             select metraz._analyze_grown_tables();
-            update metraz.derived_sales set fabric_type = metraz.fabric_type_at(geom)
-            where metraz.fabric_type_at(geom) is not null
+            with found as materialized (select id, metraz.fabric_type_at(geom) as fabric_type from metraz.derived_sales)
+            update metraz.derived_sales as s set fabric_type = found.fabric_type
+            from found where found.id = s.id and found.fabric_type is not null
         """)

@@ -98,8 +98,7 @@ def infer_missing_heights(db: Connection) -> None:
     # The first model fills every county's gaps. A later one waits until a county changes, or one load would
     # redo the whole country.
     if not had_model and _lender(db, IMPORTED) is not None:
-        own_models = value(db, "select array(select county from metraz.height_models)")
-        for county in set(value(db, "select metraz._counties()")) - set(own_models) - set(changed):
+        for county in set(value(db, "select metraz._counties()")) - set(changed):
             _infer_county(db, county, tally_heights(db, county), 0)
 
 

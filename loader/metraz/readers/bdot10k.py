@@ -50,6 +50,11 @@ _STATUSES = {
 STATUSES = {name: status for status, names in _STATUSES.items() for name in names.split()}
 
 
+def class_named(name: str) -> str | None:
+    """The BDOT10k class in a file's or layer's name."""
+    return found[0].upper() if (found := CLASS_IN_NAME.search(name)) else None
+
+
 def is_building_layer(columns: list[str]) -> bool:
     meanings = {MEANINGS.get(folded(column)) for column in columns}
     return "id" in meanings and bool(meanings & {"general", "detailed", "main", "storeys"})

@@ -20,8 +20,7 @@ BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand", re.IGNORE
 
 def _is_other_class(name: str) -> bool:
     """BDOT10k's forests and lakes are polygons too."""
-    found = bdot10k.CLASS_IN_NAME.search(name)
-    return bool(found and found[0].upper() != bdot10k.FEATURE)
+    return bdot10k.class_named(name) not in (None, bdot10k.FEATURE)
 
 
 def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions) -> Iterator[Reading]:

@@ -152,7 +152,7 @@ def _parquet_layer(member: Member, path: Path) -> Layer:
 
 @contextmanager
 def layers_in(member: Member) -> Iterator[list[Layer]]:
-    """None if the file is of another kind."""
+    """An empty list if the file is of another kind."""
     suffix = next((suffix for magic, suffix in GDAL_SUFFIXES.items() if member.head.startswith(magic)), None)
     if member.first_mark == b"{" and re.search(rb'"(features|Feature)"', member.head):
         suffix = ".geojson"

@@ -31,10 +31,6 @@ class Barrier(NamedTuple):
     geom: bytes
 
 
-def _class_of(name: str) -> str | None:
-    return found[0].upper() if (found := bdot10k.CLASS_IN_NAME.search(name)) else None
-
-
 def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
     for row in layer.rows:
         try:
@@ -58,7 +54,7 @@ def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shap
 def _barrier_layers(
     member: Member, options: ReadOptions, any_lines: bool
 ) -> Iterator[tuple[str | None, Iterator[Shape]]]:
-    named = _class_of(member.file_name)
+    named = bdot10k.class_named(member.file_name)
     if named and named not in BARRIER_CLASSES:
         return
     if named and member.file_name.lower().endswith((".xml", ".gml")):
@@ -66,7 +62,7 @@ def _barrier_layers(
         return
     with layers.layers_in(member) as found:
         for layer in found:
-            if (named := _class_of(layer.name)) in BARRIER_CLASSES:
+            if (named := bdot10k.class_named(layer.name)) in BARRIER_CLASSES:
                 yield named, _shapes(layer, options.srid(layer.crs) or POLISH_SRID)
             elif any_lines and not named and re.search("Line|Curve|Unknown", layer.geometry_type):
                 yield None, _shapes(layer, options.required_srid(layer.crs))
