@@ -1,6 +1,6 @@
 -- Joins footprints and models into buildings. The result depends on what is stored, not on its order of arrival.
 
-analyze touched;
+analyze touched (key, is_footprint);
 
 create temp table stale_buildings on commit drop as
 select key from touched

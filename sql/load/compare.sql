@@ -1,15 +1,6 @@
 -- Decides, in one way for every kind of feature, whether each is new, changed, unchanged or older than ours.
 
-create temp table candidates on commit drop as
-select 'footprint' as entity, row_no, file_no, source_id, lower(source_id) as key, version, 0 as rank, county, geom,
-       md5(row(source_id, kind, function, status, storeys, height_m, usable_area_m2, cadastral_ids,
-               md5(geom::bytea))::text)::uuid as digest
-from staged_footprints
-union all
-select 'lod' || lod, row_no, file_no, source_id, lower(source_id), version, metraz._recency(scan_year, edition), county, geom,
-       md5(row(source_id, roof_code, storeys, height_m, surface_kinds, md5(coalesce(surfaces, geom)::bytea))::text)::uuid
-from staged_models
-union all
+insert into candidates (entity, row_no, file_no, source_id, key, version, rank, county, geom, digest)
 select 'transaction', row_no, t.file_no, t.source_id, lower(t.source_id), t.version, w.fidelity, w.county, w.point, w.digest
 from whole_transactions as w join read_transactions as t using (row_no);
 
@@ -33,19 +24,28 @@ set key = coalesce((
 ), c.key || ' at ' || left(md5(c.geom::bytea), 12))
 from staged_files as f
 where f.file_no = c.file_no and f.source in ('polygons', 'model') and length(c.source_id) < 12 and c.county is null;
-analyze candidates;
+analyze candidates (entity, key, file_no, county), staged_footprints (row_no), staged_models (row_no);
+
+create temp table lesser_copies on commit drop as
+select entity, row_no, file_no, source_id, conflicts
+from (select entity, row_no, file_no, source_id, row_number() over copies as place,
+             (file_no, version, rank) is not distinct from
+             (lag(file_no) over copies, lag(version) over copies, lag(rank) over copies)
+             and digest <> lag(digest) over copies as conflicts
+      from candidates
+      where key in (select key from candidates group by key, entity having count(*) > 1)
+      window copies as (partition by entity, key order by version desc nulls last, rank desc, file_no desc, row_no)) as each
+where place > 1;
+analyze lesser_copies;
+
+insert into staged_rejections (file_no, source_id, reason)
+select file_no, source_id, 'a different feature in this file has the same id' from lesser_copies where conflicts;
 
 create temp table outcomes on commit drop as
-select c.entity, c.row_no, c.file_no, c.source_id, c.key, c.version, c.county, c.geom, c.digest,
-       case f.source when 'model' then c.entity else f.source end as dataset_kind,
-       coalesce(c.county, f.name) as dataset_name,
+select c.entity, c.row_no, c.file_no, c.key, c.county, stored.id as stored_id,
        case
-           when row_number() over copies > 1 then case
-               when (c.file_no, c.version, c.rank) is not distinct from
-                    (lag(c.file_no) over copies, lag(c.version) over copies, lag(c.rank) over copies)
-                and c.digest <> lag(c.digest) over copies then 'rejected'
-               else 'unchanged' end
-           when stored.key is null then 'added'
+           when copy.row_no is not null then case when copy.conflicts then 'rejected' else 'unchanged' end
+           when stored.id is null then 'added'
            when (coalesce(c.version, '-infinity'), c.rank) < (coalesce(stored.version, '-infinity'), stored.rank)
            then 'older'
            when c.digest = stored.digest and (c.version, c.rank) is not distinct from (stored.version, stored.rank)
@@ -53,25 +53,28 @@ select c.entity, c.row_no, c.file_no, c.source_id, c.key, c.version, c.county, c
            else 'changed'
        end as outcome
 from candidates as c
-join staged_files as f using (file_no)
+left join lesser_copies as copy using (entity, row_no)
 left join lateral (
-    select key, version, 0 as rank, digest from metraz.source_footprints where c.entity = 'footprint' and key = c.key
+    select id, version, 0 as rank, digest from metraz.source_footprints where c.entity = 'footprint' and key = c.key
     union all
-    select key, version, metraz._recency(scan_year, edition), digest from metraz.source_models
+    select id, version, metraz._recency(scan_year, edition), digest from metraz.source_models
     where c.entity like 'lod_' and key = c.key and 'lod' || lod = c.entity
     union all
-    select key, version, fidelity, digest from metraz.source_transactions where c.entity = 'transaction' and key = c.key
-) as stored on true
-window copies as (partition by c.entity, c.key order by c.version desc nulls last, c.rank desc, c.file_no desc, c.row_no);
+    select id, version, fidelity, digest from metraz.source_transactions where c.entity = 'transaction' and key = c.key
+) as stored on true;
 analyze outcomes;
 
-insert into staged_rejections (file_no, source_id, reason)
-select file_no, source_id, 'a different feature in this file has the same id' from outcomes where outcome = 'rejected';
+-- The features of one file, kind and county belong to one dataset. A version in the future dates nothing.
+create temp table read_parts on commit drop as
+select part.*, case f.source when 'model' then entity else f.source end as kind, coalesce(county, f.name) as name
+from (select file_no, entity, county, count(geom) as placed, sum(st_xmin(geom)) as x, sum(st_ymin(geom)) as y,
+             max(version) filter (where version < localtimestamp + interval '1 day') as version
+      from candidates group by file_no, entity, county) as part
+join staged_files as f using (file_no);
 
 create temp table read_datasets on commit drop as
-select dataset_kind as kind, dataset_name as name, min(county) as county,
-       st_point(avg((st_xmin(geom) + st_xmax(geom)) / 2), avg((st_ymin(geom) + st_ymax(geom)) / 2), metraz.srid()) as centre
-from outcomes group by dataset_kind, dataset_name;
+select kind, name, min(county) as county, st_point(sum(x) / sum(placed), sum(y) / sum(placed), metraz.srid()) as centre
+from read_parts group by kind, name;
 
 -- Swapped axes in EPSG:2180 still land in Poland, so only a county's earlier data can give them away.
 create temp table strayed_counties on commit drop as

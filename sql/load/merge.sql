@@ -5,37 +5,42 @@ select kind, name, county, centre, now() from read_datasets
 on conflict (kind, name) do update set centre = coalesce(d.centre, excluded.centre), loaded_at = excluded.loaded_at;
 
 create temp table accepted on commit drop as
-select o.entity, o.row_no, o.key, o.digest, o.geom, o.county, o.outcome, d.id as dataset_id, d.kind = 'bdot10k' as is_bdot10k
-from outcomes as o join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
+select o.entity, o.row_no, o.key, o.stored_id, part.dataset_id, part.kind = 'bdot10k' as is_bdot10k
+from outcomes as o
+join (select p.*, d.id as dataset_id from read_parts as p join metraz.datasets as d using (kind, name) offset 0) as part
+  on (part.file_no, part.entity, coalesce(part.county, '')) = (o.file_no, o.entity, coalesce(o.county, ''))
 where o.outcome in ('added', 'changed');
 analyze accepted;
 
 insert into touched (key, geom, is_footprint)
-select key, geom, entity = 'footprint' from accepted where entity <> 'transaction'
+select c.key, c.geom, entity = 'footprint' from accepted join candidates as c using (entity, row_no) where entity <> 'transaction'
 union all
-select f.key, f.geom, true from accepted as a join metraz.source_footprints as f using (key)
-where a.entity = 'footprint' and a.outcome = 'changed'
+select f.key, f.geom, true from accepted as a join metraz.source_footprints as f on f.id = a.stored_id
+where a.entity = 'footprint' and a.stored_id is not null
 union all
-select m.key, m.geom, false from accepted as a join metraz.source_models as m using (key)
-where a.entity = 'lod' || m.lod and a.outcome = 'changed';
+select m.key, m.geom, false from accepted as a join metraz.source_models as m on m.id = a.stored_id
+where a.entity like 'lod_' and a.stored_id is not null;
 
-insert into metraz.source_footprints as f (
+insert into metraz.source_footprints (
     key, source_id, version, digest, dataset_id, loaded_on, county, kind, function, status, storeys, height_m,
     usable_area_m2, cadastral_ids, geom, is_bdot10k)
-select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.county, s.kind, s.function, s.status,
-       s.storeys, s.height_m, s.usable_area_m2, upper(s.cadastral_ids::text)::text[], s.geom, a.is_bdot10k
-from accepted as a join staged_footprints as s using (row_no)
-where a.entity = 'footprint'
-order by s.geom
-on conflict (key) do update
+select s.key, source_id, version, digest, dataset_id, current_date, county, kind, function, status, storeys, height_m,
+       usable_area_m2, cadastral_ids, geom, is_bdot10k
+from accepted join staged_footprints as s using (entity, row_no)
+where stored_id is null
+order by geom;
+
+update metraz.source_footprints as f
 set (source_id, version, digest, dataset_id, loaded_on, kind, function, status, storeys, height_m, usable_area_m2, geom)
-  = (excluded.source_id, excluded.version, excluded.digest, excluded.dataset_id, excluded.loaded_on, excluded.kind,
-     excluded.function, excluded.status, excluded.storeys, excluded.height_m, excluded.usable_area_m2, excluded.geom),
+  = (s.source_id, s.version, s.digest, a.dataset_id, current_date, s.kind, s.function, s.status, s.storeys, s.height_m,
+     s.usable_area_m2, s.geom),
     -- Some formats of the same data lack these.
-    is_bdot10k = excluded.is_bdot10k or f.is_bdot10k,
-    county = coalesce(excluded.county, f.county),
-    cadastral_ids = coalesce(excluded.cadastral_ids, f.cadastral_ids),
-    retired_on = case when excluded.version > f.version then null else f.retired_on end;
+    is_bdot10k = a.is_bdot10k or f.is_bdot10k,
+    county = coalesce(s.county, f.county),
+    cadastral_ids = coalesce(s.cadastral_ids, f.cadastral_ids),
+    retired_on = case when s.version > f.version then null else f.retired_on end
+from accepted as a join staged_footprints as s using (entity, row_no)
+where f.id = a.stored_id and a.stored_id is not null;
 
 -- A file that names the county of a building that we hold without one has told us something.
 with adopted as (
@@ -50,30 +55,32 @@ insert into touched (key, geom, is_footprint) select key, geom, true from adopte
 insert into metraz.source_models (
     key, source_id, version, digest, dataset_id, loaded_on, county, lod, scan_year, edition, roof_code, surface_kinds,
     storeys, height_m, geom, surfaces)
-select a.key, s.source_id, s.version, a.digest, a.dataset_id, current_date, s.county, s.lod, s.scan_year, s.edition,
-       s.roof_code, s.surface_kinds, s.storeys, s.height_m, s.geom, s.surfaces
-from accepted as a join staged_models as s using (row_no)
-where a.entity like 'lod_'
-order by s.geom
-on conflict (key, lod) do update
-set (source_id, version, digest, dataset_id, loaded_on, county, scan_year, roof_code, surface_kinds, storeys, height_m,
-     geom, surfaces, edition)
-  = (excluded.source_id, excluded.version, excluded.digest, excluded.dataset_id, excluded.loaded_on, excluded.county,
-     excluded.scan_year, excluded.roof_code, excluded.surface_kinds, excluded.storeys, excluded.height_m,
-     excluded.geom, excluded.surfaces, excluded.edition);
+select s.key, source_id, version, digest, dataset_id, current_date, county, lod, scan_year, edition, roof_code,
+       surface_kinds, storeys, height_m, geom, surfaces
+from accepted join staged_models as s using (entity, row_no)
+where stored_id is null
+order by geom;
+
+update metraz.source_models as m
+set (source_id, version, digest, dataset_id, loaded_on, county, scan_year, edition, roof_code, surface_kinds, storeys,
+     height_m, geom, surfaces)
+  = (s.source_id, s.version, s.digest, a.dataset_id, current_date, s.county, s.scan_year, s.edition, s.roof_code,
+     s.surface_kinds, s.storeys, s.height_m, s.geom, s.surfaces)
+from accepted as a join staged_models as s using (entity, row_no)
+where m.id = a.stored_id and a.stored_id is not null;
 
 -- Transactions entered from one deed bear on each other's price, under their old deed and their new one.
 insert into stale_transactions (id)
 select other.id
 from accepted as a
-join metraz.source_transactions as old using (key)
+join metraz.source_transactions as old on old.id = a.stored_id
 join metraz.source_transactions as other using (deed_number, sold_on)
 where a.entity = 'transaction' and deed_number is not null;
 
 insert into metraz.source_transactions (
     key, source_id, version, digest, dataset_id, loaded_on, county, origin, fidelity, sold_on, unreadable_date,
     deed_number, kind, market, seller, buyer, price, vat, property_count)
-select a.key, t.source_id, t.version, a.digest, a.dataset_id, current_date, w.county, t.origin, w.fidelity, t.sold_on,
+select a.key, t.source_id, t.version, w.digest, a.dataset_id, current_date, w.county, t.origin, w.fidelity, t.sold_on,
        t.unreadable_date, t.deed_number, t.kind, t.market, t.seller, t.buyer, t.price, t.vat, w.property_count
 from accepted as a join read_transactions as t using (row_no) join whole_transactions as w using (row_no)
 where a.entity = 'transaction'

@@ -1,16 +1,12 @@
 -- A complete edition of a county retires the buildings that it lacks, and brings back those it has again.
--- Files carry no edition date, so an edition is as new as its newest record that is not dated in the future.
+-- Files carry no edition date, so an edition is as new as its newest record.
 
 create temp table editions on commit drop as
 select *, version is not distinct from max(version) over (partition by county)
           and (snapshot_version is null or version >= snapshot_version) is true as is_newest
-from (select o.file_no, d.id as dataset_id, d.name as county, d.snapshot_version,
-             max(o.version) filter (where o.version < localtimestamp + interval '1 day') as version
-      from outcomes as o
-      join staged_files as f using (file_no)
-      join metraz.datasets as d on (d.kind, d.name) = (o.dataset_kind, o.dataset_name)
-      where f.is_complete
-      group by o.file_no, d.id) as each_file;
+from (select p.file_no, d.id as dataset_id, d.name as county, d.snapshot_version, p.version
+      from read_parts as p join staged_files as f using (file_no), metraz.datasets as d
+      where f.is_complete and (d.kind, d.name) = (p.kind, p.name)) as each_file;
 analyze editions;
 
 update metraz.datasets as d set snapshot_version = e.version from editions as e where e.dataset_id = d.id and e.is_newest;

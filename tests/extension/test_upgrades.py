@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Metraz
-from fixtures import bdot10k, house, rcn, sale
+from fixtures import bdot10k, citygml, house, rcn, sale
 
 from metraz.db import connection, embedded
 from metraz_core import __version__
@@ -61,7 +61,7 @@ def earlier_release(request, server, tmp_path, monkeypatch):
 
 def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_built(earlier_release, tmp_path):
     houses = [house(n) for n in range(1, 16)]
-    files = bdot10k(tmp_path, houses), rcn(tmp_path, map(sale, houses))
+    files = bdot10k(tmp_path, houses), citygml(tmp_path, houses[:9], 1), rcn(tmp_path, map(sale, houses))
     earlier_release("load", *files)
     earlier_release("correct", house(1).id, "--area", "150")
     earlier_release("sql", USERS_OBJECTS)
@@ -76,6 +76,7 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
     fresh.load(*files)
     fresh.run("correct", house(1).id, "--area", 150)
     assert upgraded.state() == fresh.state()
+    assert upgraded.load(*files).count(" 0 added, 0 changed") == len(files)
     assert [upgraded.db.execute(query).fetchall() for query in USERS_QUERIES] == before[:2]
     assert [(upgraded.value(index_file),)] != before[2]
     upgraded.db.execute("refresh materialized view my_snapshot")

@@ -22,6 +22,7 @@ EVEN_SAY_AT = 30
 # The weight of the county's usual scatter against the neighbours' own.
 SCATTER_PRIOR = 1.0
 BATCH_HOUSES = 20_000
+CORES = 2
 
 
 class Houses(NamedTuple):
@@ -91,7 +92,7 @@ class _Neighbourhoods:
         """The neighbours' residual and scatter. For None: at each known house, itself left out."""
         ranks = np.arange(NEIGHBOURS) + (2 if houses is None else 1)
         positions = self.tree.data if houses is None else _positions(houses, self.likeness)
-        distances, rows = self.tree.query(positions, ranks.tolist())
+        distances, rows = self.tree.query(positions, ranks.tolist(), workers=CORES)
         weights = 1 / (1 + distances**2)
         # A missing neighbour is at infinity, and so has no weight.
         residuals = self.residuals[np.minimum(rows, len(self.residuals) - 1)]

@@ -1,13 +1,14 @@
 """Moves numbers between PostgreSQL and NumPy in batches, since a county's rows as tuples would fill memory."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from psycopg import sql
 
 from metraz.db.connection import Connection
-from metraz_core.runtime import Floats
+
+if TYPE_CHECKING:
+    from metraz_core.runtime import Floats
 
 BATCH_ROWS = 20_000
 TYPES = {"b": "bool", "i": "int8", "f": "float8"}
@@ -23,8 +24,10 @@ def batches(db: Connection, query: str, parameters: Any) -> Iterator[list[Any]]:
             yield batch
 
 
-def read_columns(db: Connection, query: str, parameters: Any, count: int) -> Floats:
+def read_columns(db: Connection, query: str, parameters: Any, count: int) -> "Floats":
     """One row of the result for each of the query's `count` columns. NULL becomes NaN."""
+    import numpy as np
+
     return np.vstack([np.array(batch, dtype=float).reshape(-1, count) for batch in batches(db, query, parameters)]).T
 
 

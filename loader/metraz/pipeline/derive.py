@@ -10,14 +10,13 @@ from psycopg import sql
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
-from metraz.pipeline.heights import FEWEST_MEASURED, infer_missing_heights
+from metraz.pipeline.heights import infer_missing_heights, modules_ahead
 from metraz.pipeline.local_areas import learn_local_areas
 from metraz.pipeline.prices import refit_prices
 from metraz.pipeline.timing import stage
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
-HEIGHTS_AHEAD = "select from touched where not is_footprint or exists (table metraz.height_models) offset %s limit 1"
 WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
 
 
@@ -55,8 +54,7 @@ def deriving(db: Connection) -> Iterator[None]:
         if db.execute(WORK).rowcount:
             with ThreadPoolExecutor(1) as beside:
                 # These take over a second, which passes while the server links.
-                if db.execute(HEIGHTS_AHEAD, [FEWEST_MEASURED]).rowcount:
-                    beside.map(import_module, ("metraz_training.height_model", "xgboost"))
+                beside.map(import_module, modules_ahead(db))
                 _derive_buildings(db)
             _derive_from_buildings(db)
 

@@ -85,6 +85,14 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> No
     arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)
 
 
+def modules_ahead(db: Connection) -> list[str]:
+    """What inferring will probably import, by the size of the change."""
+    fitted_on = value(db, "select min(measured) from metraz.height_models")
+    touched = value(db, "select count(*) from touched where not is_footprint or %s", fitted_on is not None)
+    may_fit = touched > max(FEWEST_MEASURED, REFIT_SHARE * (fitted_on or 0))
+    return ["metraz_training.height_model"] * (touched > FEWEST_MEASURED) + ["xgboost"] * may_fit
+
+
 def infer_missing_heights(db: Connection) -> None:
     """Fills `inferred_heights` for the counties in `height_counties`."""
     changed = dict(

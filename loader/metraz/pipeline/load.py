@@ -93,21 +93,12 @@ def record_failure(db: Connection, source: str, error: Exception) -> None:
         _record_error(db, load_ids, error)
 
 
-def _place(db: Connection, srids: set[int]) -> None:
-    database_srid = value(db, "select metraz.srid()")
-    for srid in srids:
-        if not value(db, "select exists (select from spatial_ref_sys where srid = %s)", srid):
-            raise MetrazError(f"PostGIS does not know EPSG:{srid}. Give another code for it with --source-crs.")
-        box = crs.plausible_box(srid, database_srid) or (None,) * 4
-        db.execute(
-            "insert into crs_limits values (%s, st_makeenvelope(%s, %s, %s, %s), %s)",
-            [srid, *box, database_srid],
-        )
-    db.execute(definitions.script("load", "place"))
+def _reject_unplaced(db: Connection) -> None:
+    db.execute(definitions.script("load", "reject_unplaced"))
     for file in rows(db, "select * from misplaced_files limit 1"):
         raise MetrazError(
             f"{file['name']}: read as EPSG:{file['srid']}, it lies far outside the area of this database's "
-            f"EPSG:{database_srid}. If longitude and latitude are swapped, swap them. "
+            f"EPSG:{value(db, 'select metraz.srid()')}. If longitude and latitude are swapped, swap them. "
             "If it is in another CRS, give that with --source-crs. If it is from another "
             "country, load it into a new database set up with METRAZ_SRID."
         )
@@ -126,9 +117,9 @@ def _retire(db: Connection, force: bool) -> int:
     return sum(county["retired"] for county in counties)
 
 
-def _merge(db: Connection, name: str, srids: set[int], force: bool) -> int:
+def _merge(db: Connection, name: str, force: bool) -> int:
     """Returns how many buildings were retired."""
-    _place(db, srids)
+    _reject_unplaced(db)
     db.execute(definitions.script("load", "join_register", "compare"))
     if not value(db, "select exists (select from outcomes)"):
         for first in rows(db, "select *, count(*) over () from staged_rejections limit 1"):
@@ -159,9 +150,9 @@ def _report(db: Connection, load_id: int, retired: int, passed_over: list[str]) 
 
 def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]) -> LoadReport:
     with stage("read"):
-        staged = stage_source(db, load.file_name, messages, load.options.complete)
+        passed_over = stage_source(db, load.file_name, messages, load.options.complete)
     with stage("merge"):
-        report = _report(db, load_id, _merge(db, load.file_name, staged.srids, load.options.force), staged.passed_over)
+        report = _report(db, load_id, _merge(db, load.file_name, load.options.force), passed_over)
         if not (load.may_be_empty or report.added or report.changed or report.unchanged):
             raise MetrazError(f"{load.file_name} holds no buildings or sales, so it was not taken for data")
         db.execute("select metraz._analyze_grown_tables()")

@@ -1,5 +1,6 @@
 """Reads a source into batches of rows, sharing large XML files among the machine's cores."""
 
+import gc
 import os
 import pickle
 from collections import defaultdict, deque
@@ -17,7 +18,7 @@ from metraz.readers.records import ReadOptions, Record, XmlReader
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 16 << 20
 # Below this, starting the workers takes longer than reading.
-SHARED_FROM_BYTES = 20 << 20
+SHARED_FROM_BYTES = 16 << 20
 MOST_WORKERS = 4
 # A worker must not import from the folder that the user stands in.
 WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
@@ -78,7 +79,10 @@ class _Workers:
         from loky import get_reusable_executor
 
         self.was_used = True
-        pool = get_reusable_executor(self.count, timeout=5, env=WORKERS_ENVIRONMENT)
+        # Records hold no cycles, and looking for some takes a tenth of the time.
+        pool = get_reusable_executor(
+            self.count, timeout=5, env=WORKERS_ENVIRONMENT, initializer=gc.set_threshold, initargs=(100_000,)
+        )
         for piece in pieces.pieces(member):
             self._waiting.append(pool.submit(_read_piece, read, piece, options, origin))
             yield from self.finish(leaving=2 * self.count)

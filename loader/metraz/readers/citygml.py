@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import filterfalse
 
 from metraz.crs import is_geographic
 from metraz.errors import BadFeatureError
@@ -18,56 +18,56 @@ BOUNDARIES = ("boundedBy", "boundary")
 EDITIONS = {"PL-KRON86-NH": 2019, "PL-EVRF2007-NH": 2021, "EPSG::9651": 2024}
 PARTS = ("consistsOfBuildingPart", "buildingPart")
 LODS = {f"lod{lod}{form}": lod for lod in range(5) for form in ("Solid", "MultiSurface", "FootPrint", "RoofEdge")}
-POLYGONS_AND_LINKS = tuple(f"{{*}}{name}" for name in (*gml.POLYGON_NAMES, "surfaceMember", "baseSurface"))
+POLYGONS = tuple(f"{{*}}{name}" for name in gml.POLYGON_NAMES)
 
 
-class _Building:
-    def __init__(self, element: Element) -> None:
-        self.element = element
+# A level of detail, the kind of the faces, and the element that holds them.
+Geometry = tuple[int, str, Element]
 
-    @cached_property
-    def _by_id(self) -> dict[str | None, Element]:
-        return {gml_id(each): each for each in self.element.iter("{*}*")}
 
-    def _polygons(self, geometry: Element) -> Iterator[Element]:
-        pending, followed = [geometry], set()
-        while pending:
-            for each in pending.pop().iter(*POLYGONS_AND_LINKS):
-                if local_name(each.tag) in gml.POLYGON_NAMES:
-                    yield each
-                elif not len(each) and (href := each.get(HREF)) and href not in followed:
-                    followed.add(href)
-                    # A link out of the building is to a wall shared with a neighbour.
-                    if (target := self._by_id.get(href.lstrip("#"))) is not None:
-                        pending.append(target)
+def _geometries(part: Element) -> list[Geometry]:
+    """Boundary surfaces say what each face is, so a solid is read only where they are absent."""
+    found, labelled, solids_found = [], set(), []
+    for child in part[:]:
+        name = local_name(child.tag)
+        if name in BOUNDARIES:
+            for surface in child[:]:
+                kind = solids.SURFACE_KINDS.get(local_name(surface.tag), solids.UNLABELLED)
+                for geometry in surface[:]:
+                    if lod := LODS.get(local_name(geometry.tag)):
+                        labelled.add(lod)
+                        found.append((lod, kind, geometry))
+        elif name in LODS:
+            solids_found.append((LODS[name], solids.UNLABELLED, child))
+        elif name in PARTS:
+            for inner in child:
+                found += _geometries(inner)
+    return found + [solid for solid in solids_found if solid[0] not in labelled]
 
-    def _geometries(self, part: Element) -> Iterator[tuple[int, str, Element]]:
-        """Boundary surfaces say what each face is, so a solid is read only where they are absent."""
-        labelled, solids_found = set(), []
-        for child in part[:]:
-            name = local_name(child.tag)
-            if name in BOUNDARIES:
-                for surface in child[:]:
-                    kind = solids.SURFACE_KINDS.get(local_name(surface.tag), solids.UNLABELLED)
-                    for geometry in surface[:]:
-                        if lod := LODS.get(local_name(geometry.tag)):
-                            labelled.add(lod)
-                            yield lod, kind, geometry
-            elif name in PARTS:
-                for inner in child:
-                    yield from self._geometries(inner)
-            elif name in LODS:
-                solids_found.append((LODS[name], solids.UNLABELLED, child))
-        yield from (found for found in solids_found if found[0] not in labelled)
 
-    def best_polygons(self) -> tuple[int, dict[Element, str]]:
-        by_lod = defaultdict(list)
-        for lod, kind, geometry in self._geometries(self.element):
-            by_lod[lod].append((kind, geometry))
-        for lod in solids.LOD_PREFERENCE:
-            if polygons := {each: kind for kind, geometry in by_lod[lod] for each in self._polygons(geometry)}:
-                return lod, polygons
-        raise BadFeatureError("it has no surfaces")
+def _polygons(building: Element, geometries: list[Geometry]) -> dict[Element, str]:
+    """Each with its kind. `geometries` grows by those that they link to."""
+    polygons, followed = {}, set()
+    by_id: dict[str | None, Element] = {}
+    for lod, kind, geometry in geometries:
+        for polygon in geometry.iter(*POLYGONS):
+            polygons[polygon] = kind
+        for member in filterfalse(len, geometry.iter("{*}surfaceMember", "{*}baseSurface")):
+            if (href := member.get(HREF)) and href not in followed:
+                followed.add(href)
+                by_id = by_id or {gml_id(element): element for element in building.iter("{*}*")}
+                # A link out of the building is to a wall shared with a neighbour.
+                if (target := by_id.get(href.lstrip("#"))) is not None:
+                    geometries.append((lod, kind, target))
+    return polygons
+
+
+def _best_polygons(building: Element) -> tuple[int, dict[Element, str]]:
+    geometries = _geometries(building)
+    for lod in solids.LOD_PREFERENCE:
+        if (own := [each for each in geometries if each[0] == lod]) and (polygons := _polygons(building, own)):
+            return lod, polygons
+    raise BadFeatureError("it has no surfaces")
 
 
 def _attributes(building: Element) -> dict[str | None, str | None]:
@@ -91,10 +91,9 @@ def _source_id(building: Element, attributes: dict[str | None, str | None]) -> s
 
 
 def _envelope_crs(element: Element) -> str | None:
-    for bounds in element.iterchildren("{*}boundedBy"):
-        if len(bounds) and local_name(bounds[0].tag) == "Envelope":
-            return str(bounds[0].get("srsName") or "") or None
-    return None
+    """GML's own boundedBy comes before a building's surfaces, which go by the same name."""
+    bounds: Element = next(element.iterchildren("{*}boundedBy"), ())
+    return bounds[0].get("srsName") if len(bounds) and local_name(bounds[0].tag) == "Envelope" else None
 
 
 @lru_cache(maxsize=256)
@@ -115,7 +114,7 @@ def read_citygml(member: Member, options: ReadOptions) -> Iterator[Record]:
     file_crs, file_county = _envelope_crs(xml_stream.opening(member)), values.county(member.file_name)
 
     def read(building: Element) -> Iterator[Record]:
-        lod, polygons = _Building(building).best_polygons()
+        lod, polygons = _best_polygons(building)
         srs_name = gml.inherited(next(iter(polygons)), "srsName") or _envelope_crs(building) or file_crs
         srid, swapped, edition = _meaning_of_crs(srs_name or "", options)
         attributes = _attributes(building)
@@ -124,10 +123,11 @@ def read_citygml(member: Member, options: ReadOptions) -> Iterator[Record]:
             _source_id(building, attributes) or "",
             srid,
             lod,
-            list(zip(polygons.values(), gml.rings_of(polygons, 3, swapped), strict=True)),
+            list(zip(polygons.values(), map(gml.rings_of, polygons), strict=True)),
             None
             if lod
             else values.height_m(attributes.get("bldg:measuredHeight") or building.findtext("{*}height//{*}value")),
+            swapped,
             version=values.version(attributes.get("wersjaId")),
             county=values.county(gml_id(building)) or file_county,
             scan_year=_scan_year(attributes.get("aktZrodla")),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metraz.errors import BadFeatureError, MetrazError
-from metraz.readers import solids, values, wkb
+from metraz.readers import solids, values
 from metraz.readers.members import Member
 from metraz.readers.records import ReadOptions, Record, read_each
 
@@ -46,12 +46,8 @@ def _faces(geometry: dict[str, Any], vertices: Any) -> Iterator[solids.Face]:
         pairs = [pair for items, labels in pairs for pair in zip(items, labels or [None] * len(items), strict=True)]
     for rings, label in pairs:
         name = "" if label is None else semantics["surfaces"][int(label)]["type"]
-        points = (
-            wkb.closed(wkb.coordinates(vertices[np.array(ring, np.uint64)].ravel().tolist()), 3)
-            for ring in rings
-            if ring
-        )
-        yield solids.SURFACE_KINDS.get(name, solids.UNLABELLED), list(points)
+        points = [vertices[np.array(ring, np.uint64)].ravel().tolist() for ring in rings if ring]
+        yield solids.SURFACE_KINDS.get(name, solids.UNLABELLED), points
 
 
 def _with_parts(objects: dict[str, Any], source_id: str) -> list[Any]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from metraz.errors import MetrazError, UnknownFormatError
 from metraz.readers import bdot10k, layers, rcn_flat, values, xml_stream
 from metraz.readers.citygml import read_citygml
-from metraz.readers.cityjson import read_cityjson
 from metraz.readers.layer_buildings import read_bdot10k_layer, read_polygon_layer
 from metraz.readers.members import Member
 from metraz.readers.rcn_gml import read_rcn_gml
@@ -90,6 +89,9 @@ def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
     if member.file_name.lower().endswith(".shx"):
         raise UnknownFormatError("is a shapefile's index. Load the .shp beside it.")
     if member.first_mark == b"{" and re.search(rb'"(CityJSON|CityObjects)"', member.head):
+        # It needs NumPy, which would add a third to the start of each worker.
+        from metraz.readers.cityjson import read_cityjson
+
         yield Reading(member.name, "CityJSON", "model", read_cityjson(member, options))
         return
     with layers.layers_in(member) as found:

@@ -2,9 +2,6 @@
 
 import cmath
 import math
-from array import array
-from collections.abc import Iterable
-from typing import Any
 
 from metraz.errors import BadFeatureError
 from metraz.readers import wkb
@@ -27,25 +24,31 @@ def _arc(start: complex, middle: complex, end: complex) -> list[complex]:
     return [centre + (start - centre) * cmath.rect(1, sweep * step / steps) for step in range(1, steps)] + [end]
 
 
-def _along_arcs(numbers: wkb.Ring) -> wkb.Ring:
+def _along_arcs(numbers: list[float]) -> list[float]:
     if len(numbers) < 6 or len(numbers) % 4 != 2:
         raise BadFeatureError("an arc does not have three points")
     given = list(map(complex, numbers[0::2], numbers[1::2]))
     points = given[:1] + [point for i in range(0, len(given) - 1, 2) for point in _arc(*given[i : i + 3])]
-    return array("d", (value for point in points for value in (point.real, point.imag)))
+    return [value for point in points for value in (point.real, point.imag)]
 
 
-def _words(element: Element) -> list[Any]:
+def _words(element: Element) -> list[str]:
+    children = element[:]
+    name = local_name(children[0].tag) if children else None
+    if name == "posList":
+        return (children[0].text or "").split()
+    if name == "pos":
+        return " ".join([child.text or " ".join(_words(child)) for child in children]).split()
     words = " ".join([each.text or "" for each in element.iter("{*}posList", "{*}pos")]).split()
     return words or (element.findtext(".//{*}coordinates") or "").replace(",", " ").split()
 
 
-def numbers_in(element: Element) -> wkb.Ring:
+def numbers_in(element: Element) -> list[float]:
     return wkb.coordinates(_words(element))
 
 
-def _curved_ring(element: Element) -> list[Any]:
-    ring = array("d")
+def _curved_ring(element: Element) -> list[float]:
+    ring: list[float] = []
     for piece in element.iter("{*}LineStringSegment", "{*}LineString", "{*}Arc", "{*}ArcString", "{*}Circle"):
         numbers = numbers_in(piece)
         if local_name(piece.tag) == "Circle":
@@ -53,25 +56,15 @@ def _curved_ring(element: Element) -> list[Any]:
         if local_name(piece.tag).startswith("Arc"):
             numbers = _along_arcs(numbers)
         ring += numbers[2:] if ring[-2:] == numbers[:2] else numbers
-    return ring.tolist()
+    return ring
 
 
-def rings_of(polygons: Iterable[Element], dimension: int, northing_first: bool) -> list[list[wkb.Ring]]:
-    """All their numbers are converted in one call, which costs a third of one call for each ring."""
-    words: list[Any] = []
-    shapes = []
-    for polygon in polygons:
-        spans = []
-        for boundary in polygon[:]:
-            for ring in boundary[:1]:
-                start = len(words)
-                words += _curved_ring(ring) if local_name(ring.tag) == "Ring" else _words(ring)
-                spans.append(slice(start, len(words)))
-        shapes.append(spans)
-    numbers = wkb.coordinates(words)
-    if northing_first and not len(numbers) % dimension:
-        wkb.swap_axes(numbers, dimension)
-    return [[wkb.closed(numbers[span], dimension) for span in spans] for spans in shapes]
+def rings_of(polygon: Element) -> list[wkb.Ring]:
+    rings: list[wkb.Ring] = []
+    for boundary in polygon[:]:
+        for ring in boundary[:1]:
+            rings.append(_curved_ring(ring) if local_name(ring.tag) == "Ring" else _words(ring))
+    return rings
 
 
 def inherited(element: Element, attribute: str) -> str | None:
@@ -103,7 +96,7 @@ def plan_geometry(element: Element, northing_first: bool) -> tuple[bytes, str | 
     srs_name = srs_name or inherited(element, "srsName")
     dimension = 3 if (stated_dimension or inherited(element, "srsDimension")) == "3" else 2
     if polygons:
-        return wkb.multipolygon(rings_of(polygons, dimension, northing_first), dimension), srs_name
+        return wkb.multipolygon(list(map(rings_of, polygons)), dimension, northing_first), srs_name
     numbers = numbers_in(element)
     if local_name(position.getparent().tag) != "Point" or len(numbers) != dimension:
         raise BadFeatureError("the geometry is neither a polygon nor a point")

@@ -14,6 +14,8 @@ class CodeList:
 
     def word(self, value: Any) -> str | None:
         """A code outside the official list is kept as written."""
+        if isinstance(value, str) and value in self._words:
+            return self._words[value]
         written = values.text(value)
         return written and self._words.get(values.folded(written), written)
 

@@ -1,6 +1,7 @@
 """A county's price register as GML, schema 1.4 or 1.5. Links point both ways, so they are joined in SQL."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from metraz.errors import BadFeatureError, MetrazError
@@ -17,7 +18,10 @@ from metraz.readers.records import (
     Transaction,
     read_each,
 )
-from metraz.readers.xml_stream import HREF, Element, gml_id, local_name
+from metraz.readers.xml_stream import GML_ID, HREF, Element, gml_id, local_name
+
+# The text of a feature's child, by its name.
+Field = Callable[[str], str | None]
 
 
 class ObjectNames(NamedTuple):
@@ -54,48 +58,44 @@ ROLES = {
 }
 
 
-def _sold_object(
-    ref: str, feature: Element, names: ObjectNames, fields: dict[str, Element], options: ReadOptions
-) -> SoldObject:
-    shape = fields.get("geometria", fields.get("georeferencja"))
-    geom, srs_name = (shape is not None and gml.plan_geometry(shape, northing_first=True)) or (None, None)
+def _sold_object(ref: str, feature: Element, names: ObjectNames, field: Field, options: ReadOptions) -> SoldObject:
+    zones, unit, geometry = [], None, None
+    for child in feature.iterchildren("{*}geometria", "{*}georeferencja", "{*}przeznaczenieWMPZP", "{*}" + names.area):
+        if (name := local_name(child.tag)) == names.area:
+            unit = child.get("uom")
+        elif name == "przeznaczenieWMPZP":
+            zones.append(values.text(child.text))
+        else:
+            geometry = gml.plan_geometry(child, northing_first=True)
+    geom, srs_name = geometry or (None, None)
     srid = options.srid(srs_name)
     if geom and not srid:
         raise MetrazError("has geometry with no srsName. Give its EPSG code with --source-crs.")
-    zones = filter(None, (values.text(zone.text) for zone in feature.iterchildren("{*}przeznaczenieWMPZP")))
-    unit = fields[names.area].get("uom") if names.area in fields else None
     return SoldObject(
         ref,
         names.kind,
-        cadastral_id=_text(fields, names.id),
-        use=rcn_codes.USES[names.kind].word(_text(fields, names.use)),
-        zoning=";".join(zones) or None,
-        area=values.number(_text(fields, names.area), "the area"),
+        cadastral_id=values.text(field(names.id)),
+        use=rcn_codes.USES[names.kind].word(field(names.use)),
+        zoning=";".join(filter(None, zones)) or None,
+        area=values.number(field(names.area), "the area"),
         area_unit=unit and values.folded(unit),
-        price=values.money(_text(fields, names.price), "the price"),
+        price=values.money(field(names.price), "the price"),
         srid=srid if geom else None,
         geom=geom,
     )
 
 
-def _text(fields: dict[str, Element], name: str) -> str | None:
-    return values.text(fields[name].text) if name in fields else None
-
-
-def _record(ref: str, feature: Element, fields: dict[str, Element], options: ReadOptions) -> Record:
-    def field(name: str) -> str | None:
-        return _text(fields, name)
-
+def _record(ref: str, feature: Element, field: Field, options: ReadOptions) -> Record:
     match local_name(feature.tag):
         case "RCN_Transakcja":
-            identity = {local_name(each.tag): each for each in [*feature.iter("{*}lokalnyId", "{*}wersjaId")][::-1]}
-            if not (source_id := _text(identity, "lokalnyId")):
+            own = {local_name(each.tag): each.text for each in [*feature.iter("{*}lokalnyId", "{*}wersjaId")][::-1]}
+            if not (source_id := values.text(own.get("lokalnyId"))):
                 raise BadFeatureError("the transaction has no lokalnyId")
             return Transaction(
                 ref,
                 source_id,
                 "gml",
-                version=values.version(_text(identity, "wersjaId")),
+                version=values.version(own.get("wersjaId")),
                 kind=rcn_codes.TRANSACTION_KIND.word(field("rodzajTransakcji")),
                 market=rcn_codes.MARKET.word(field("rodzajRynku")),
                 seller=rcn_codes.PARTY.word(field("stronaSprzedajaca")),
@@ -104,22 +104,23 @@ def _record(ref: str, feature: Element, fields: dict[str, Element], options: Rea
                 vat=values.money(field("kwotaPodatkuVAT"), "the VAT"),
             )
         case "RCN_Dokument":
-            # tworcaDokumentu, the notary's name, is personal data and is never read.
-            return Deed(ref, field("oznaczenieDokumentu"), *values.deed_date(field("dataSporzadzeniaDokumentu")))
+            # tworcaDokumentu, the notary's name, is personal data and is never kept.
+            number = values.text(field("oznaczenieDokumentu"))
+            return Deed(ref, number, *values.deed_date(field("dataSporzadzeniaDokumentu")))
         case "RCN_Nieruchomosc":
             return Property(
                 ref,
                 rcn_codes.PROPERTY_KIND.word(field("rodzajNieruchomosci")),
                 rcn_codes.RIGHT.word(field("rodzajPrawaDoNieruchomosci")),
-                share=field("udzialWPrawieDoNieruchomosci"),
+                share=values.text(field("udzialWPrawieDoNieruchomosci")),
                 price=values.money(field("cenaNieruchomosciBrutto"), "the price"),
                 vat=values.money(field("kwotaPodatkuVAT"), "the VAT"),
                 land_area=values.number(field("polePowierzchniNieruchomosciGruntowej"), "the land area"),
             )
         case "RCN_Adres":
-            return Address(ref, field("miejscowosc"), field("ulica"), field("numerPorzadkowy"))
+            return Address(ref, *map(values.text, map(field, ("miejscowosc", "ulica", "numerPorzadkowy"))))
         case name:
-            return _sold_object(ref, feature, OBJECTS[name], fields, options)
+            return _sold_object(ref, feature, OBJECTS[name], field, options)
 
 
 def _name(feature: Element) -> str | None:
@@ -128,18 +129,22 @@ def _name(feature: Element) -> str | None:
 
 
 def read_rcn_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
-    unnamed = 0
+    unnamed = itertools.count(1)
 
-    def read(feature: Element) -> Iterator[Record]:
-        nonlocal unnamed
-        ref = gml_id(feature) or f"unnamed {member.piece}.{(unnamed := unnamed + 1)}"
-        # A feature written inside its owner ends first. Leaving a link behind makes both forms alike.
-        if (owner := feature.getparent()) is not None and local_name(owner.tag) in ROLES:
-            owner.set(HREF, ref)
-        children = [(local_name(child.tag), child) for child in feature[:]]
-        yield _record(ref, feature, dict(children), options)
-        for name, child in children:
-            if (role := ROLES.get(name)) and (target := child.get(HREF)):
-                yield Link(ref, role, target.strip().lstrip("#"))
+    def ref_of(feature: Element) -> str:
+        if not (ref := gml_id(feature)):
+            feature.set(GML_ID, ref := f"unnamed {member.piece}.{next(unnamed)}")
+        return ref
+
+    def read(feature: Element) -> list[Record]:
+        ref, texts = ref_of(feature), {}
+        links: list[Record] = []
+        for child in feature[:]:
+            if not (role := ROLES.get(name := local_name(child.tag))):
+                texts[name] = child.text
+            # A feature may be written inside its owner, in place of a link.
+            elif target := ref_of(child[-1]) if len(child) else child.get(HREF):
+                links.append(Link(ref, role, target.strip().lstrip("#")))
+        return [_record(ref, feature, texts.get, options), *links]
 
     return read_each(xml_stream.features(member, FEATURES), read, _name)

@@ -30,7 +30,7 @@ class Model(NamedTuple):
     srid: int
     geom: bytes  # faces whose union, seen from above, is the outline
     lod: int
-    surfaces: bytes | None
+    surfaces: bytes | None  # None where the outline and the height say it all
     surface_kinds: str | None
     height_m: float | None
     version: datetime | None = None
@@ -108,12 +108,12 @@ class Rejected(NamedTuple):
 Record = Footprint | Model | Transaction | Deed | Property | SoldObject | Address | Link | Rejected
 
 TABLES = {
-    Footprint: "staged_footprints",
-    Model: "staged_models",
+    Footprint: "arrived_footprints",
+    Model: "arrived_models",
     Transaction: "staged_transactions",
     Deed: "staged_deeds",
     Property: "staged_properties",
-    SoldObject: "staged_objects",
+    SoldObject: "arrived_objects",
     Address: "staged_addresses",
     Link: "staged_links",
     Rejected: "staged_rejections",

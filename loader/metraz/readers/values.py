@@ -77,11 +77,14 @@ def _version(written: str) -> datetime | None:
 
 def deed_date(value: Any) -> tuple[date | None, str | None]:
     """The date, or else the text that is not one. Any time and zone are dropped, as converting loses a day."""
-    if (written := text(value)) is None:
-        return None, None
+    return _deed_date(written) if (written := text(value)) else (None, None)
+
+
+@lru_cache(maxsize=8192)
+def _deed_date(written: str) -> tuple[date | None, str | None]:
     if re.fullmatch(r"[12]\d{3}-\d\d-\d\d[T ]2[23]:00:00(\.0+)?(Z|\+00(:?00)?)", written):
         # Polish midnight, written in UTC.
-        day, unreadable = deed_date(written[:10])
+        day, unreadable = _deed_date(written[:10])
         return day and day + timedelta(1), unreadable
     day_first = re.sub(r"^(\d\d)[.-](\d\d)[.-](\d{4})", r"\3-\2-\1", written)
     try:

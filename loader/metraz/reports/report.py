@@ -101,8 +101,16 @@ class Report:
         return geometry and shapely.from_wkb(geometry)
 
     def solid(self) -> Any:
-        query = """select m.surfaces from metraz.derived_buildings as b
-                   join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
+        """The model's faces. A LoD1 block is stored without them, and is raised from its outline."""
+        query = """
+            select coalesce(m.surfaces, (select st_collect(face) from (
+                select st_force3dz((st_dump(m.geom)).geom, m.height_m)
+                union all
+                select st_makepolygon(st_addpoint(edge, st_startpoint(edge)))
+                from st_dumpsegments(m.geom) as side,
+                     st_makeline(st_force3dz(side.geom, 0), st_reverse(st_force3dz(side.geom, m.height_m))) as edge
+            ) as block (face)))
+            from metraz.derived_buildings as b join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
         return self.shape(value(self.db, query, self.house.building_id))
 
     def footprints(self, west: float, south: float, east: float, north: float) -> list[str]:
