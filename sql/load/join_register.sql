@@ -117,9 +117,9 @@ left join (
     from read_properties group by row_no
 ) as p using (row_no)
 left join (
-    select row_no, min(substring(cadastral_id from '^(\d{4})\d\d_\d\.')) as county, min(point::text)::geometry as point,
-           md5(string_agg(digest, '' order by digest)) as digest
-    from (select row_no, cadastral_id, st_centroid(geom) as point,
+    select row_no, min(substring(cadastral_id from '^(\d{4})\d\d_\d\.')) as county,
+           st_point(min(x), min(y), metraz.srid()) as point, md5(string_agg(digest, '' order by digest)) as digest
+    from (select row_no, cadastral_id, st_xmin(geom) as x, st_ymin(geom) as y,
                  md5(row(identity, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, area, price,
                          md5(geom::bytea))::text) as digest
           from read_objects offset 0) as each_object

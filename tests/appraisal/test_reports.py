@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 from statistics import mean
+from types import SimpleNamespace
 
 import pyogrio.raw
 import pytest
@@ -16,6 +17,7 @@ from openpyxl import load_workbook
 import metraz.reports
 from metraz.db.definitions import SQL_DIR
 from metraz.reports.language import polish
+from metraz.reports.report import Report
 from metraz_core.intervals import NOTES
 
 REPORTS_DIR = Path(metraz.reports.__file__).parent
@@ -147,6 +149,15 @@ def test_each_qgis_style_s_rules_sort_every_row_once(town, tmp_path):
     for view in ("buildings", "house_sales"):
         rules = etree.parse(tmp_path / f"{view}.qml").xpath("//rule/@filter")
         assert town.count(f"{view} where " + " + ".join(f"(({rule}) is true)::int" for rule in rules) + " <> 1") == 0
+
+
+def test_a_lod1_block_is_drawn_with_its_roof_and_four_walls(metraz, tmp_path):
+    metraz.load(citygml(tmp_path, [house(1, eaves_m=6, ridge_m=6, roof_type="flat")], 1))
+    metraz.run("estimate", house(1).id, "--out", tmp_path / "house.html")
+    subject = SimpleNamespace(building_id=metraz.value("select id from metraz.buildings"))
+    faces = Report(metraz.db, None, TODAY, subject, None, None, False).solid().geoms
+    assert sorted(round(face.area) for face in faces) == [0, 0, 0, 0, 108]
+    assert {z for face in faces for *_, z in face.exterior.coords} == {0, 6}
 
 
 def test_everything_that_a_report_says_has_a_polish_translation():

@@ -138,6 +138,17 @@ def test_a_building_with_parts_is_one_model(metraz, tmp_path):
     }
 
 
+@pytest.mark.parametrize(("spelling", "is_block"), [("112.40", True), ("112.4", True), ("112.41", False)])
+def test_a_lod1_block_is_kept_as_its_outline_and_height(metraz, tmp_path, spelling, is_block):
+    path = citygml(tmp_path, [house(1, eaves_m=6, ridge_m=6, roof_type="flat")], 1)
+    metraz.load(edit(path, " 112.40 ", f" {spelling} ", 2))
+    assert metraz.row("select st_area(geom), height_m, surfaces is null as is_block from metraz.source_models") == {
+        "st_area": pytest.approx(108),
+        "height_m": 6,
+        "is_block": is_block,
+    }
+
+
 def test_a_model_with_no_ground_surface_stands_on_its_roof_s_shadow(metraz, tmp_path):
     path = citygml(tmp_path, HOMES[:1], 2)
     metraz.load(

@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metraz.pipeline import reading
-from metraz.readers import pieces
+from metraz.readers import pieces, xml_stream
 from metraz.readers.records import ReadOptions
 
 HOUSES = [house(n) for n in range(40)]
 FILES = {
     "bdot10k": lambda folder: bdot10k(folder, HOUSES),
     "citygml": lambda folder: citygml(folder, HOUSES, 2),
+    "lod1": lambda folder: citygml(folder, HOUSES, 1),
     "rcn": lambda folder: rcn(folder, map(sale, HOUSES)),
 }
 
@@ -43,7 +44,10 @@ def records(messages):
 @given(size=st.integers(50, 40_000))
 def test_pieces_of_any_size_give_the_records_of_the_whole_file(tmp_path, in_pieces, kind, size):
     path = FILES[kind](tmp_path)
-    whole = records(reading._messages(path, path.name, ReadOptions(), None))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xml_stream, "WHOLE_BYTES", 0)
+        patch.setattr(xml_stream, "CHUNK_BYTES", size)
+        whole = records(reading._messages(path, path.name, ReadOptions(), None))
     in_pieces(size)
     assert records(reading.read_source(path, path.name, ReadOptions())) == whole and whole
 

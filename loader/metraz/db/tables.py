@@ -257,6 +257,7 @@ def _final_area() -> list[Column[Any]]:
 
 
 def _what_we_derived(metadata: MetaData, srid: int) -> None:
+    """Learning rewrites all of a county's areas, so migrations keep the pages of areas and sales half empty."""
     Table(
         "derived_buildings",
         metadata,

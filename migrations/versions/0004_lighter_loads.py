@@ -1,4 +1,4 @@
-"""A LoD1 model is compared by its outline and height, since a plain block's faces are not stored."""
+"""Compares LoD1 models without their faces, and leaves room to update areas in place."""
 
 from alembic import op
 
@@ -7,6 +7,8 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    for table in ("derived_sales", "derived_areas"):
+        op.execute(f"alter table metraz.{table} set (fillfactor = 48)")
     op.execute(
         """update metraz.source_models
            set digest = md5(row(source_id, roof_code, storeys, height_m, surface_kinds, md5(geom::bytea))::text)::uuid
