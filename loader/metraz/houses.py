@@ -154,6 +154,9 @@ def _estimated_again(db: Connection, house: House, said: Overrides) -> House:
         )
     if said.roof_type:
         house = replace(house, roof_type=said.roof_type, eaves_m=None, pitch_deg=None)
+        if house.height_source == "lod1":
+            query = "select round(lod_corrected_height(%s::geometry, %s, 1, %s)::numeric, 2)::float8"
+            house = replace(house, height_m=value(db, query, house.outline, house.model_height_m, said.roof_type))
     reshaped = said.covered_area_m2 or said.storeys or said.height_m or said.roof_type
     blend = 1.0
     if house.model_area_m2 and house.plain_estimate_m2 and not reshaped:

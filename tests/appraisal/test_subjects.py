@@ -89,6 +89,15 @@ def test_facts_can_be_overridden_without_being_stored(street):
     assert area_m2(street.run("estimate", HOMES[1].id).stdout) == plain
 
 
+def test_a_stated_roof_decides_how_a_lod1_height_is_corrected(street):
+    def told(*options):
+        return street.run("estimate", HOMES[0].id, *options).stdout
+
+    assert "so 0.00 m is added" in told("--roof", "flat")
+    assert area_m2(told("--roof", "flat")) == area_m2(told("--roof", "flat", "--height", 6.4))
+    assert area_m2(told("--roof", "gable")) == area_m2(told())
+
+
 def test_a_house_can_be_described_instead(street):
     expected = street.value("select estimate_usable_area(st_makeenvelope(0, 0, 10, 11), 8.5, 2, 1)")
     assert area_m2(
