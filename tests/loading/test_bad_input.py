@@ -103,6 +103,13 @@ def test_one_broken_building_is_rejected_and_the_rest_load(metraz, tmp_path, old
     assert metraz.row("select read, added, rejected from metraz.loaded_files") == {"read": 3, "added": 2, "rejected": 1}
 
 
+@pytest.mark.parametrize("text", ["Smith & Co", "Smith&Co", "Smith&nbsp;Co"])
+def test_a_stray_ampersand_is_named_by_its_line(metraz, tmp_path, either_parser, text):
+    path = edit(bdot10k(tmp_path, HOMES), ">generated<", f">{text}<")
+    line = path.read_text().split(text)[0].count("\n") + 1
+    assert re.search(f"not well-formed.*Entity.*line {line},", metraz.refusal("load", path))
+
+
 def test_entities_are_never_resolved(metraz, tmp_path, either_parser):
     secret = write(tmp_path / "secret.txt", "SECRET")
     path = edit(bdot10k(tmp_path, HOMES), "<gml:Feat", f'<!DOCTYPE x [<!ENTITY e SYSTEM "file://{secret}">]><gml:Feat')

@@ -55,10 +55,16 @@ def _drop_features_before(last: Element, names: tuple[str, ...]) -> None:
 def _parse(parser: Any, chunk: bytes) -> Element | None:
     """The root, once an empty chunk has ended the file."""
     try:
-        return parser.feed(chunk) if chunk else parser.close()
+        root = parser.feed(chunk) if chunk else parser.close()
     except etree.XMLSyntaxError as error:
-        fault = "is not well-formed XML" if chunk else "ends early, so it was probably cut off"
+        # After a bare &, the parser waits for a semicolon until the file ends.
+        is_cut_off = not chunk and "EntityRef" not in error.msg
+        fault = "ends early, so it was probably cut off" if is_cut_off else "is not well-formed XML"
         raise MetrazError(f"{fault} ({error.msg})") from None
+    # At an unknown entity such as &nbsp;, lxml stops without raising.
+    for fatal in parser.feed_error_log.filter_from_fatals():
+        raise MetrazError(f"is not well-formed XML ({fatal.message}, line {fatal.line}, column {fatal.column})")
+    return root
 
 
 def _root(element: Element) -> Element:
@@ -84,7 +90,7 @@ def _streamed(stream: IO[bytes], names: tuple[str, ...]) -> Iterator[Element]:
             del found, ended
             _drop_features_before(last, names)
         if pending_bytes > MAX_FEATURE_BYTES:
-            raise MetrazError(f"has a feature of over {MAX_FEATURE_BYTES >> 20} MB, which is the limit")
+            raise MetrazError(f"has a feature of over {MAX_FEATURE_BYTES >> 20} MB, which is the limit, or a bare &")
         if not chunk:
             return
 
