@@ -13,6 +13,8 @@ Sale = dict[str, Any]
 
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = ("too old", "after the valuation date")
+LATEST_SALE = """select max(sold_on) from metraz.derived_sales
+                 where coalesce(county, '') = %s and not flags && '{impossible_date}'"""
 
 
 class Comparison(NamedTuple):
@@ -76,12 +78,7 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
         [sale for sale in sales if sale["left_out"] not in (None, "own sale", "less similar", *OUT_OF_PERIOD)],
         [sale for sale in sales if sale["left_out"] == "less similar"],
         sum(sale["left_out"] in OUT_OF_PERIOD for sale in sales),
-        value(
-            db,
-            "select max(sold_on) from metraz.derived_sales where coalesce(county, "
-            "'') = %s and not flags && '{impossible_date}'",
-            house.county or "",
-        ),
+        value(db, LATEST_SALE, house.county or ""),
     )
 
 

@@ -92,9 +92,10 @@ begin atomic
      where starts_with(lower(source_id), lower(left(trim(query), greatest(length(trim(query)) - 6, 4)))) limit 2000)
     union
     (select distinct metraz._address(town, street, house_number) from metraz.derived_sales
-     where house_number is not null and exists (
-         select from unnest(metraz._words(street)) as word, unnest(metraz._words(query)) as asked
-         where left(word, 3) = left(asked, 3)) limit 2000);
+     where house_number is not null and street in (
+         select street from (select distinct street from metraz.derived_sales offset 0) as each_once
+         where exists (select from unnest(metraz._words(street)) as word, unnest(metraz._words(query)) as asked
+                       where left(word, 3) = left(asked, 3))) limit 2000);
 end;
 
 -- Each input of a house's area, where it came from, and each step from the inputs to the area.

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import mean
 from types import SimpleNamespace
 
+import numpy as np
 import pyogrio.raw
 import pytest
 from fixtures import TODAY, citygml, house, rcn, sale
@@ -156,8 +157,9 @@ def test_a_lod1_block_is_drawn_with_its_roof_and_four_walls(metraz, tmp_path):
     metraz.run("estimate", house(1).id, "--out", tmp_path / "house.html")
     subject = SimpleNamespace(building_id=metraz.value("select id from metraz.buildings"))
     faces = Report(metraz.db, None, TODAY, subject, None, None, False).solid().geoms
-    assert sorted(round(face.area) for face in faces) == [0, 0, 0, 0, 108]
-    assert {z for face in faces for *_, z in face.exterior.coords} == {0, 6}
+    rings = [np.array(face.exterior.coords) - face.exterior.coords[0] for face in faces]
+    areas_m2 = [np.linalg.norm(np.cross(ring[:-1], ring[1:]).sum(axis=0)) / 2 for ring in rings]
+    assert sorted(areas_m2) == pytest.approx([9 * 6, 9 * 6, 12 * 6, 12 * 6, 12 * 9])
 
 
 def test_everything_that_a_report_says_has_a_polish_translation():

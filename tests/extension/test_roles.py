@@ -49,7 +49,8 @@ def test_a_reader_uses_every_view_and_function_and_changes_nothing(metraz, as_ro
     writable = """select count(*) from pg_class where relnamespace = 'metraz'::regnamespace and relkind in ('r', 'v')
                   and has_table_privilege(oid, 'insert, update, delete, truncate, references, trigger')"""
     assert metraz.value(writable) == 0 and not metraz.value("select has_schema_privilege('metraz', 'create')")
-    for command in (("load", tmp_path), ("reload",), ("correct", house(1).id, "--area", 150), ("fabric",)):
+    correct = ("correct", house(1).id, "--area", 150)
+    for command in (("load", tmp_path), ("reload",), correct, ("fabric",), ("fabric", "--clear")):
         assert "GRANT metraz_loader" in metraz.refusal(*command)
 
 

@@ -154,6 +154,9 @@ def test_a_later_sale_takes_the_type_of_its_place_and_clearing_removes_all(rows_
     metraz.load(rcn(tmp_path, [sale(house(30)), sale(house(99))]))
     untyped = metraz.value("select array_agg(fabric_type is null order by cadastral_id) from metraz.house_sales")
     assert untyped == [False, True]
+    filters = ("--same-fabric", "--max-distance", 900, "--date", "2025-12-01", "--lang", "en")
+    metraz.run("comparables", house(29).id, *filters, "--out", page := tmp_path / "report.html")
+    assert "the same type of neighbourhood; within 900 m" in page.read_text()
     metraz.run("fabric", "--clear")
     assert metraz.count("buildings where fabric_type is not null") == 0
     assert metraz.count("house_sales where fabric_type is not null") == 0

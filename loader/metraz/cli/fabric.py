@@ -28,11 +28,9 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
     from metraz.fabric.barriers import gather_barriers
     from metraz.fabric.classify import Request, classify_fabric
     from metraz.fabric.overlays import Features, Labels
-    from metraz.pipeline.derive import require_writer
     from metraz.readers.records import ReadOptions
     from metraz.sources.counties import find_county
 
-    require_writer(db)
     reading = ReadOptions(options["source_crs"] and horizontal_srid(options["source_crs"]), options["layer"])
     counties = [name if name.isdigit() and len(name) == 4 else find_county(name).code for name in options["county"]]
     order = [name.strip() for name in (options["order"] or "").split(",") if name.strip()]
@@ -66,6 +64,7 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
 @click.option("--clear", is_flag=True, help="Remove the stored types.")
 def fabric(out: tuple[Path, ...], stored: bool, clear: bool, **options: Any) -> None:
     """Give each building its type of neighbourhood, which comparables then prefer."""
+    from metraz.pipeline.derive import require_writer
     from metraz.reports import fabric as shown
     from metraz.reports.report import check_destination
 
@@ -74,6 +73,8 @@ def fabric(out: tuple[Path, ...], stored: bool, clear: bool, **options: Any) -> 
     for path in out:
         check_destination(path, shown.SUFFIXES)
     with connect() as db:
+        if clear or not stored:
+            require_writer(db)
         if clear:
             from metraz.fabric.store import clear_types
 

@@ -208,6 +208,8 @@ def criteria(say: Language, comparison: Comparison) -> str:
         if any(limits := [asked.get(f"{end}_{name}") for end in ("min", "max")]):
             parts.append(f"{label}: " + "–".join(say.format_field(limit, "g") or "…" for limit in limits))
     parts += [say("within a given polygon")] * bool(asked.get("within"))
+    parts += [say("the same type of neighbourhood")] * bool(asked.get("same_fabric"))
+    parts += [say("within {m:,.0f} m", m=asked["max_distance_m"])] if asked.get("max_distance_m") else []
     parts += [say("stated areas only")] * (not asked.get("allow_estimates", True))
     if restored := asked.get("restore"):
         parts.append(say("let in by the appraiser: {names}", names=", ".join(say(name) for name in restored)))

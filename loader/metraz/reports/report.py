@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -102,16 +103,20 @@ class Report:
 
     def solid(self) -> Any:
         """The model's faces. A LoD1 block is stored without them, and is raised from its outline."""
-        query = """
-            select coalesce(m.surfaces, (select st_collect(face) from (
-                select st_force3dz((st_dump(m.geom)).geom, m.height_m)
-                union all
-                select st_makepolygon(st_addpoint(edge, st_startpoint(edge)))
-                from st_dumpsegments(m.geom) as side,
-                     st_makeline(st_force3dz(side.geom, 0), st_reverse(st_force3dz(side.geom, m.height_m))) as edge
-            ) as block (face)))
-            from metraz.derived_buildings as b join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
-        return self.shape(value(self.db, query, self.house.building_id))
+        import shapely
+
+        query = """select m.surfaces, m.geom, m.height_m from metraz.derived_buildings as b
+                   join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
+        surfaces, outline, height_m = self.db.execute(query, [self.house.building_id]).fetchone() or (None,) * 3
+        if surfaces or not outline:
+            return self.shape(surfaces)
+        parts = shapely.get_parts(self.shape(outline))
+        walls = [
+            shapely.Polygon([(*start, 0), (*end, 0), (*end, height_m), (*start, height_m)])
+            for ring in shapely.get_rings(parts)
+            for start, end in pairwise(ring.coords)
+        ]
+        return shapely.MultiPolygon([*shapely.force_3d(parts, height_m), *walls])
 
     def footprints(self, west: float, south: float, east: float, north: float) -> list[str]:
         """The nearest to the house. Where no buildings are loaded, the register's own outlines fill the map."""
