@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import TODAY, Cost, empty_database, metraz, next_edition, show
+from harness import SEED, TODAY, Cost, empty_database, metraz, next_edition, show
 
 from metraz.demo.town import COUNTY, generate_buildings
 
@@ -11,7 +11,7 @@ def costs_of(folder: Path, size: int, files: dict[str, Path]) -> dict[str, Cost]
     empty_database()
     costs = {"`load`, all four files": metraz("load", "--timings", *files.values())}
     costs["`reload`, nothing changed"] = metraz("reload")
-    buildings = generate_buildings(size, 11)
+    buildings = generate_buildings(size, SEED)
     next_edition(folder, COUNTY, buildings).replace(files["bdot10k"])
     costs["`reload`, 1% of BDOT10k changed"] = metraz("reload")
     subject = next(each.id for each in buildings[size // 2 :] if each.true_area_m2 and "lod2" in each.sources)

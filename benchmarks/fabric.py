@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas
-from harness import generated_county, metraz, show, workspace
+from harness import SEED, generated_county, metraz, show, workspace
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from metraz.demo.town import BLOCK_M, TURN, generate_buildings, rectangle
@@ -32,7 +32,7 @@ def french_table(folder: Path) -> None:
 
 def large_county(folder: Path, size: int) -> None:
     metraz("load", generated_county(folder, size)["bdot10k"])
-    blocks = {building.block: building.district for building in generate_buildings(size, 11)}
+    blocks = {building.block: building.district for building in generate_buildings(size, SEED)}
     features = [
         {"type": "Feature", "properties": {"label": district}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
         for block, district in blocks.items()

@@ -21,6 +21,7 @@ from metraz.demo.official_files import write_county
 from metraz.demo.town import CENTRE, COUNTY, Building, generate_buildings
 
 TODAY = date(2025, 12, 1)
+SEED = 11
 METRAZ = (sys.executable, "-m", "metraz")
 
 
@@ -99,7 +100,7 @@ def metraz(*arguments: object) -> Cost:
 def generated_county(
     folder: Path,
     size: int,
-    seed: int = 11,
+    seed: int = SEED,
     county: str = COUNTY,
     centre: complex = CENTRE,
     sold_share: float = SOLD_SHARE,

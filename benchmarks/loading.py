@@ -9,7 +9,7 @@ import time
 import zipfile
 from pathlib import Path
 
-from harness import Cost, empty_database, metraz, show, timed
+from harness import SEED, Cost, empty_database, metraz, show, timed
 
 from metraz.db import connection, embedded
 from metraz.demo.official_files import GROUND_M, placed_faces
@@ -93,7 +93,7 @@ def write_cityjson_sequence(path: Path, size: int) -> None:
     kinds = {"G": "GroundSurface", "W": "WallSurface", "R": "RoofSurface"}
     with path.open("w") as file:
         print(json.dumps(header), file=file)
-        for building in (each for each in generate_buildings(size, 11) if "lod2" in each.sources):
+        for building in (each for each in generate_buildings(size, SEED) if "lod2" in each.sources):
             faces, vertices = list(placed_faces(building, 2)), {}
             rings = [
                 [

@@ -52,6 +52,10 @@ services:
       METRAZ_COUNTIES: ${METRAZ_COUNTIES:-}
       METRAZ_RELOAD_EVERY: ${METRAZ_RELOAD_EVERY:-24h}
       METRAZ_BASE_URL: ${METRAZ_BASE_URL:-}
+      METRAZ_BDOT10K_URL: ${METRAZ_BDOT10K_URL:-}
+      METRAZ_LOD2_URL: ${METRAZ_LOD2_URL:-}
+      METRAZ_LOD1_URL: ${METRAZ_LOD1_URL:-}
+      METRAZ_RCN_URL: ${METRAZ_RCN_URL:-}
     volumes:
       - files:/home/loader
     depends_on:

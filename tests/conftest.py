@@ -13,7 +13,6 @@ from hypothesis import HealthCheck, settings
 
 from metraz.cli import main
 from metraz.db import connection, embedded
-from metraz.readers import xml_stream
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -135,13 +134,6 @@ def open_metraz(server, new_database):
 @pytest.fixture
 def metraz(open_metraz):
     return open_metraz()
-
-
-@pytest.fixture(params=["whole", "streamed"])
-def either_parser(request, monkeypatch):
-    """A small XML file is parsed whole. This also reads it as a large one is."""
-    if request.param == "streamed":
-        monkeypatch.setattr(xml_stream, "WHOLE_BYTES", 0)
 
 
 @pytest.fixture(scope="session")

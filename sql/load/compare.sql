@@ -64,7 +64,8 @@ left join lateral (
 ) as stored on true;
 analyze outcomes;
 
--- The features of one file, kind and county belong to one dataset. A version in the future dates nothing.
+-- The features of one file, kind and county belong to one dataset. A version in the future dates nothing,
+-- and corners place a county as well as centres.
 create temp table read_parts on commit drop as
 select part.*, case f.source when 'model' then entity else f.source end as kind, coalesce(county, f.name) as name
 from (select file_no, entity, county, count(geom) as placed, sum(st_xmin(geom)) as x, sum(st_ymin(geom)) as y,

@@ -26,8 +26,7 @@ insert into staged_models (
     storeys, height_m, geom, surfaces, digest, problem)
 select 'lod' || lod, file_no, source_id, lower(source_id), version, metraz._recency(scan_year, edition), county, srid, lod,
        scan_year, edition, roof_code, surface_kinds, storeys, height_m, outline, faces,
-       md5(row(source_id, roof_code, storeys, height_m, surface_kinds,
-               md5((case when lod = 2 then faces else outline end)::bytea))::text)::uuid,
+       md5(row(source_id, roof_code, storeys, height_m, surface_kinds, md5(coalesce(faces, outline)::bytea))::text)::uuid,
        case
            when placed is null or (faces is null and surfaces is not null) then 'outside'
            when outline is null then 'its outline has no area'

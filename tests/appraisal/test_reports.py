@@ -155,6 +155,7 @@ def test_each_qgis_style_s_rules_sort_every_row_once(town, tmp_path):
 def test_a_lod1_block_is_drawn_with_its_roof_and_four_walls(metraz, tmp_path):
     metraz.load(citygml(tmp_path, [house(1, eaves_m=6, ridge_m=6, roof_type="flat")], 1))
     metraz.run("estimate", house(1).id, "--out", tmp_path / "house.html")
+    assert "model 3D (LoD1)" in (tmp_path / "house.html").read_text()
     subject = SimpleNamespace(building_id=metraz.value("select id from metraz.buildings"))
     faces = Report(metraz.db, None, TODAY, subject, None, None, False).solid().geoms
     rings = [np.array(face.exterior.coords) - face.exterior.coords[0] for face in faces]

@@ -38,7 +38,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("kind", sorted(FILES.keys() - {"csv"}))
-def test_a_cut_off_file_changes_nothing(metraz, tmp_path, either_parser, kind):
+def test_a_cut_off_file_changes_nothing(metraz, tmp_path, kind):
     metraz.load(bdot10k(tmp_path, [house(9)], "first.xml"))
     before = metraz.state()
     path = FILES[kind](tmp_path)
@@ -104,20 +104,20 @@ def test_one_broken_building_is_rejected_and_the_rest_load(metraz, tmp_path, old
 
 
 @pytest.mark.parametrize("text", ["Smith & Co", "Smith&Co", "Smith&nbsp;Co"])
-def test_a_stray_ampersand_is_named_by_its_line(metraz, tmp_path, either_parser, text):
+def test_a_stray_ampersand_is_named_by_its_line(metraz, tmp_path, text):
     path = edit(bdot10k(tmp_path, HOMES), ">generated<", f">{text}<")
     line = path.read_text().split(text)[0].count("\n") + 1
     assert re.search(f"not well-formed.*Entity.*line {line},", metraz.refusal("load", path))
 
 
-def test_entities_are_never_resolved(metraz, tmp_path, either_parser):
+def test_entities_are_never_resolved(metraz, tmp_path):
     secret = write(tmp_path / "secret.txt", "SECRET")
     path = edit(bdot10k(tmp_path, HOMES), "<gml:Feat", f'<!DOCTYPE x [<!ENTITY e SYSTEM "file://{secret}">]><gml:Feat')
     message = metraz.refusal("load", edit(path, f">{HOMES[0].id}<", ">&e;<"))
     assert "DOCTYPE" in message and "SECRET" not in message
 
 
-def test_entities_that_multiply_are_refused(metraz, tmp_path, either_parser):
+def test_entities_that_multiply_are_refused(metraz, tmp_path):
     entities = '<!ENTITY e0 "x">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     path = edit(bdot10k(tmp_path, HOMES), "<gml:Feat", f"<!DOCTYPE x [{entities}]><gml:Feat")
     assert re.search("DOCTYPE|not well-formed", metraz.refusal("load", edit(path, f">{HOMES[0].id}<", ">&e12;<")))

@@ -149,6 +149,23 @@ def test_a_lod1_block_is_kept_as_its_outline_and_height(metraz, tmp_path, spelli
     }
 
 
+def test_a_lod1_model_with_a_sloping_top_keeps_its_faces_and_a_change_to_them_is_stored(metraz, tmp_path):
+    def load(low_corner):
+        path = citygml(tmp_path, [house(1, eaves_m=6, ridge_m=6, roof_type="flat")], 1)
+        return metraz.load(edit(path, "640046.00 560004.50 118.40", f"640046.00 560004.50 {low_corner}", -1))
+
+    assert "1 added" in load("112.40") and metraz.count("source_models where surfaces is not null") == 1
+    assert "1 changed" in load("115.00")
+
+
+def test_a_face_that_is_only_a_line_is_dropped_however_its_ends_are_spelt(metraz, tmp_path):
+    points = "640034 559995.5 112.4 640046 559995.5 112.4 640034.0 559995.50 112.40"
+    face = f"<gml:Polygon><gml:exterior><gml:LinearRing><gml:posList>{points}</gml:posList></gml:LinearRing>"
+    member = f"<gml:surfaceMember>{face}</gml:exterior></gml:Polygon></gml:surfaceMember>"
+    path = edit(citygml(tmp_path, [house(1)], 2), "</gml:MultiSurface>", member + "</gml:MultiSurface>")
+    assert "1 added, 0 changed, 0 unchanged, 0 rejected" in metraz.load(path)
+
+
 def test_a_model_with_no_ground_surface_stands_on_its_roof_s_shadow(metraz, tmp_path):
     path = citygml(tmp_path, HOMES[:1], 2)
     metraz.load(

@@ -8,7 +8,7 @@ from fixtures import bdot10k, citygml, edit, house, rcn, sale, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metraz.pipeline import reading
+from metraz.pipeline import reading, staging
 from metraz.readers import pieces, xml_stream
 from metraz.readers.records import ReadOptions
 
@@ -25,6 +25,7 @@ FILES = {
 def in_pieces(monkeypatch):
     def cut_every(size):
         monkeypatch.setattr(reading, "SHARED_FROM_BYTES", 0)
+        monkeypatch.setattr(staging, "PLACED_TOGETHER", 1)
         monkeypatch.setattr(pieces, "PIECE_BYTES", size)
 
     return cut_every
@@ -45,7 +46,6 @@ def records(messages):
 def test_pieces_of_any_size_give_the_records_of_the_whole_file(tmp_path, in_pieces, kind, size):
     path = FILES[kind](tmp_path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(xml_stream, "WHOLE_BYTES", 0)
         patch.setattr(xml_stream, "CHUNK_BYTES", size)
         whole = records(reading._messages(path, path.name, ReadOptions(), None))
     in_pieces(size)

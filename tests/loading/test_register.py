@@ -143,7 +143,7 @@ def test_an_arc_is_followed_whichever_way_it_turns(metraz, tmp_path, turn):
     assert sold(metraz, path)["covered_area_m2"] == pytest.approx(math.pi * 32, rel=0.002)
 
 
-def test_schema_1_5_with_inline_addresses_and_hashed_links_reads_alike(open_metraz, tmp_path, either_parser):
+def test_schema_1_5_with_inline_addresses_and_hashed_links_reads_alike(open_metraz, tmp_path):
     path = rcn(tmp_path, [sale(HOME)])
     old, new = open_metraz(), open_metraz()
     old.load(path)

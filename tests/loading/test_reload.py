@@ -51,7 +51,7 @@ def test_absence_from_a_partial_file_or_the_register_deletes_nothing(metraz, tmp
 
 def test_a_rejected_building_is_not_retired(metraz, tmp_path):
     metraz.load(edition(tmp_path, HOMES))
-    metraz.load(edit(tmp_path / EDITION, "<gml:posList>", "<gml:posList>x"))
+    assert "1 rejected" in metraz.load(edit(tmp_path / EDITION, "<gml:posList>", "<gml:posList>x"))
     assert metraz.count("buildings") == 20
 
 

@@ -65,7 +65,7 @@ def _sold_object(ref: str, feature: Element, names: ObjectNames, field: Field, o
             unit = child.get("uom")
         elif name == "przeznaczenieWMPZP":
             zones.append(values.text(child.text))
-        else:
+        elif name == "geometria" or not geometry:
             geometry = gml.plan_geometry(child, northing_first=True)
     geom, srs_name = geometry or (None, None)
     srid = options.srid(srs_name)

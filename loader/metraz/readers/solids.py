@@ -18,7 +18,7 @@ MAX_HEIGHT_M = 1000
 
 
 def _is_line(ring: wkb.Ring) -> bool:
-    return len(ring) <= (9 if ring[:3] == ring[-3:] else 6)
+    return len(ring) in (0, 3, 6) or (len(ring) == 9 and wkb.coordinates(ring[:3]) == wkb.coordinates(ring[6:]))
 
 
 def model(
@@ -53,7 +53,7 @@ def model(
     elif len(all_m) == 2:
         lowest = {z for z in written if level_m[z] == base_m}
         ground = list(compress(polygons, map(lowest.issuperset, levels)))
-        is_block = lod == 1 and bool(ground)
+        is_block = lod == 1 and bool(ground) and any(map(lowest.isdisjoint, levels))
     # A LoD1 block's outline and height say all there is, in a fifth of the room.
     surfaces = None if is_block else wkb.multipolygon(polygons, 3, northing_first)
     if (height_m := all_m[-1] - base_m) > MAX_HEIGHT_M:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import IO, Any
+from typing import Any
 
 from lxml import etree
 
@@ -12,10 +12,8 @@ from metraz.readers.members import Member
 Element = Any
 
 CHUNK_BYTES = 1 << 16
-WHOLE_BYTES = 4 << 20
 MAX_FEATURE_BYTES = 24 << 20
 SAFE = {"resolve_entities": False, "no_network": True, "load_dtd": False, "collect_ids": False}
-BARE = {"remove_blank_text": True, "remove_comments": True, "remove_pis": True}
 # What wraps features, ours or not. Each is dropped once it has been read.
 WRAPPERS = ("featureMember", "cityObjectMember", "appearanceMember", "member")
 GML_ID = "{http://www.opengis.net/gml/3.2}id"
@@ -52,10 +50,10 @@ def _drop_features_before(last: Element, names: tuple[str, ...]) -> None:
         del parent[: parent.index(child)]
 
 
-def _parse(parser: Any, chunk: bytes) -> Element | None:
-    """The root, once an empty chunk has ended the file."""
+def _parse(parser: Any, chunk: bytes) -> list[Element]:
+    """The elements that ended in this chunk. An empty one ends the file."""
     try:
-        root = parser.feed(chunk) if chunk else parser.close()
+        parser.feed(chunk) if chunk else parser.close()
     except etree.XMLSyntaxError as error:
         # After a bare &, the parser waits for a semicolon until the file ends.
         is_cut_off = not chunk and "EntityRef" not in error.msg
@@ -64,45 +62,31 @@ def _parse(parser: Any, chunk: bytes) -> Element | None:
     # At an unknown entity such as &nbsp;, lxml stops without raising.
     for fatal in parser.feed_error_log.filter_from_fatals():
         raise MetrazError(f"is not well-formed XML ({fatal.message}, line {fatal.line}, column {fatal.column})")
-    return root
-
-
-def _root(element: Element) -> Element:
-    if (tree := element.getroottree()).docinfo.internalDTD is not None:
-        raise MetrazError("has a DOCTYPE, which no building or price data uses; it is refused")
-    return tree.getroot()
-
-
-def _streamed(stream: IO[bytes], names: tuple[str, ...]) -> Iterator[Element]:
-    parser = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names + WRAPPERS], **BARE, **SAFE)
-    pending_bytes = 0
-    while True:
-        _parse(parser, chunk := stream.read(CHUNK_BYTES))
-        pending_bytes += len(chunk)
-        ended = [element for _, element in parser.read_events()]
-        root = _root(ended[0]) if ended else None
-        found = [element for element in ended if local_name(element.tag) in names]
-        yield from found
-        if found or any(element.getparent() is root for element in ended):
-            pending_bytes = 0
-            last = ended[-1]
-            # lxml frees an element at once only if Python holds no part of it.
-            del found, ended
-            _drop_features_before(last, names)
-        if pending_bytes > MAX_FEATURE_BYTES:
-            raise MetrazError(f"has a feature of over {MAX_FEATURE_BYTES >> 20} MB, which is the limit, or a bare &")
-        if not chunk:
-            return
+    return [element for _, element in parser.read_events()]
 
 
 def features(member: Member, names: tuple[str, ...]) -> Iterator[Element]:
-    """Each element may be emptied soon after the next is asked for. One inside another comes before or after it."""
+    """Each element is emptied soon after the next is asked for."""
+    tags = [f"{{*}}{name}" for name in names + WRAPPERS]
+    parser = etree.XMLPullParser(tag=tags, remove_blank_text=True, remove_comments=True, remove_pis=True, **SAFE)
+    pending_bytes = 0
     with member.open() as stream:
-        if member.size > WHOLE_BYTES:
-            yield from _streamed(stream, names)
-            return
-        # With no events to report, parsing takes half the time.
-        parser = etree.XMLParser(**BARE, **SAFE)
-        while (root := _parse(parser, stream.read(CHUNK_BYTES))) is None:
-            pass
-    yield from _root(root).iter(*(f"{{*}}{name}" for name in names))
+        while True:
+            ended = _parse(parser, chunk := stream.read(CHUNK_BYTES))
+            pending_bytes += len(chunk)
+            if ended and (tree := ended[0].getroottree()).docinfo.internalDTD is not None:
+                raise MetrazError("has a DOCTYPE, which no building or price data uses; it is refused")
+            found = [element for element in ended if local_name(element.tag) in names]
+            yield from found
+            if found or any(element.getparent() is tree.getroot() for element in ended):
+                pending_bytes = 0
+                last = ended[-1]
+                # lxml frees an element at once only if Python holds no part of it.
+                del found, ended
+                _drop_features_before(last, names)
+            if pending_bytes > MAX_FEATURE_BYTES:
+                raise MetrazError(
+                    f"has a feature of over {MAX_FEATURE_BYTES >> 20} MB, which is the limit, or a bare &"
+                )
+            if not chunk:
+                return
