@@ -112,7 +112,7 @@ def clients_during_reloads(folder: Path, editions: list[Path], pause_ms: int) ->
     )
 
 
-def main(count: int = 100, size: int = 30_500) -> None:
+def main(count: int = 169, size: int = 43_000) -> None:
     with workspace() as folder:
         show_loading(list(load_counties(folder, range(count), size)), size)
         query(folder, count, size)
