@@ -123,7 +123,8 @@ def query(folder: Path, count: int, size: int) -> None:
         queries.copy_sales_up_to(db, 1_000_000)
         queries.comparables(db)
         subject = connection.value(db, "select source_id from metraz.buildings where kind = 'house' limit 1")
-    commands = (("estimate", subject), ("comparables", subject, "--date", TODAY), ("status",))
+        sold = connection.value(db, "select cadastral_id from metraz.house_sales where building_id > 0 limit 1")
+    commands = (("estimate", subject), ("comparables", sold, "--date", TODAY), ("status",))
     show("Commands", ("", ""), [(each[0], sorted(metraz(*each) for _ in range(3))[1]) for each in commands])
     editions = [next_edition(folder, *buildings_of(number, size)) for number in range(min(RELOADED, count))]
     rows = [clients_during_reloads(folder, editions, pause_ms) for pause_ms in (0, 200)]

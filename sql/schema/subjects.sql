@@ -13,9 +13,11 @@ immutable parallel safe
 return nullif(trim(both ', ' from coalesce(town, '') || ', '
                    || trim(coalesce(street, '') || ' ' || coalesce(house_number, ''))), '');
 
+-- The planner takes an array or a box to match thousands of the country's rows, and would read them all.
+-- The settings and each "offset 0" hold it to index probes, from the query outwards.
 create or replace function metraz.find_houses(query text)
 returns table (name text, address text, geom geometry, building_id bigint, sale_id bigint)
-stable parallel safe
+stable parallel safe rows 1 set enable_seqscan = off set jit = off
 begin atomic
     with asked as materialized (
         select upper(trim(query)) as id, metraz._words(query) as words
@@ -31,27 +33,29 @@ begin atomic
             select from metraz.derived_buildings as exact
             where lower(exact.source_id) = lower(trim(query)) and exact.source_id = trim(query)))
         union all
-        select b.id, null from asked
-        join metraz.source_footprints as f on f.cadastral_ids @> array[asked.id]
-        join metraz.derived_buildings as b on b.geom && f.geom and f.id in (b.footprint_id, b.own_footprint_id)
+        select b.id, null
+        from (select id, geom, true as by_cadastre from metraz.source_footprints where cadastral_ids @> array[upper(trim(query))]
+              union all
+              select id, geom, false from metraz.source_footprints where key in (trim(query), lower(trim(query))) offset 0) as f,
+             lateral (select * from metraz.derived_buildings as b where b.geom && f.geom offset 0) as b
+        where b.own_footprint_id = f.id or (by_cadastre and b.footprint_id = f.id)
         union all
-        select b.id, null from metraz.source_footprints as f
-        join metraz.derived_buildings as b on b.geom && f.geom and b.own_footprint_id = f.id
-        where f.key in (trim(query), lower(trim(query)))
+        select s.building_id, s.id
+        from objects as o, lateral (select * from metraz.derived_sales as s where s.id = o.property_id offset 0) as s
+        where o.kind = 'parcel' or o.use = 'residential'
         union all
-        select s.building_id, s.id from objects as o
-        join metraz.derived_sales as s on s.id = o.property_id and (o.kind = 'parcel' or o.use = 'residential')
-        union all
-        select b.id, null from objects as o
-        join metraz.derived_buildings as b on b.geom && o.geom and st_intersects(o.geom, st_pointonsurface(b.geom))
-        where o.kind = 'building' or b.model_area_m2 is not null
+        select b.id, null
+        from objects as o, lateral (select * from metraz.derived_buildings as b where b.geom && o.geom offset 0) as b
+        where st_intersects(o.geom, st_pointonsurface(b.geom)) and (o.kind = 'building' or b.model_area_m2 is not null)
     )
     select distinct on (found.building_id, case when found.building_id is null then coalesce(s.cadastral_id, s.geom::text) end)
            coalesce(s.cadastral_id, b.source_id, s.source_id), metraz._address(s.town, s.street, s.house_number),
            coalesce(st_pointonsurface(b.geom), s.geom), b.id, s.id
     from found
-    left join metraz.derived_buildings as b on b.id = found.building_id
-    left join metraz.derived_sales as s on s.id = found.sale_id or s.building_id = found.building_id
+    left join lateral (select * from metraz.derived_buildings as b where b.id = found.building_id offset 0) as b on true
+    left join lateral (
+        select * from metraz.derived_sales as s where s.id = found.sale_id or s.building_id = found.building_id offset 0
+    ) as s on true
     order by found.building_id, case when found.building_id is null then coalesce(s.cadastral_id, s.geom::text) end,
              metraz._believed_date(s.sold_on, s.flags) desc, s.is_own;
 end;
