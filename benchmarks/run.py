@@ -1,4 +1,4 @@
-"""Metraż and its peers side by side: `make bench`. It needs ogr2ogr on the PATH, and takes about 15 minutes.
+"""Metraż and its peers side by side: `make bench`. It needs ogr2ogr on the PATH, and takes about 6 minutes.
 
 python benchmarks/run.py [--sizes BUILDINGS…] [--data FOLDER_OF_REAL_FILES] [loading] [county] [queries]
 """
