@@ -34,10 +34,7 @@ def _along_arcs(numbers: list[float]) -> list[float]:
 
 def _words(element: Element) -> list[str]:
     children = element[:]
-    name = local_name(children[0].tag) if children else None
-    if name == "posList":
-        return (children[0].text or "").split()
-    if name == "pos":
+    if children and local_name(children[0].tag) in ("posList", "pos"):
         return " ".join([child.text or " ".join(_words(child)) for child in children]).split()
     words = " ".join([each.text or "" for each in element.iter("{*}posList", "{*}pos")]).split()
     return words or (element.findtext(".//{*}coordinates") or "").replace(",", " ").split()

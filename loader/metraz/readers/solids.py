@@ -33,7 +33,7 @@ def model(
     kinds, polygons, levels = "", [], []
     for kind, rings in faces:
         # A face that is only a line holds nothing, and real models have them.
-        if rings and (len(rings[0]) > 9 or not _is_line(rings[0])):
+        if rings and not _is_line(rings[0]):
             kinds += kind
             polygons.append(rings if len(rings) == 1 else list(filterfalse(_is_line, rings)))
             levels.append(set(rings[0][2::3]))

@@ -16,7 +16,7 @@ _Z = {2: 0, 3: 1000}
 def coordinates(written: Iterable[Any]) -> list[float]:
     try:
         numbers = list(map(float, written))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         raise BadFeatureError("a coordinate is not a number") from None
     if not abs(sum(numbers)) < 1e15:
         raise BadFeatureError("a coordinate is not a finite number")
