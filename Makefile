@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench reference
+.PHONY: install demo test lint bench reference pins
 
 install: .venv/installed
 
@@ -27,3 +27,6 @@ bench: install
 
 reference: install
 	$(BIN)/python -m metraz.db.reference > docs/reference.md
+
+pins: install
+	$(BIN)/python -m metraz.db.pins

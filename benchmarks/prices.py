@@ -12,12 +12,12 @@ import numpy as np
 from harness import empty_database, generated_county, metraz, show, workspace
 from pygam import LinearGAM, s, te
 
+from metraz.accuracy import market_sales
 from metraz.db import connection
 from metraz.demo.town import COUNTY
-from metraz.pipeline.prices import as_sales, market_rows
+from metraz_core.price_fit import Sales, fit_price_model
 from metraz_training.evaluation import prices
 from metraz_training.evaluation.table import percentage_errors
-from metraz_training.price_model import Sales, fit_price_model
 
 MARKETS = {"ames": 32615, "lucas_county": 32617}
 TOWNS = 6
@@ -27,7 +27,7 @@ def loaded_sales(county: str, *files: Path) -> Sales:
     empty_database()
     metraz("load", *files)
     with connection.connect() as db:
-        return as_sales(market_rows(db, county))
+        return market_sales(db, county)
 
 
 def gam_inputs(sales: Sales, last_year: float) -> np.ndarray:

@@ -1,3 +1,3 @@
-from metraz.cli import main
+from metraz.cli import run
 
-main(prog_name="metraz")
+run()

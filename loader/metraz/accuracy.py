@@ -4,22 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from metraz.db import arrays
 from metraz.db.connection import Connection, value
 from metraz.pipeline import heights
 from metraz.pipeline.local_areas import estimated_houses
-from metraz.pipeline.prices import FEWEST_SALES, as_sales, market_rows
+from metraz_core.price_fit import Sales
 from metraz_training.evaluation import heights_inferred, local, prices
 from metraz_training.evaluation.table import Table
-from metraz_training.price_model import Sales
 
 FEWEST_TO_SCORE = 10
+FEWEST_SALES = 12
+
+
+def market_sales(db: Connection, county: str) -> Sales:
+    """What the county's price model learns from."""
+    query = f"select {', '.join(Sales._fields)} from metraz._market_sales(%s, 'infinity', '{{}}')"
+    return Sales(*arrays.read_columns(db, query, [county], len(Sales._fields)))
 
 
 def _area_table(db: Connection) -> Table:
     counties = value(
         db,
-        """select array(select coalesce(county, '') from metraz.derived_buildings
-                        union select coalesce(county, '') from metraz.derived_sales order by 1)""",
+        "select array(select unnest(metraz._counties()) union select county from metraz.derived_sales order by 1)",
     )
     rows = []
     for county in counties:
@@ -57,7 +63,7 @@ def _price_table(db: Connection) -> Table:
     rows = []
     query = "select array(select county from metraz.price_models where sales >= %s order by 1)"
     for county in value(db, query, 2 * FEWEST_SALES):
-        rows += [(county or "none", *row) for row in _price_rows(as_sales(market_rows(db, county)))]
+        rows += [(county or "none", *row) for row in _price_rows(market_sales(db, county))]
     return Table(
         "This database: prices",
         ("county", "method", "fitted on", *prices.HEADINGS),

@@ -14,7 +14,7 @@ Sale = dict[str, Any]
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = ("too old", "after the valuation date")
 LATEST_SALE = """select max(sold_on) from metraz.derived_sales
-                 where coalesce(county, '') = %s and not flags && '{impossible_date}'"""
+                 where county = %s and not flags && '{impossible_date}'"""
 
 
 class Comparison(NamedTuple):
@@ -69,12 +69,16 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
         arguments,
     )
     _check_restored(arguments["restore"], sales)
+    own_sales = [sale for sale in sales if sale["left_out"] == "own sale"]
+    # The house's own sale is shown once, however many times it was entered.
+    own_ids = {sale["id"] for sale in own_sales}
+    sales = [sale for sale in sales if sale["duplicate_of"] not in own_ids]
     return Comparison(
         house,
         filters["on_date"],
         filters,
         [sale for sale in sales if sale["left_out"] is None],
-        [sale for sale in sales if sale["left_out"] == "own sale"],
+        own_sales,
         [sale for sale in sales if sale["left_out"] not in (None, "own sale", "less similar", *OUT_OF_PERIOD)],
         [sale for sale in sales if sale["left_out"] == "less similar"],
         sum(sale["left_out"] in OUT_OF_PERIOD for sale in sales),

@@ -1,16 +1,19 @@
 """Coordinate systems: their names in files, and where on Earth they apply."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from metraz.errors import MetrazError
+from metraz.settings import WGS84
 
-WGS84 = 4326
 # Real data crosses the edges of its zone.
 MARGIN_DEG = 3
+METRES_IN_A_DEGREE = 90_000
 
 Box = tuple[float, float, float, float]
 
@@ -22,7 +25,7 @@ ALIASES = {
     r"DE_DHDN_3GK4": "31468",
     r"DE_DHDN_3GK5": "31469",
     r"^CH1903$": "21781",
-    r"CRS:?84": "4326",
+    r"(?i)CRS:?84": "4326",
 }
 # The first code is the horizontal one in a compound name. A version may stand before it.
 EPSG_CODE = re.compile(r"(?:^|EPSG(?:\.xml#|[:/][\d.]*[:/]|:))\s*(\d{4,5})(?![\d.])", re.IGNORECASE)
@@ -47,9 +50,36 @@ def horizontal_srid(name: str) -> int:
     return srid
 
 
+class Axes(NamedTuple):
+    """How a 3D file's coordinates are to be read."""
+
+    srid: int
+    is_geographic: bool
+    # Metres in one unit. For degrees it is rough, and good only for telling a wall from a roof.
+    unit_m: float
+    height_unit_m: float
+    northing_first: bool = False
+
+
 @cache
-def is_geographic(srid: int) -> bool:
-    return CRS(srid).is_geographic
+def axes_of(srid: int, name: str) -> Axes:
+    """Heights are in the unit of the vertical CRS that `name` gives, or else in that of a projected one's own axes."""
+    crs = CRS(srid)
+    unit_m = METRES_IN_A_DEGREE if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
+    height_unit_m = 1 if crs.is_geographic else unit_m
+    for code in re.findall(r"(?<![\d.])\d{4,5}(?![\d.])", name):
+        with suppress(CRSError):
+            upward = [axis.unit_conversion_factor for axis in CRS(int(code)).axis_info if axis.direction == "up"]
+            height_unit_m = upward[0] if upward else height_unit_m
+    return Axes(srid, crs.is_geographic, unit_m, height_unit_m)
+
+
+def is_in_poland(longitude: float, latitude: float) -> bool:
+    return 14 < longitude < 24.2 and 49 < latitude < 55
+
+
+def says_longitude_first(name: str) -> bool:
+    return bool(re.search(r"CRS:?84", name, re.IGNORECASE))
 
 
 def metric_srid(name: str) -> int:

@@ -9,8 +9,20 @@ class BadFeatureError(Exception):
     """One feature cannot be read. The rest of its file still loads."""
 
 
+class EndedFeatureError(BadFeatureError):
+    """Its own record says that the thing is no more."""
+
+
 class UnknownFormatError(MetrazError):
     """A file is nothing that we load. Inside a folder or an archive, it is passed over."""
+
+
+class UnusableDataError(UnknownFormatError):
+    """A file that was surely meant to load, and so is passed over with a warning."""
+
+
+class OwnExportError(UnknownFormatError):
+    """A file that holds our own results."""
 
 
 class NotPublishedError(MetrazError):

@@ -10,6 +10,7 @@ from metraz import settings
 from metraz.db.connection import Connection, rows, value
 from metraz.db.versions import INSTALL
 from metraz.failures import explain
+from metraz.sources.counties import check_every
 
 # The latest load, if it was cut short, or failed on a source that never loaded. Other failures are in `sources`.
 UNMENDED_LOAD = """
@@ -44,22 +45,32 @@ def totals(db: Connection) -> dict[str, Any]:
                 (select count(*) as house_sales, count(price) as priced,
                         count(*) filter (where usable_area_source = 'estimate') as estimated_sales,
                         max(sold_on) filter (where not flags && '{impossible_date}') as latest_sale
-                 from metraz.derived_sales) as s""",
+                 from metraz.derived_sales where not is_repeat) as s""",
     )[0]
 
 
 def datasets(db: Connection) -> list[dict[str, Any]]:
     return rows(
         db,
-        """select d.kind as source, d.name as dataset, held.features, held.newest::date as "newest record",
-                  to_char(d.loaded_at, 'YYYY-MM-DD HH24:MI') as loaded
+        """select d.kind as source, d.name as dataset, held.features, d.newest_version::date as "newest record",
+                  to_char(d.loaded_at, 'YYYY-MM-DD HH24:MI') as loaded, nullif(d.source, d.name) as "from"
            from metraz.datasets as d
-           join (select dataset_id, count(*) as features, max(version) as newest
-                 from (select dataset_id, version from metraz.source_footprints where retired_on is null
-                       union all select dataset_id, version from metraz.source_models
-                       union all select dataset_id, version from metraz.source_transactions) as features
+           join (select dataset_id, count(*) as features
+                 from (select dataset_id from metraz.source_footprints where retired_on is null
+                       union all select dataset_id from metraz.source_models
+                       union all select dataset_id from metraz.source_transactions) as features
                  group by dataset_id) as held on held.dataset_id = d.id
-           order by d.name, d.kind""",
+           order by d.name, d.kind, d.load_id""",
+    )
+
+
+def unfitted_decisions(db: Connection) -> list[dict[str, Any]]:
+    return rows(
+        db,
+        """select kind, name, made_on,
+                  concat_ws(', ', usable_area_m2 || ' m²', storeys || ' storeys', height_m || ' m high',
+                            'sold on ' || sold_on, 'for ' || round(price) || ' zł', note) as said
+           from metraz.decisions where not in_force order by kind, id""",
     )
 
 
@@ -82,7 +93,7 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
                 f"{source['location']} failed: {source['error']}",
                 "Mend it and run `metraz reload`, or stop following it with `metraz forget`.",
             )
-        elif source["age"] > max_age:
+        elif source["age"] > max_age + check_every(source["location"]):
             yield Fault(
                 f"{source['location']} is stale: it was last checked on {source['checked_at']:%Y-%m-%d}",
                 "Run `metraz reload`, and schedule it.",

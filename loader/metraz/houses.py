@@ -1,40 +1,22 @@
 """The house that a command is about: found by id, address or place, with all that is known of it."""
 
-import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
 
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError
+from metraz.settings import WGS84
 
 _DEGREES = r"([NSEW])?\s*(-?\d+(?:[.,]\d+)?)\s*°?\s*([NSEW])?"
 COORDINATES = re.compile(rf"\s*\(?{_DEGREES}(?:\s*;\s*|,\s+|\s+|(?<=\D),|,(?=[^,]*\.)){_DEGREES}\)?\s*", re.IGNORECASE)
 SUGGESTIONS = 5
-FINAL_AREA = (
-    "usable_area_m2",
-    "usable_area_low_m2",
-    "usable_area_high_m2",
-    "usable_area_source",
-    "estimate_basis",
-    "norm",
-    "note",
-)
-
-
-class Overrides(NamedTuple):
-    """What the user says of the house for this command alone."""
-
-    usable_area_m2: float | None = None
-    covered_area_m2: float | None = None
-    height_m: float | None = None
-    storeys: float | None = None
-    knee_wall_m: float | None = None
-    roof_type: str | None = None
-    garage_m2: float | None = None
-    plot_area_m2: float | None = None
-    norm: str | None = None
+# PL-2000's zones, by the first digit of an easting.
+PL_2000_ZONES = {5: 2176, 6: 2177, 7: 2178, 8: 2179}
+METRES_TO_DATA = """
+    select least((select geom <-> %(point)s::geometry from metraz.derived_buildings order by 1 limit 1),
+                 (select geom <-> %(point)s::geometry from metraz.derived_sales order by 1 limit 1), 1e9) as away_m
+"""
 
 
 @dataclass(frozen=True)
@@ -51,6 +33,7 @@ class House:
 
     outline: str | None = None
     covered_area_m2: float | None = None
+    perimeter_m: float | None = None
     outline_source: str | None = None
     outline_date: date | None = None
     storeys: float | None = None
@@ -58,6 +41,7 @@ class House:
     height_m: float | None = None
     height_source: str | None = None
     height_reach_m: float | None = None
+    model_id: int | None = None
     model_height_m: float | None = None
     scan_year: int | None = None
     roof_type: str | None = None
@@ -65,12 +49,14 @@ class House:
     pitch_deg: float | None = None
     knee_wall_m: float | None = None
     garage_m2: float | None = None
-
-    # The steps from inputs to area.
-    plain_estimate_m2: float | None = None
     lod2_area_m2: float | None = None
-    model_area_m2: float | None = None
+
+    # The steps from inputs to area: an estimate is the plain one times the three factors.
+    plain_estimate_m2: float | None = None
+    lod2_factor: float | None = None
+    height_factor: float | None = None
     local_factor: float | None = None
+    local_widening: float | None = None
     usable_area_m2: float | None = None
     usable_area_low_m2: float | None = None
     usable_area_high_m2: float | None = None
@@ -80,22 +66,37 @@ class House:
     note: str | None = None
 
 
+def _readings(first: float, second: float, database_srid: int) -> list[tuple[float, float, int]]:
+    """Each x, y and CRS that two numbers may mean, the likeliest first."""
+    if max(abs(first), abs(second)) <= 180:
+        return [(second, first, WGS84), (first, second, WGS84)]
+    # Surveyors write the northing first.
+    in_zones = [
+        (easting, northing, PL_2000_ZONES[zone])
+        for easting, northing in ((second, first), (first, second))
+        if (zone := int(easting // 1e6)) in PL_2000_ZONES and abs(easting % 1e6 - 500_000) < 150_000
+    ]
+    return [(first, second, database_srid), *in_zones]
+
+
 def _point(db: Connection, found: re.Match[str]) -> str:
-    """Degrees are read in whichever order lands in the database's CRS, latitude first if both do."""
+    """Of the readings that land in the database's CRS, the likeliest; in PL-2000, that nearest to what is loaded."""
+    from metraz.crs import plausible_box
+
     first, second = (float(found[group].replace(",", ".")) for group in (2, 5))
     signs = [-1 if (found[group] or found[group + 2] or "").upper() in ("S", "W") else 1 for group in (1, 4)]
-    first, second = first * signs[0], second * signs[1]
-    if max(abs(first), abs(second)) > 180:
-        return str(value(db, "select st_point(%s, %s, metraz.srid())", first, second))
-
-    from metraz.crs import WGS84, plausible_box
-
-    srid = value(db, "select metraz.srid()")
-    west, south, east, north = plausible_box(WGS84, srid) or (0, 0, 0, 0)
-    for lat, lon in ((first, second), (second, first)):
-        if west <= lon <= east and south <= lat <= north:
-            return str(value(db, "select metraz._here(st_point(%s, %s, 4326))", lon, lat))
-    raise MetrazError(f"{found[0].strip()} is far outside the area of this database's EPSG:{srid}")
+    database_srid = value(db, "select metraz.srid()")
+    points = []
+    for x, y, srid in _readings(first * signs[0], second * signs[1], database_srid):
+        west, south, east, north = plausible_box(srid, database_srid) or (0, 0, 0, 0)
+        if west <= x <= east and south <= y <= north:
+            point = str(value(db, "select metraz._here(st_point(%s, %s, %s::int))", x, y, srid))
+            if srid in (WGS84, database_srid):
+                return point
+            points.append(point)
+    if not points:
+        raise MetrazError(f"{found[0].strip()} is far outside the area of this database's EPSG:{database_srid}")
+    return min(points, key=lambda point: rows(db, METRES_TO_DATA, {"point": point})[0]["away_m"])
 
 
 def _unknown(db: Connection, subject: str) -> MetrazError:
@@ -121,88 +122,3 @@ def find_house(db: Connection, subject: str) -> House:
         raise MetrazError(f"{subject} fits {len(found)} houses. Give one's id: {choices}")
     facts = rows(db, "select * from metraz._house_facts(%(building_id)s, %(sale_id)s)", found[0])[0]
     return House(**found[0], **facts)
-
-
-def _range(db: Connection, house: House, said: Overrides) -> dict[str, Any]:
-    side_m = math.sqrt(said.covered_area_m2 or 0)
-    return rows(
-        db,
-        """select * from estimate_usable_area_range(
-               case when %s > 0 then st_makeenvelope(0, 0, %s, %s) else %s::geometry end, %s, %s, %s, %s, %s, %s,
-               h_error => metraz._height_error_m(%s, %s))""",
-        [
-            *(side_m, side_m, side_m, house.outline, house.height_m, house.storeys),
-            *(said.knee_wall_m, house.roof_type, said.garage_m2, said.norm, house.height_source, house.height_reach_m),
-        ],
-    )[0]
-
-
-def _estimated_again(db: Connection, house: House, said: Overrides) -> House:
-    """What local sales taught still applies. What the LoD2 floors did, only while the house is as modelled."""
-    if said.covered_area_m2:
-        house = replace(house, covered_area_m2=said.covered_area_m2, outline_source="you", outline_date=None)
-    if said.storeys:
-        house = replace(house, storeys=said.storeys, storeys_source="you")
-    if said.height_m:
-        house = replace(
-            house,
-            height_m=said.height_m,
-            height_source="given",
-            height_reach_m=None,
-            model_height_m=None,
-            scan_year=None,
-        )
-    if said.roof_type:
-        house = replace(house, roof_type=said.roof_type, eaves_m=None, pitch_deg=None)
-        if house.height_source == "lod1":
-            query = "select round(lod_corrected_height(%s::geometry, %s, 1, %s)::numeric, 2)::float8"
-            house = replace(house, height_m=value(db, query, house.outline, house.model_height_m, said.roof_type))
-    reshaped = said.covered_area_m2 or said.storeys or said.height_m or said.roof_type
-    blend = 1.0
-    if house.model_area_m2 and house.plain_estimate_m2 and not reshaped:
-        blend = house.model_area_m2 / house.plain_estimate_m2
-
-    answer = _range(db, house, said)
-    plain, factor = answer["estimate"], blend * (house.local_factor or 1)
-    inputs = {
-        "register footprint" if house.outline_source == "rcn" else "footprint": house.covered_area_m2,
-        f"{house.height_source} height": house.height_m,
-        "storeys": house.storeys,
-        "lod2 floors": None if reshaped else house.lod2_area_m2,
-        "knee wall": said.knee_wall_m,
-        "garage": said.garage_m2,
-    }
-    return replace(
-        house,
-        knee_wall_m=said.knee_wall_m,
-        garage_m2=said.garage_m2,
-        plain_estimate_m2=plain,
-        lod2_area_m2=inputs["lod2 floors"],
-        model_area_m2=plain and plain * blend,
-        usable_area_m2=plain and plain * factor,
-        usable_area_low_m2=plain and answer["low"] * factor,
-        usable_area_high_m2=plain and answer["high"] * factor,
-        usable_area_source=plain and "estimate",
-        estimate_basis=", ".join(name for name, known in inputs.items() if known is not None),
-        norm=answer["norm"],
-        note=answer["note"],
-    )
-
-
-def with_overrides(db: Connection, house: House, said: Overrides) -> House:
-    house = replace(house, plot_area_m2=said.plot_area_m2 or house.plot_area_m2)
-    if any(fact is not None for fact in said._replace(usable_area_m2=None, plot_area_m2=None)):
-        again = _estimated_again(db, house, said)
-        # A stated area still beats an estimate from better facts.
-        kept = (
-            {}
-            if house.usable_area_source in (None, "estimate")
-            else {name: getattr(house, name) for name in FINAL_AREA}
-        )
-        house = replace(again, **kept)
-    if area_m2 := said.usable_area_m2:
-        stated: dict[str, Any] = dict(
-            zip(FINAL_AREA, (area_m2, area_m2, area_m2, "user", None, None, None), strict=True)
-        )
-        house = replace(house, **stated)
-    return house

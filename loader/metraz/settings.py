@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 POLISH_SRID = 2180
+WGS84 = 4326
 
 
 def home_dir() -> Path:

@@ -27,10 +27,15 @@ NOTES = (
 
 
 class AreaRange(NamedTuple):
+    """The estimate is the area model's plain answer times the two factors."""
+
     low_m2: list[float]
     estimate_m2: list[float]
     high_m2: list[float]
     note: list[str | None]
+    plain_m2: list[float]
+    lod2_factor: list[float]
+    height_factor: list[float]
 
 
 def normal_quantile(confidence: float) -> float:
@@ -63,11 +68,13 @@ def rival_readings_m2(houses: Floats, norm: str, model: Model | None) -> Floats:
     return np.where(applies, areas, 0.0)
 
 
-def _blended_with_lod2(estimate_m2: Floats, houses: Floats, lod2_area_m2: Floats, norm: str) -> Floats:
-    """The geometric mean of the two. A solid shows no garage, so the model's allowance for one applies to both."""
+def _pull_to_lod2(houses: Floats, lod2_area_m2: Any, norm: str) -> Floats:
+    """Halfway to the area measured in the solid. That shows no garage, so the model's allowance for one stays."""
+    if lod2_area_m2 is None:
+        return np.ones(len(houses))
     no_garage = houses.copy()
     no_garage[:, GARAGE] = 0
-    return estimate_m2 * np.nan_to_num(np.sqrt(lod2_area_m2 / usable_area_m2(no_garage, norm)), nan=1)
+    return np.nan_to_num(np.sqrt(np.array(lod2_area_m2, dtype=float) / usable_area_m2(no_garage, norm)), nan=1)
 
 
 def _pull_from_guessed_height(houses: Floats, error_m: Floats, norm: str, model: Model | None) -> Floats:
@@ -88,11 +95,11 @@ def usable_area_range(
     model: Model | None = None,
     spreads: dict[str, float] | None = None,
 ) -> AreaRange:
-    estimate = usable_area_m2(houses, norm, model)
-    if lod2_area_m2 is not None:
-        estimate = _blended_with_lod2(estimate, houses, np.array(lod2_area_m2, dtype=float), norm)
     error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
-    estimate = estimate * _pull_from_guessed_height(houses, error_m, norm, model)
+    plain_m2 = usable_area_m2(houses, norm, model)
+    lod2_factor = _pull_to_lod2(houses, lod2_area_m2, norm)
+    height_factor = _pull_from_guessed_height(houses, error_m, norm, model)
+    estimate = plain_m2 * lod2_factor * height_factor
     spread = log_spread(houses, error_m, spreads or shipped_numbers("usable_area_spreads"))
     z = normal_quantile(confidence)
     factor = np.exp(z * spread)
@@ -106,4 +113,19 @@ def usable_area_range(
         estimate.tolist(),
         (estimate * reach.max(axis=0)).tolist(),
         [NOTES[reading] for reading in reach.argmax(axis=0).tolist()],
+        plain_m2.tolist(),
+        lod2_factor.tolist(),
+        height_factor.tolist(),
+    )
+
+
+def locally_corrected(
+    low_m2: Any, estimate_m2: Any, high_m2: Any, factor: Any, widening: Any
+) -> tuple[Floats, Floats, Floats]:
+    """A range as a county's stated areas correct it: moved by `factor`, with its log reach times `widening`."""
+    corrected_m2 = estimate_m2 * factor
+    return (
+        corrected_m2 * (low_m2 / estimate_m2) ** widening,
+        corrected_m2,
+        corrected_m2 * (high_m2 / estimate_m2) ** widening,
     )

@@ -100,6 +100,9 @@ class PriceModel(NamedTuple):
             "date": self.date(subjects.years) + season_basis(subjects.years).value(self.season),
         }
 
+    def residuals(self, sold: Subjects, log_price: Floats) -> Floats:
+        return log_price - self.base - sum(self.terms(sold).values())
+
 
 def season_basis(years: Floats) -> Basis:
     angle = 2 * np.pi * years
@@ -163,9 +166,10 @@ def predict(model: PriceModel, subjects: Subjects, near: Neighbours) -> dict[str
 def estimate_price(
     model_json: str, subject: list[float | None], neighbours: list[list[float | None]]
 ) -> dict[str, Any]:
-    """For one house. `neighbours` has one row for each sale, with the columns of `Neighbours`."""
+    """For one house. `neighbours` has a row for each sale: its distance, log price and the columns of `Subjects`."""
     model = PriceModel.from_json(model_json)
-    # With no neighbour, one that has no say.
-    near = Neighbours(*np.array(neighbours or [[1e9, 1e9, None, 0]], dtype=float).T[:, None, :])
+    distance_m, log_price, *facts = np.array(neighbours, dtype=float).T
+    sold = Subjects(*facts)
+    near = Neighbours(*np.array([distance_m, sold.log_area, sold.log_plot, model.residuals(sold, log_price)])[:, None])
     found = predict(model, Subjects(*np.array(subject, dtype=float)[:, None]), near)
     return {"base_price": np.exp(model.base).item(), **{name: values.item() for name, values in found.items()}}

@@ -3,12 +3,12 @@
 analyze local_estimates;
 
 create temp table next_areas on commit drop as
-select b.id as building_id,
-       coalesce(k.area_m2, round((b.model_area_m2 * l.factor)::numeric, 1)) as usable_area_m2,
-       coalesce(k.area_m2, round(l.low_m2::numeric, 1)) as usable_area_low_m2,
-       coalesce(k.area_m2, round(l.high_m2::numeric, 1)) as usable_area_high_m2,
+select b.id as building_id, l.factor as local_factor, l.widening as local_widening,
+       coalesce(k.area_m2, round((b.model_area_m2 * l.factor)::numeric, 1)::float8) as usable_area_m2,
+       coalesce(k.area_m2, round(l.low_m2::numeric, 1)::float8) as usable_area_low_m2,
+       coalesce(k.area_m2, round(l.high_m2::numeric, 1)::float8) as usable_area_high_m2,
        coalesce(k.source, 'estimate') as usable_area_source
-from (select id, factor, low_m2, high_m2 from local_estimates where not is_sale) as l
+from (select * from local_estimates where not is_sale) as l
 full join (select k.* from (select distinct county from stale_counties) as stale,
                 lateral (select * from metraz._known_areas where county = stale.county offset 0) as k) as k on k.building_id = l.id
 join metraz.derived_buildings as b on b.id = coalesce(l.id, k.building_id);
@@ -17,12 +17,12 @@ analyze next_areas;
 -- Listed first, so that the statements below are planned for these counties' rows and do not scan the country's.
 create temp table county_buildings on commit drop as
 select b.id from (select distinct county from stale_counties) as stale,
-                 lateral (select id from metraz.derived_buildings where coalesce(county, '') = stale.county offset 0) as b;
+                 lateral (select id from metraz.derived_buildings where county = stale.county offset 0) as b;
 analyze county_buildings;
 
 create temp table county_sales on commit drop as
 select s.id from (select distinct county from stale_counties) as stale,
-                 lateral (select id from metraz.derived_sales where coalesce(county, '') = stale.county offset 0) as s
+                 lateral (select id from metraz.derived_sales where county = stale.county offset 0) as s
 union
 select s.id from county_buildings as b join metraz.derived_sales as s on s.building_id = b.id;
 analyze county_sales;
@@ -30,21 +30,23 @@ analyze county_sales;
 delete from metraz.derived_areas
 where building_id = any (array(select id from county_buildings except select building_id from next_areas));
 
-insert into metraz.derived_areas as old (
-    building_id, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+insert into metraz.derived_areas (
+    building_id, local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
 select * from next_areas
 except
-select building_id, a.usable_area_m2, a.usable_area_low_m2, a.usable_area_high_m2, a.usable_area_source
+select building_id, a.local_factor, a.local_widening, a.usable_area_m2, a.usable_area_low_m2, a.usable_area_high_m2,
+       a.usable_area_source
 from next_areas join metraz.derived_areas as a using (building_id)
 on conflict (building_id) do update
-set (usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
-  = (excluded.usable_area_m2, excluded.usable_area_low_m2, excluded.usable_area_high_m2, excluded.usable_area_source);
+set (local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+  = (excluded.local_factor, excluded.local_widening, excluded.usable_area_m2, excluded.usable_area_low_m2,
+     excluded.usable_area_high_m2, excluded.usable_area_source);
 
 update metraz.derived_sales as s
-set (usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
-  = (final.area_m2, final.low_m2, final.high_m2, final.source)
+set (local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
+  = (final.factor, final.widening, final.area_m2, final.low_m2, final.high_m2, final.source)
 from (
-    select s.id,
+    select s.id, coalesce(a.local_factor, l.factor) as factor, coalesce(a.local_widening, l.widening) as widening,
            coalesce(s.stated_area_m2, a.usable_area_m2, round((s.model_area_m2 * l.factor)::numeric, 1), s.model_area_m2) as area_m2,
            coalesce(s.stated_area_m2, a.usable_area_low_m2, round(l.low_m2::numeric, 1), s.model_low_m2) as low_m2,
            coalesce(s.stated_area_m2, a.usable_area_high_m2, round(l.high_m2::numeric, 1), s.model_high_m2) as high_m2,
@@ -58,5 +60,8 @@ from (
     where s.id in (select id from county_sales)
 ) as final
 where final.id = s.id
-  and (s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source)
-      is distinct from (final.area_m2, final.low_m2, final.high_m2, final.source);
+  and (s.local_factor, s.local_widening, s.usable_area_m2, s.usable_area_low_m2, s.usable_area_high_m2, s.usable_area_source)
+      is distinct from (final.factor, final.widening, final.area_m2, final.low_m2, final.high_m2, final.source);
+
+-- A sale over the border whose building lies here has changed its own county's market.
+insert into stale_counties (county) select distinct s.county from county_sales join metraz.derived_sales as s using (id);

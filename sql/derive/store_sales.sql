@@ -1,66 +1,79 @@
+-- Replaces the stale transactions and their house sales. Each keeps its id.
+
+create temp table earlier_sales on commit drop as
 with gone as (
-    delete from metraz.derived_sales where transaction_id in (select id from stale_transactions) returning county
+    delete from metraz.derived_sales where transaction_key = any (array(table stale_keys))
+    returning id, transaction_key as key, coalesce(cadastral_id, '') as house, county, building_id
 )
+select *, row_number() over (partition by key, house order by id) as place from gone;
+analyze earlier_sales;
+
 insert into stale_counties (county)
-select coalesce(county, '') from gone
-union select coalesce(building_county, case when building_id is null then county end, '') from next_sales
-union select coalesce(county, building_county, '') from next_sales;
+select county from earlier_sales
+union select b.county from earlier_sales as s join metraz.derived_buildings as b on b.id = s.building_id
+union select coalesce(building_county, county) from next_sales
+union select coalesce(nullif(county, ''), building_county, '') from next_sales;
 
 insert into metraz.derived_sales (
-    id, transaction_id, building_id, cadastral_id, sold_on, price, vat, source_id, transaction_kind, market,
-    property_right, town, street, house_number, plot_area_m2, other_buildings_m2, stated_area_m2, stated_area_source,
-    covered_area_m2, storeys, height_m, height_source, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note,
-    county, flags, geom, footprint, is_own, plain_area_m2, fabric_type)
-select s.id, s.transaction_id, s.building_id, s.cadastral_id, s.sold_on, s.price,
-       coalesce(s.own_vat, case when not s.shares_deed then s.total_vat end), s.source_id, s.transaction_kind, s.market,
-       s.property_right, s.town, s.street, s.house_number, nullif(round(s.plot_area_m2::numeric, 1), 0),
-       round(s.other_buildings_m2::numeric, 1),
+    id, transaction_key, dataset_id, source_id, is_own, building_id, cadastral_id, parcel_ids, sold_on, price, vat,
+    transaction_kind, market, property_right, town, street, house_number, plot_area_m2, other_buildings_m2,
+    stated_area_m2, stated_area_source, covered_area_m2, storeys, storeys_source, height_m, height_source, plain_area_m2,
+    lod2_factor, height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, county, flags, geom,
+    footprint, plot, fabric_type)
+select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.dataset_id, s.source_id, s.origin = 'table',
+       s.building_id, s.cadastral_id, s.parcel_ids, s.sold_on, s.price, s.vat, s.transaction_kind, s.market,
+       s.property_right, s.town, s.street, s.house_number, nullif(round(s.land_m2::numeric, 1), 0),
+       round(s.outbuildings_m2::numeric, 1),
        coalesce(s.surveyed_area_m2, case when area.flag is null then s.written_area_m2 end),
        case when s.surveyed_area_m2 is not null or s.origin = 'table' then 'user' else 'register' end,
-       s.covered_m2, s.storeys, s.height_m, s.height_source, e.area_m2, e.low_m2, e.high_m2, e.basis, e.note,
-       coalesce(s.county, s.building_county),
+       s.covered_m2, s.storeys, s.storeys_source, s.height_m, s.height_source, e.plain_m2, e.lod2_factor, e.height_factor,
+       e.area_m2, e.low_m2, e.high_m2, e.basis, e.note, coalesce(nullif(s.county, ''), s.building_county, ''),
        metraz._flags(
            metraz._date_flag(s.sold_on, s.loaded_on), metraz._price_flag(s.price), area.flag,
            case when s.share is null then 'share_unstated' end,
-           case when s.doubtful_plot then 'doubtful_plot_area' end,
+           case when s.doubtful_area then 'doubtful_plot_area' end,
            case when s.was_rebuilt then 'rebuilt' end,
-           case when s.is_duplicate then 'duplicate' end),
-       spot.geom, s.outline, s.origin = 'table', e.plain_m2,
+           case when s.with_land then 'with_minor_land' end,
+           case when s.is_by_parcel then case when s.building_id is null then 'building_unclear' else 'placed_by_parcel' end end),
+       spot.geom, s.outline, s.land,
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
-from next_sales as s
-left join estimated as e using (id),
-lateral (select coalesce(st_pointonsurface(s.outline), s.geom, s.place) as geom offset 0) as spot,
+from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
+left join earlier_sales as earlier on (earlier.key, earlier.house, earlier.place) = (s.key, coalesce(s.cadastral_id, ''), s.turn)
+left join estimated as e on e.id = s.id,
+lateral (select coalesce(st_pointonsurface(s.outline), s.point, s.place) as geom offset 0) as spot,
 lateral (select metraz._stated_area_flag(
     s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area
 -- Neighbours on one page are read together by comparables().
 order by spot.geom;
 
-select metraz._analyze_grown_tables();
+delete from metraz.derived_transactions
+where key = any (array(select key from stale_keys except select key from next_transactions));
 
--- A user's own sale belongs to the market around it, and may be one that the register or another table has too.
--- Of such twins we keep one with a stated area, then the user's, then the later loaded.
-with superseded as (
-    select case when (own.stated_area_m2 is not null, true, own.id) > (twin.stated_area_m2 is not null, twin.is_own, twin.id)
-                then twin.id else own.id end as id
-    from metraz.derived_sales as own,
-         lateral (select * from metraz.derived_sales as twin
-                  where st_dwithin(twin.geom, own.geom, 30) and twin.sold_on = own.sold_on and twin.id <> own.id
-                    and st_dwithin(coalesce(twin.footprint, twin.geom), own.geom, 3) offset 0) as twin
-    -- As joins, the planner may put these first, and pair every transaction with every other.
-    where own.is_own and (select dataset_id from metraz.source_transactions where id = own.transaction_id)
-                      <> (select dataset_id from metraz.source_transactions where id = twin.transaction_id)
-), next as materialized (
-    select s.id, s.county as old_county, s.id in (select id from superseded) as is_superseded,
-           case when s.is_own and s.building_id is null and s.cadastral_id is null then (
-               select near.county from metraz.derived_sales as near
-               where not near.is_own and st_dwithin(near.geom, s.geom, 3000)
-                 and exists (select from metraz.source_transactions where origin <> 'table')
-               order by near.geom <-> s.geom limit 1) else s.county end as county
-    from metraz.derived_sales as s
-    where s.id = any (array(select id from metraz.derived_sales where is_own or is_superseded union select id from superseded))
-), changed as (
-    update metraz.derived_sales as s set is_superseded = next.is_superseded, county = next.county
-    from next where next.id = s.id and (s.is_superseded, s.county) is distinct from (next.is_superseded, next.county)
-    returning next.old_county, next.county
+-- Of its properties' reasons, a transaction gives the one that says most of it.
+with verdicts as (
+    select p.key, count(*) as property_count, bool_or(verdict.why is null) as has_sale,
+           (array_agg(verdict.why order by array_position(
+               '{premises, apartment_block, not_a_house_size, size_unknown, several_houses, share, missing_parts, no_house,
+                 unknown_kind, bare_land}', verdict.why)))[1] as why_no_sale,
+           st_expand(st_setsrid(st_extent(st_collect(array[house.footprint, house.point, house.plot, house.other_land]))::geometry,
+                                metraz.srid()), 15) as reach
+    from judged_properties as p left join linked_houses as house using (id),
+         lateral (select coalesce(p.why_no_sale, house.why_no_sale) as why) as verdict
+    group by p.key
 )
-insert into stale_counties (county) select coalesce(old_county, '') from changed union select coalesce(county, '') from changed;
+insert into metraz.derived_transactions (
+    key, source_id, dataset_id, is_own, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat,
+    property_count, flags, why_no_sale, reach)
+select t.key, source_id, dataset_id, origin = 'table', county, version, sold_on, deed_number, kind, market, seller, buyer,
+       price, metraz._vat(price, vat), coalesce(v.property_count, 0),
+       metraz._flags(metraz._date_flag(sold_on, loaded_on), metraz._price_flag(price),
+                     case when fidelity = 1 then 'missing_parts' end),
+       case when v.has_sale is not true then coalesce(v.why_no_sale, 'missing_parts') end, v.reach
+from next_transactions as t left join verdicts as v using (key)
+order by t.id
+on conflict (key) do update
+set (source_id, dataset_id, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat, property_count,
+     flags, why_no_sale, reach)
+  = (excluded.source_id, excluded.dataset_id, excluded.county, excluded.version, excluded.sold_on, excluded.deed_number,
+     excluded.kind, excluded.market, excluded.seller, excluded.buyer, excluded.price, excluded.vat,
+     excluded.property_count, excluded.flags, excluded.why_no_sale, excluded.reach);

@@ -7,20 +7,17 @@ set local work_mem = '64MB';
 -- A county's rows lie together and were just read, so probing for them beats scanning the country's.
 set local random_page_cost = 0.25;
 
--- Each old and new outline of a changed footprint or model.
-create temp table touched (key text, geom geometry, is_footprint boolean) on commit drop;
-create temp table stale_transactions (id bigint) on commit drop;
+-- Each old and new outline of a footprint, a model or a correction.
+create temp table touched (key text, geom geometry, is_official_footprint boolean default false) on commit drop;
+-- The parcels and buildings of which the register has gained or lost an outline.
+create temp table touched_outlines (cadastral_id text) on commit drop;
+create temp table stale_transactions (key text) on commit drop;
 create temp table stale_counties (county text) on commit drop;
-create temp table height_counties (county text, changed int) on commit drop;
+create temp table height_counties (county text, changed int default 0) on commit drop;
 
 create temp table inferred_heights (id bigint, height_m float8, reach_m float8) on commit drop;
-create temp table to_estimate (
-    id bigint, covered_m2 float8, perimeter_m float8, height_m float8, height_source text, storeys float8,
-    roof_type text, lod2_area_m2 float8, outline_source text, height_reach_m float8
-) on commit drop;
-create temp table estimated (
-    id bigint, area_m2 float8, low_m2 float8, high_m2 float8, basis text, note text, plain_m2 float8
-) on commit drop;
+create temp table to_estimate (like metraz._area_inputs) on commit drop;
+create temp table estimated on commit drop as select * from metraz._estimate_areas(null, null) with no data;
 create temp table local_estimates (
-    is_sale boolean, id bigint, factor float8, low_m2 float8, high_m2 float8
+    is_sale boolean, id bigint, factor float8, widening float8, low_m2 float8, high_m2 float8
 ) on commit drop;

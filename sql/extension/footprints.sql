@@ -4,7 +4,7 @@
 create or replace function _metraz_dissolve(geom geometry) returns geometry
 immutable strict parallel safe
 return (
-    select st_collectionextract(st_union(st_makevalid(face.geom, 'method=structure')), 3)
+    select st_collectionextract(st_union(st_makevalid(st_forcesfs(face.geom), 'method=structure')), 3)
     from st_dump(st_force2d(geom)) as face
     where st_dimension(face.geom) = 2 and st_area(st_convexhull(face.geom)) > 1e-4
 );

@@ -84,16 +84,25 @@ comment on function estimate_usable_areas(geometry[], float8[], float8[], text) 
 'arrays, with NULL for what cannot be a house. h (metres) and sn may be NULL or hold NULLs. NULL if geom is NULL.';
 
 -- Over arrays, since one call of the model costs about as much for a hundred houses as for one.
-create or replace function _metraz_area_ranges(
+create or replace function _metraz_area_steps(
     covered_m2 float8[], h float8[], sn float8[], knee_wall float8[], garage_area float8[], roof_type text[],
     h_error float8[], lod2_area_m2 float8[], norm text, confidence float8,
-    out low float8[], out estimate float8[], out high float8[], out note text[]
+    out low float8[], out estimate float8[], out high float8[], out note text[], out plain float8[],
+    out lod2_factor float8[], out height_factor float8[]
 )
 language plpython3u immutable parallel safe cost 10000 as $$
 from metraz_core.area import describe_houses
 from metraz_core.intervals import usable_area_range
 houses = describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type)
 return usable_area_range(houses, h_error, lod2_area_m2, norm, confidence)
+$$;
+
+create or replace function _metraz_locally_corrected(
+    inout low float8, inout estimate float8, inout high float8, factor float8, widening float8
+)
+language plpython3u immutable strict parallel safe as $$
+from metraz_core.intervals import locally_corrected
+return locally_corrected(low, estimate, high, factor, widening)
 $$;
 
 create or replace function estimate_usable_area_range(
@@ -120,9 +129,9 @@ begin
     note := _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn);
     if note is null then
         select r.low[1], r.estimate[1], r.high[1], r.note[1] into low, estimate, high, note
-        from _metraz_area_ranges(array[st_area(footprint)], array[h], array[sn], array[knee_wall],
-                                 array[_metraz_garage(garage_area, st_area(footprint))], array[roof_type], array[h_error],
-                                 null, norm, confidence) as r;
+        from _metraz_area_steps(array[st_area(footprint)], array[h], array[sn], array[knee_wall],
+                                array[_metraz_garage(garage_area, st_area(footprint))], array[roof_type], array[h_error],
+                                null, norm, confidence) as r;
     end if;
 end $$;
 

@@ -18,16 +18,29 @@ left join (select scope, ref, min(number) as number, min(sold_on) as sold_on, mi
            from staged_deeds group by scope, ref) as d on (d.scope, d.ref) = (l.scope, l.target)
 group by t.scope, t.ref, t.origin, t.version, lower(t.source_id);
 
+-- A corner house has two addresses, and is found by either.
+create temp table object_addresses on commit drop as
+select scope, owner, min(town) filter (where place = 1) as town, min(street) filter (where place = 1) as street,
+       min(house_number) filter (where place = 1) as house_number,
+       array_agg(metraz._address(town, street, house_number) order by place) filter (where place > 1) as other_addresses,
+       array_agg(lower(house_number) order by place) filter (where place > 1) as other_house_numbers
+from (select l.scope, l.owner, a.town, a.street, a.house_number,
+             row_number() over (partition by l.scope, l.owner order by min(a.position), town, street, house_number) as place
+      from links as l join staged_addresses as a on (a.scope, a.ref) = (l.scope, l.target)
+      where l.role = 'address'
+      group by l.scope, l.owner, a.town, a.street, a.house_number) as each_address
+group by scope, owner;
+
 create temp table linked_objects on commit drop as
 select distinct on (l.scope, l.owner, l.target)
        l.scope, l.owner, l.role as kind, o.ref is null as is_missing, upper(o.cadastral_id) as cadastral_id, o.use,
-       o.zoning, o.area_unit, a.town, a.street, a.house_number, o.area, o.price, o.geom
+       o.zoning, o.area_unit, a.town, a.street, a.house_number, a.other_addresses, a.other_house_numbers, o.area,
+       o.price, o.geom
 from links as l
 left join staged_objects as o on (o.scope, o.ref, o.kind) = (l.scope, l.target, l.role)
-left join links as to_address on (to_address.scope, to_address.owner, to_address.role) = (o.scope, o.ref, 'address')
-left join staged_addresses as a on (a.scope, a.ref) = (to_address.scope, to_address.target)
+left join object_addresses as a on (a.scope, a.owner) = (o.scope, o.ref)
 where l.role in ('parcel', 'building', 'premises')
-order by l.scope, l.owner, l.target, a.town, a.street, a.house_number;
+order by l.scope, l.owner, l.target, o.geom is null;
 
 -- A property has no lasting id. In GML we know it by the objects it holds, so that its row survives an edit.
 create temp table read_properties on commit drop as
@@ -47,68 +60,29 @@ lateral (select coalesce(o.ids, '') as ids, coalesce(o.missing_kinds, '{}') as m
 
 create temp table read_objects on commit drop as
 select p.row_no, p.identity, o.kind, o.cadastral_id, o.use, o.zoning, o.area_unit, o.town, o.street, o.house_number,
-       o.area, o.price, o.geom
+       o.other_addresses, o.other_house_numbers, o.area, o.price, o.geom
 from read_properties as p join linked_objects as o on (o.scope, o.owner) = (p.scope, p.ref)
 where not o.is_missing;
 analyze read_transactions, read_properties, read_objects;
-
--- A flat transaction's buildings and parcels may arrive in separate loads. What we hold stays, unless this load
--- has the whole table of its kind, or the object itself. A saved WFS response is only a part of a table.
-create temp table continued on commit drop as
-select t.row_no, stored.*, t.version is distinct from stored.version as is_new_version
-from read_transactions as t
-join metraz.source_transactions as stored on stored.key = lower(t.source_id)
-where t.origin = 'flat' and (stored.version > t.version) is not true;
-analyze continued;
-
-update read_transactions as t
-set kind = coalesce(t.kind, c.kind), market = coalesce(t.market, c.market), seller = coalesce(t.seller, c.seller),
-    buyer = coalesce(t.buyer, c.buyer), price = coalesce(t.price, c.price), vat = coalesce(t.vat, c.vat),
-    deed_number = coalesce(t.deed_number, c.deed_number), sold_on = coalesce(t.sold_on, c.sold_on)
-from continued as c where c.row_no = t.row_no;
-
-create temp table earlier_objects on commit drop as
-select c.row_no, p.identity, c.is_new_version and c.property_count = 1 as is_only_property, again.identity as read_in, o.*
-from continued as c
-join metraz.source_properties as p on p.transaction_id = c.id
-join metraz.source_objects as o on o.property_id = p.id
-left join (select row_no, kind, coalesce(cadastral_id, '') as id, min(identity::text)::uuid as identity
-           from read_objects group by 1, 2, 3) as again
-       on (again.row_no, again.kind, again.id) = (c.row_no, o.kind, coalesce(o.cadastral_id, ''));
-
--- An edit changes a property's identity, so its kept objects follow those that were read again.
-with homes as (
-    select e.property_id, coalesce(min(e.read_in::text), min(sole.identity), min(e.identity::text))::uuid as identity
-    from earlier_objects as e
-    left join (select row_no, min(identity::text) as identity from read_properties group by row_no having count(*) = 1)
-           as sole on sole.row_no = e.row_no and e.is_only_property
-    group by e.property_id
-), kept as (
-    select e.*, homes.identity as home
-    from earlier_objects as e join homes using (property_id)
-    where e.read_in is null and e.kind not in (
-        select o.kind from staged_objects as o join staged_files as f using (file_no) where f.format = 'RCN table')
-), kept_objects as (
-    insert into read_objects
-    select row_no, home, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, area, price, geom
-    from kept
-)
-insert into read_properties (row_no, identity, kind, property_right, share, price, vat, land_area, missing_kinds)
-select distinct k.row_no, k.home, p.kind, p.property_right, p.share, p.price, p.vat, p.land_area, p.missing_kinds
-from kept as k join metraz.source_properties as p on p.id = k.property_id
-where not exists (select from read_properties as r where (r.row_no, r.identity) = (k.row_no, k.home));
 
 -- A rejected row may have been the deed's other property.
 insert into read_properties (row_no, identity, missing_kinds)
 select row_no, md5('rejected')::uuid, '{property}' from read_transactions
 where origin = 'flat' and lower(source_id) in (select lower(source_id) from staged_rejections);
 
+-- A saved WFS response is only a part of a national table.
+create temp table whole_tables on commit drop as
+select array(select distinct o.kind from staged_objects as o join staged_files as f using (file_no)
+             where f.format = 'RCN table' order by 1) as kinds;
+
 -- Fidelity orders copies of one version: whole GML, then GML with broken links, then the flat tables.
 create temp table whole_transactions on commit drop as
-select t.row_no, coalesce(o.county, t.county) as county, coalesce(p.count, 0) as property_count, o.point,
+select t.row_no, coalesce(o.county, t.county, '') as county, coalesce(p.count, 0) as property_count, o.point,
        case when t.origin = 'flat' then 0 when t.lacks_deed or p.lacks_parts then 1 else 2 end as fidelity,
-       md5(row(t.kind, t.market, t.seller, t.buyer, t.price, t.vat, t.deed_number, t.sold_on, t.unreadable_date,
-               p.digest, o.digest)::text)::uuid as digest
+       case when t.origin = 'flat' then (table whole_tables) else '{building, parcel, premises}' end as whole_kinds,
+       md5(concat(row(t.kind, t.market, t.seller, t.buyer, t.price, t.vat, t.deed_number, t.sold_on, t.unreadable_date,
+                      p.digest, o.digest),
+                  case when t.origin = 'flat' then (table whole_tables) end))::uuid as digest
 from read_transactions as t
 left join (
     select row_no, count(*), bool_or(missing_kinds <> '{}') as lacks_parts,
@@ -120,8 +94,16 @@ left join (
     select row_no, min(substring(cadastral_id from '^(\d{4})\d\d_\d\.')) as county,
            st_point(min(x), min(y), metraz.srid()) as point, md5(string_agg(digest, '' order by digest)) as digest
     from (select row_no, cadastral_id, st_xmin(geom) as x, st_ymin(geom) as y,
-                 md5(row(identity, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, area, price,
-                         md5(geom::bytea))::text) as digest
+                 md5(concat(row(identity, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, area,
+                                price, md5(geom::bytea)), other_addresses)) as digest
           from read_objects offset 0) as each_object
     group by row_no
 ) as o using (row_no);
+
+-- Two of a user's files may each have a sale of one day at one place, and mean two flats.
+insert into candidates (entity, row_no, file_no, source_id, key, is_official, version, rank, county, srid, geom, digest)
+select 'transaction', row_no, t.file_no, t.source_id,
+       case when t.origin = 'table' then t.file_no || ' ' || t.source_id else lower(t.source_id) end, t.origin <> 'table',
+       t.version, w.fidelity, w.county, written.srid, w.point, w.digest
+from whole_transactions as w join read_transactions as t using (row_no)
+left join (select file_no, min(srid) as srid from staged_objects group by file_no) as written using (file_no);

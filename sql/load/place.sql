@@ -1,11 +1,13 @@
 -- Brings geometry into the database's CRS, repairs what can be repaired, and notes what cannot.
 -- "offset 0" makes each step run once for a row.
+-- A lokalnyId is the same in either letter case. Any other id names a thing only together with its outline.
 
 insert into staged_footprints (
     entity, file_no, source_id, key, version, rank, county, srid, kind, function, status, storeys, height_m,
-    usable_area_m2, cadastral_ids, geom, digest, problem)
-select 'footprint', file_no, source_id, lower(source_id), version, 0, county, srid, kind, function, status, storeys, height_m,
-       usable_area_m2, upper(cadastral_ids::text)::text[], outline,
+    usable_area_m2, cadastral_ids, is_official, geom, digest, problem)
+select 'footprint', file_no, source_id, case when is_official then lower(source_id) else source_id || md5(outline::bytea) end,
+       version, 0, coalesce(county, ''), srid, kind, function, status, storeys, height_m,
+       usable_area_m2, upper(cadastral_ids::text)::text[], is_official, outline,
        md5(row(source_id, kind, function, status, storeys, height_m, usable_area_m2, cadastral_ids,
                md5(outline::bytea))::text)::uuid,
        case
@@ -23,15 +25,18 @@ from (select *, metraz._outline(placed) as outline
 
 insert into staged_models (
     entity, file_no, source_id, key, version, rank, county, srid, lod, scan_year, edition, roof_code, surface_kinds,
-    storeys, height_m, geom, surfaces, digest, problem)
-select 'lod' || lod, file_no, source_id, lower(source_id), version, metraz._recency(scan_year, edition), county, srid, lod,
-       scan_year, edition, roof_code, surface_kinds, storeys, height_m, outline, faces,
+    storeys, height_m, is_official, geom, surfaces, digest, problem)
+select 'model', file_no, source_id, case when is_official then lower(source_id) else source_id || md5(outline::bytea) end,
+       version, metraz._recency(scan_year, edition), coalesce(county, ''), srid, lod,
+       scan_year, edition, roof_code, surface_kinds, storeys, height_m, is_official, outline, faces,
        md5(row(source_id, roof_code, storeys, height_m, surface_kinds, md5(coalesce(faces, outline)::bytea))::text)::uuid,
        case
            when placed is null or (faces is null and surfaces is not null) then 'outside'
            when outline is null then 'its outline has no area'
        end
-from (select *, coalesce(metraz._outline(placed), metraz._outline(faces)) as outline
+from (select *, coalesce(metraz._outline(placed), metraz._outline(faces)) as outline,
+             -- GUGiK's models carry their building's lokalnyId, with its county or its version.
+             source_id ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' and num_nonnulls(county, version) > 0 as is_official
       from (select a.*, metraz._placed(geom, srid, box, database_srid) as placed,
                    metraz._placed(surfaces, srid, box, database_srid) as faces
             from arrived_models as a left join crs_limits using (srid) offset 0) as p

@@ -2,11 +2,11 @@
 -- The register's unit is the transaction, which only the join can count; other features are counted as they are read.
 
 insert into metraz.rejected (load_id, file, source_id, reason)
-select current_setting('metraz.load_id')::bigint, f.name, r.source_id, r.reason
+select (select id from this_load), f.name, r.source_id, r.reason
 from staged_rejections as r join staged_files as f using (file_no);
 
 insert into metraz.loaded_files (load_id, file, format, read, added, changed, unchanged, rejected)
-select current_setting('metraz.load_id')::bigint, f.name, f.format, coalesce(f.features, count(outcome)),
+select (select id from this_load), f.name, f.format, coalesce(f.features, count(outcome)),
        count(*) filter (where outcome = 'added'), count(*) filter (where outcome = 'changed'),
        count(*) filter (where outcome in ('unchanged', 'older')), count(*) filter (where outcome = 'rejected')
 from staged_files as f
@@ -16,7 +16,8 @@ group by f.file_no
 order by f.file_no;
 
 update metraz.loads as l
-set status = 'done', finished_at = clock_timestamp(), (read, added, changed, unchanged, rejected) = (
+set status = 'done', finished_at = clock_timestamp(), removed = (select count(*) from lost_rows),
+    retired = (select coalesce(sum(retired), 0) from retirements), (read, added, changed, unchanged, rejected) = (
     select sum(read), sum(added), sum(changed), sum(unchanged), sum(rejected)
     from metraz.loaded_files where load_id = l.id)
-where id = current_setting('metraz.load_id')::bigint;
+where id = (select id from this_load);

@@ -25,4 +25,4 @@ select file_no, source_id, replace(problem, 'outside', 'it lies far outside the 
 
 -- A row of a user's table is nothing without its place.
 delete from staged_transactions as t
-where origin = 'table' and not exists (select from staged_objects as o where (o.scope, o.ref) = (t.scope, 'house of ' || t.ref));
+where origin = 'table' and not exists (select from staged_objects as o where (o.scope, o.ref) = (t.scope, 'sold in ' || t.ref));

@@ -1,47 +1,45 @@
--- A complete edition of a county retires the buildings that it lacks, and brings back those it has again.
--- Files carry no edition date, so an edition is as new as its newest record.
+-- A building is retired if its county's newest complete edition, from any source, lacks it and is no older than it.
 
-create temp table editions on commit drop as
-select *, version is not distinct from max(version) over (partition by county)
-          and (snapshot_version is null or version >= snapshot_version) is true as is_newest
-from (select p.file_no, d.id as dataset_id, d.name as county, d.snapshot_version, p.version
-      from read_parts as p join staged_files as f using (file_no), metraz.datasets as d
-      where f.is_complete and (d.kind, d.name) = (p.kind, p.name)) as each_file;
-analyze editions;
+-- Those that the edition itself brought need no look.
+create temp table doubted on commit drop as
+select key from contested where entity = 'footprint'
+union
+select f.key
+from metraz.datasets as d
+left join metraz._editions as e using (county),
+lateral (select key, in_edition, retired_on from metraz.source_footprints where dataset_id = d.id offset 0) as f
+where d.kind = 'bdot10k' and d.county in (select county from edited_counties)
+  and (f.retired_on is not null or not (f.in_edition and d.id = e.dataset_id) and e.dataset_id is not null);
+analyze doubted;
 
-update metraz.datasets as d set snapshot_version = e.version from editions as e where e.dataset_id = d.id and e.is_newest;
+create temp table verdicts on commit drop as
+select doubted.key, said.county, said.retired_on as was_retired_on,
+       case when e.dataset_id is not null and e.dataset_id <> all (said.in_editions) and doubted.key <> all (e.unreadable_keys)
+             and (said.version > e.version) is not true
+            then coalesce(said.retired_on, current_date) end as retired_on
+from doubted,
+lateral (
+    select (array_agg(county order by is_current desc, version desc nulls last, county) filter (where county <> ''))[1] as county,
+           coalesce(array_agg(dataset_id) filter (where in_edition), '{}') as in_editions, min(retired_on) as retired_on,
+           max(version) filter (where version < localtimestamp + interval '1 day') as version
+    from metraz.source_footprints where key = doubted.key
+) as said
+left join metraz._editions as e using (county);
+analyze verdicts;
 
-create temp table flipped on commit drop as
-with read as (
-    select key, file_no, outcome from outcomes where entity = 'footprint'
-    union all
-    -- A building that could not be read is still there, unless its record says that it has ended.
-    select lower(source_id), file_no, 'rejected' from staged_rejections where reason not like 'this version of it ended%'
-), seen as (
-    select key, bool_or(e.is_newest) as in_newest, bool_or(outcome = 'added') as is_added
-    from read join editions as e using (file_no) group by key
+with flipped as (
+    update metraz.source_footprints as f set retired_on = v.retired_on
+    from verdicts as v where f.key = v.key and f.retired_on is distinct from v.retired_on
+    returning f.key, f.geom
 )
-select f.id, f.key, f.geom, f.county, f.retired_on is null as retires, seen.is_added is true as is_added
-from (select county, bool_or(is_newest) as has_newest, max(greatest(version, snapshot_version)) as version
-      from editions group by county) as e
-cross join lateral (select * from metraz.source_footprints where county = e.county and is_bdot10k offset 0) as f
-left join seen using (key)
-where case
-    when seen.in_newest then f.retired_on is not null
-    -- An older edition retires only what it has itself just added.
-    else f.retired_on is null and (e.has_newest or seen.is_added)
-         and (f.version > e.version and f.version < localtimestamp + interval '1 day') is not true
-end;
-analyze flipped;
+insert into touched (key, geom, is_official_footprint) select key, geom, true from flipped;
 
-create temp table retirements on commit drop as
-select county, count(*) as retired,
-       (select count(*) from metraz.source_footprints as f where f.county = flipped.county and f.retired_on is null)
-       - (select count(*) from outcomes as o where (o.entity, o.outcome, o.county) = ('footprint', 'added', flipped.county))
-       as before
-from flipped where retires and not is_added group by county;
-
-update metraz.source_footprints as f set retired_on = case when retires then current_date end
-from flipped where flipped.id = f.id;
-
-insert into touched (key, geom, is_footprint) select key, geom, true from flipped;
+-- An edition also decides whether a model that has no footprint still stands.
+insert into touched (key, geom)
+select m.key, m.geom
+from (select distinct county from edited_counties where is_new_edition) as edited,
+lateral (
+    select key, geom from metraz.source_models
+    where dataset_id = any (array(select id from metraz.datasets where county = edited.county and kind like 'lod_'))
+) as m
+where not exists (select from metraz.source_footprints as f where f.key = m.key);

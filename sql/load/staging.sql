@@ -8,7 +8,8 @@ create temp table staged_files (
 -- Records with geometry arrive here, and place.sql moves them on to their staged table a batch at a time.
 create temp table arrived_footprints (
     file_no int, scope int, source_id text, srid int, geom geometry, version timestamp, county text, kind text,
-    function text, status text, storeys float8, height_m float8, usable_area_m2 float8, cadastral_ids text[]
+    function text, status text, storeys float8, height_m float8, usable_area_m2 float8, cadastral_ids text[],
+    is_official boolean
 ) on commit drop;
 
 create temp table arrived_models (
@@ -22,10 +23,10 @@ create temp table arrived_objects (
     price numeric, srid int, geom geometry
 ) on commit drop;
 
--- What compare.sql needs to know of a feature of any kind.
+-- What comparing needs to know of a feature of any kind. entity is footprint, model or transaction.
 create temp table candidates (
     row_no bigserial, entity text, file_no int, source_id text, key text, version timestamp, rank int, county text,
-    digest uuid, srid int, geom geometry, problem text
+    digest uuid, srid int, geom geometry, problem text, is_official boolean, lod smallint default 0
 ) on commit drop;
 create temp table staged_footprints (like arrived_footprints) inherits (candidates) on commit drop;
 create temp table staged_models (like arrived_models including storage) inherits (candidates) on commit drop;
@@ -46,12 +47,14 @@ create temp table staged_properties (
 ) on commit drop;
 
 create temp table staged_addresses (
-    file_no int, scope int, ref text, town text, street text, house_number text
+    file_no int, scope int, ref text, town text, street text, house_number text, position int
 ) on commit drop;
 
 create temp table staged_links (file_no int, scope int, owner text, role text, target text) on commit drop;
 
-create temp table staged_rejections (file_no int, scope int, source_id text, reason text) on commit drop;
+create temp table staged_rejections (
+    file_no int, scope int, source_id text, reason text, has_ended boolean default false
+) on commit drop;
 
 -- For each CRS that was read: where its coordinates may lie. NULL if nowhere.
 create temp table crs_limits (srid int primary key, box geometry, database_srid int) on commit drop;

@@ -7,7 +7,7 @@ select id, cadastral_id, geom, sold_on, price, plot_area_m2, usable_area_m2, usa
        null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
        null::numeric as net_price, null::numeric as adjusted_price_per_m2, null::float8 as search_radius_m,
        null::float8 as trend_pct_per_year, null::float8 as trend_low_pct, null::float8 as trend_high_pct,
-       null::int as trend_sales, fabric_type
+       null::int as trend_sales, fabric_type, duplicate_of
 from metraz.house_sales as s
 where false;
 
@@ -40,15 +40,13 @@ set jit = off set plan_cache_mode = force_generic_plan set enable_sort = off set
 #variable_conflict use_variable
 declare
     here constant geometry := st_pointonsurface(metraz._here(location));
-    own_outline constant geometry := coalesce(
-        (select d.footprint from metraz.derived_sales as d where st_intersects(d.footprint, here) limit 1), here);
+    own constant bigint[] := metraz._own_sales(here);
     fabric constant text := case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(here) end;
     region constant geometry := metraz._here(within);
     restored constant text[] := array(select lower(trim(name)) from unnest(restore) as name);
-    restorable constant text[] := '{special terms, different right, other buildings, small plot, outlying price}';
+    restorable constant text[] := '{special terms, different right, other buildings, small plot, large plot, outlying price}';
     radii_m constant float8[] := '{500, 1000, 2000, 3000, 5000, 10000, 20000, 50000}';
     market_radius_m constant float8 := least(greatest(max_distance_m, 50000), 1e7);
-    any_excluded constant boolean := exists (select from metraz.excluded_sales);
     wanted int;
 begin
     if usable_area_m2 = 0 then
@@ -84,17 +82,15 @@ begin
     -- Sales are judged once each, nearest first, and only as far out as the steps below read.
     with nearest as materialized (
         -- A fault makes a sale no evidence of this market. A misfit only makes it unlike what was asked for.
-        select s.id, s.sold_on, s.usable_area_m2 as area_m2, s.distance_m, s.net_price, s.by_name, case
+        select s.id, s.sold_on, s.usable_area_m2 as area_m2, s.plot_area_m2 as plot_m2, s.distance_m, s.net_price, s.by_name, case
             when s.sold_on > on_date and 'impossible_date' <> all (s.flags) then 'after the valuation date'
-            when s.distance_m < 100 and (st_dwithin(s.geom, own_outline, 0.5) or exists (
-                select from metraz.derived_sales as d where d.id = s.id and st_intersects(d.footprint, here) offset 0))
-            then 'own sale'
+            when s.duplicate_of is not null then 'duplicate'
+            when s.id = any (own) then 'own sale'
             when s.flags && '{no_date, impossible_date}' then 'no usable date'
             when s.sold_on < sold_from then 'too old'
             when s.flags && '{no_price, token_price}' or s.net_price <= 0 then 'no price of its own'
             when s.usable_area_m2 is null then 'no usable area'
-            when s.is_excluded and not s.by_name then 'excluded by you'
-            when 'duplicate' = any (s.flags) then 'duplicate'
+            when s.excluded_because is not null and not s.by_name then 'excluded by you'
             when s.market = 'primary' and market = 'secondary' and not s.by_name then 'primary market'
             when s.market is distinct from 'primary' and market = 'primary' then 'secondary market'
             when s.net_price is null then 'VAT not stated'
@@ -126,14 +122,13 @@ begin
              + coalesce((s.storeys - storeys) ^ 2 / 2, 0)
              + case when fabric is null or s.fabric_type = fabric then 0 else 1 end) as dissimilarity
         from (select s.*, s.geom <-> here as distance_m, metraz._net_price(s.price, s.market, s.vat) as net_price,
-                     any_excluded and s.excluded_because is not null as is_excluded,
                      restored <> '{}' and restored && array[lower(s.source_id), lower(s.cadastral_id), s.id::text] as by_name
               from metraz.house_sales as s
               where s.geom && st_expand(here, market_radius_m) and (with_left_out or s.sold_on between sold_from and on_date)
               order by s.geom <-> here) as s
     ), local_market as materialized (
         -- Outliers and a trend can only be told among many sales, and must not change with a filter.
-        select n.log_price, ln(n.area_m2) as log_area, (n.sold_on - on_date) / 365.25::float8 as years
+        select n.log_price, ln(n.area_m2) as log_area, n.plot_m2, (n.sold_on - on_date) / 365.25::float8 as years
         from nearest as n where n.fault is null and n.distance_m <= market_radius_m limit 150
     ), usual as materialized (
         select median, case when count(log_price) >= 4 then greatest(
@@ -141,6 +136,11 @@ begin
         from (select percentile_cont(0.5) within group (order by log_price) as median from local_market) as middle
         left join local_market on true
         group by median
+    ), largest_plot as materialized (
+        -- The price of a house on a farm's worth of land is mostly the land's.
+        select case when max_plot_m2 is null and 'large plot' <> all (restored) then 5 * greatest(
+                   min_plot_m2, coalesce(plot_area_m2, percentile_cont(0.5) within group (order by plot_m2))) end as m2
+        from local_market
     ), trend as materialized (
         select t.*
         from (select array_agg(log_price) as prices, array_agg(years) as years, array_agg(log_area) as areas
@@ -148,6 +148,7 @@ begin
              metraz._trend(s.prices, s.years, s.areas) as t
     ), decided as not materialized (
         select n.*, coalesce(n.fault, n.misfit, case
+            when n.plot_m2 > (select m2 from largest_plot) and not n.by_name then 'large plot'
             when abs(n.log_price - (select median from usual)) > (select reach from usual)
              and not n.by_name and 'outlying price' <> all (restored) then 'outlying price' end) as reason
         from nearest as n
@@ -161,7 +162,7 @@ begin
         -- Only a limit stops the scan; a condition on the distance would read on to its end.
         select *, count(reason) over (rows unbounded preceding) as left_out_so_far
         from decided
-        limit (select count(*) from search, metraz.derived_sales as s
+        limit (select count(*) from search, metraz.house_sales as s
                where s.geom && st_expand(here, least(radius_m, market_radius_m)) and s.geom <-> here <= radius_m
                  and (with_left_out or s.sold_on between sold_from and on_date))
     ), ranked as (
@@ -180,7 +181,7 @@ begin
            case when reason is null then round(net_price / s.usable_area_m2::numeric
                * exp(trend.applied * (on_date - s.sold_on) / 365.25)::numeric, 2) end,
            search.radius_m, 100 * (exp(trend.slope) - 1), 100 * (exp(trend.low) - 1), 100 * (exp(trend.high) - 1),
-           trend.sales, s.fabric_type
+           trend.sales, s.fabric_type, s.duplicate_of
     from ranked, search, trend, lateral (select * from metraz.house_sales as s where s.id = ranked.id offset 0) as s
     where with_left_out or is_taken
     order by not is_taken, dissimilarity, distance_m, ranked.id;

@@ -5,7 +5,7 @@ begin atomic
     from (select metraz._here(location) as here offset 0) as asked,
          metraz.derived_buildings as b join metraz.fabric_buildings as f on f.building_id = b.id
     where st_dwithin(b.geom, here, 100)
-    order by st_distance(b.geom, here), b.key
+    order by st_distance(b.geom, here), b.source_id
     limit 1;
 end;
 

@@ -66,3 +66,8 @@ end, metraz.srid());
 create or replace function metraz._recency(scan_year int, edition int) returns int
 immutable parallel safe
 return coalesce(scan_year, 0) * 10000 + coalesce(edition, 0);
+
+-- Where a geometry would lie had its file, in `srid`, put the axes the other way round. NULL if nowhere near.
+create or replace function metraz._swapped(geom geometry, srid int, box geometry) returns geometry
+immutable parallel safe
+return metraz._placed(st_setsrid(st_flipcoordinates(st_transform(geom, srid)), 0), srid, box, st_srid(geom));

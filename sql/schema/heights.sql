@@ -3,9 +3,9 @@ create or replace function metraz._counties() returns text[]
 stable parallel safe
 return array(
     with recursive found (county) as (
-        select min(coalesce(county, '')) from metraz.derived_buildings
+        select min(county) from metraz.derived_buildings
         union all
-        select (select min(coalesce(b.county, '')) from metraz.derived_buildings as b where coalesce(b.county, '') > found.county)
+        select (select min(b.county) from metraz.derived_buildings as b where b.county > found.county)
         from found where county is not null)
     select county from found where county is not null);
 
@@ -14,14 +14,14 @@ create or replace function metraz._buildings_around(county text)
 returns table (outline bytea, id bigint, is_own boolean, storeys float8, kind int, height_m float8)
 stable parallel safe
 begin atomic
-    select st_asbinary(b.geom), b.id, coalesce(b.county, '') = _buildings_around.county, b.storeys,
+    select st_asbinary(b.geom), b.id, b.county = _buildings_around.county, b.storeys,
            array_position('{garage, outbuilding, holiday_house, house, residential, apartment_block, other}', b.kind),
            case when b.height_source <> 'inferred' then b.height_m end
     from (select * from metraz.derived_buildings
           where geom && (select st_setsrid(st_expand(st_extent(geom), 500)::geometry, metraz.srid())
-                         from metraz.derived_buildings as own where coalesce(own.county, '') = _buildings_around.county)
+                         from metraz.derived_buildings as own where own.county = _buildings_around.county)
           offset 0) as b
-    order by b.key;
+    order by lower(b.source_id), b.geom;
 end;
 
 -- Why a building is not estimated whatever its height, or NULL.

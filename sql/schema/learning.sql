@@ -1,22 +1,14 @@
--- Standard error of a ridge height. A LoD2 model stands on the lowest terrain point, and the LoD1
--- correction errs by 0.9 m on top of that. An inferred height errs by its own 90% reach about such heights.
-create or replace function metraz._height_error_m(height_source text, reach_m float8) returns float8
-immutable parallel safe
-return case height_source
-    when 'lod2' then 0.5 when 'lod1' then 1.0 when 'inferred' then sqrt(1.0 + (reach_m / 1.645) ^ 2) else 0
-end;
-
 -- The area that someone has stated for a building: the user, or else its latest sale.
 create or replace view metraz._known_areas as
 select distinct on (county, building_id) *
 from (
-    select coalesce(county, '') as county, id as building_id, stated_area_m2 as area_m2, 'user' as source,
+    select county, id as building_id, stated_area_m2 as area_m2, 'user' as source,
            'infinity'::date as stated_on
     from metraz.derived_buildings where stated_area_m2 is not null
     union all
-    select coalesce(b.county, ''), b.id, s.stated_area_m2, s.stated_area_source, metraz._believed_date(s.sold_on, s.flags)
+    select b.county, b.id, s.stated_area_m2, s.stated_area_source, metraz._believed_date(s.sold_on, s.flags)
     from metraz.derived_sales as s join metraz.derived_buildings as b on b.id = s.building_id
-    where s.stated_area_m2 is not null
+    where s.stated_area_m2 is not null and not s.is_repeat
 ) as stated
 order by county, building_id, source = 'user' desc, stated_on desc, area_m2;
 
@@ -32,7 +24,7 @@ begin atomic
            case when metraz._stated_area_flag(k.area_m2, b.covered_area_m2) is distinct from 'impossible_area' then k.area_m2 end
     from metraz.derived_buildings as b
     left join metraz._known_areas as k on k.building_id = b.id and k.county = _estimated_houses.county
-    where coalesce(b.county, '') = _estimated_houses.county and b.model_area_m2 is not null
+    where b.county = _estimated_houses.county and b.model_area_m2 is not null
     union all
     select true, s.id, st_x(s.geom), st_y(s.geom), s.covered_area_m2, st_perimeter(s.footprint), s.storeys,
            s.model_area_m2, s.model_low_m2, s.model_high_m2,
@@ -41,7 +33,7 @@ begin atomic
                order by s.stated_area_m2 is null, metraz._believed_date(s.sold_on, s.flags) desc, s.source_id)
            then s.stated_area_m2 end
     from metraz.derived_sales as s left join metraz.derived_buildings as b on b.id = s.building_id
-    where coalesce(s.county, '') = _estimated_houses.county and s.model_area_m2 is not null
+    where s.county = _estimated_houses.county and s.model_area_m2 is not null
       and s.model_area_m2 is distinct from b.model_area_m2
-    order by x, y;
+    order by x, y, 5, 8, 11;
 end;

@@ -4,6 +4,27 @@ create or replace function metraz._share_is_whole(share text) returns boolean
 immutable parallel safe
 return share = '1/1' or regexp_replace(share, '\s', '', 'g') ~ '^(0*([1-9]\d*)/0*\2|1([.,]0*)?|100%)$';
 
+-- As a fraction. One that cannot be read counts as the whole.
+create or replace function metraz._share(share text) returns float8
+immutable parallel safe
+return case when share ~ '^\s*\d{1,15}\s*/\s*0*[1-9]\d{0,14}\s*$'
+    then least(split_part(share, '/', 1)::float8 / split_part(share, '/', 2)::float8, 1) else 1
+end;
+
+-- Some counties, and many tables, give the rate (8, or 0.08) where the amount belongs. No property bears 30 zł of VAT.
+create or replace function metraz._is_vat_rate(vat numeric) returns boolean
+immutable parallel safe
+return vat > 0 and vat <= 30;
+
+-- The VAT in a gross price.
+create or replace function metraz._vat(price numeric, vat numeric) returns numeric
+immutable parallel safe
+return case
+    when not metraz._is_vat_rate(vat) or price < 1000 then vat
+    when vat < 1 then round(price * vat / (1 + vat), 2)
+    else round(price * vat / (100 + vat), 2)
+end;
+
 -- Counties write square metres under "ha", and the flat tables give no unit, so the polygon decides.
 -- Without one, only a figure that is believable in a single unit is taken.
 create or replace function metraz._parcel_m2(stated float8, unit text, drawn_m2 float8) returns float8

@@ -1,9 +1,9 @@
 -- Facts about a sale that comparables and the price model share.
 
--- Only a developer's price holds VAT. NULL if it does and the register does not say how much.
+-- A developer's price holds VAT, and is NULL if the register does not say how much. Another holds only what is stated.
 create or replace function metraz._net_price(price numeric, market text, vat numeric) returns numeric
 immutable parallel safe
-return case when market = 'primary' then price - vat else price end;
+return price - case when market = 'primary' then vat else coalesce(vat, 0) end;
 
 -- A building owned apart from its land stands on land held in perpetual usufruct.
 create or replace function metraz._in_usufruct(property_right text) returns boolean

@@ -1,8 +1,5 @@
 -- Replacing a function cannot change its arguments, so earlier forms are put out of the way first.
 
-drop function if exists metraz._market_sales(text);
-drop function if exists metraz._dissimilarity, metraz._net_price, metraz._in_usufruct, metraz._log_area_spread;
-
 do $$
 declare
     earlier regprocedure;

@@ -9,7 +9,7 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then _metraz_norm(null) end as norm,
-       b.note, b.roof_type, b.eaves_m, b.pitch_deg, b.county, b.status,
+       b.note, b.roof_type, b.eaves_m, b.pitch_deg, nullif(b.county, '') as county, b.status,
        case when b.height_source = 'inferred' then greatest(b.height_m - b.height_reach_m, 0) end as height_low_m,
        b.height_m + b.height_reach_m as height_high_m, f.fabric_type
 from metraz.derived_buildings as b
@@ -23,24 +23,35 @@ comment on view metraz.buildings is
 'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run.';
 
 create or replace view metraz.retired_buildings as
-select id, source_id, geom, kind, storeys, county, retired_on
+select id, source_id, geom, kind, storeys, nullif(county, '') as county, retired_on
 from metraz.source_footprints
-where retired_on is not null;
+where retired_on is not null and is_current;
 
 comment on view metraz.retired_buildings is
 'Buildings that a complete edition of their county no longer has, with the day that this was noticed. kind, '
 'storeys and county are NULL where the source did not say.';
 
 create or replace view metraz.transactions as
-select id, source_id, sold_on, price, vat, kind, market, seller, buyer, property_count, county, version,
-       metraz._flags(metraz._date_flag(sold_on, loaded_on), metraz._price_flag(price),
-                     case when fidelity = 1 then 'missing_parts' end) as flags
-from metraz.source_transactions
-where origin <> 'table';
+select id, source_id, sold_on, price, vat, kind, market, seller, buyer, property_count, nullif(county, '') as county,
+       version, flags, why_no_sale
+from metraz.derived_transactions
+where not is_own;
 
 comment on view metraz.transactions is
 'One row for each transaction in the price register, of any kind. price is the gross total for all of its '
-'properties, in złoty. What the register leaves empty is NULL.';
+'properties, in złoty. What the register leaves empty is NULL. why_no_sale is NULL if it is in house_sales, and '
+'otherwise a code for the reason.';
+
+create or replace view metraz.own_transactions as
+select t.id, t.source_id, d.name as file, t.sold_on, t.price, t.vat, t.kind, t.market, t.flags,
+       case when exists (select from metraz.derived_sales as s where s.transaction_key = t.key and s.is_repeat)
+            then 'repeat' else t.why_no_sale end as why_no_sale
+from metraz.derived_transactions as t join metraz.datasets as d on d.id = t.dataset_id
+where t.is_own;
+
+comment on view metraz.own_transactions is
+'One row for each row of your own tables of sales, with the columns of transactions. why_no_sale is NULL if it is in '
+'house_sales.';
 
 create or replace view metraz.house_sales as
 select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
@@ -49,17 +60,18 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        round(s.price / s.usable_area_m2::numeric, 2) as price_per_m2,
        case when s.usable_area_source = 'estimate' then _metraz_norm(null) end as norm,
        s.covered_area_m2, s.storeys, s.height_m, s.height_source, s.other_buildings_m2,
-       s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number, s.county,
-       s.source_id, s.building_id, case when s.is_superseded then s.flags || '{duplicate}' else s.flags end as flags,
-       (select reason from metraz.excluded_sales as e
-        where (e.transaction_key, e.cadastral_id) = (lower(s.source_id), coalesce(s.cadastral_id, ''))) as excluded_because,
-       s.fabric_type
-from metraz.derived_sales as s;
+       s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number,
+       nullif(s.county, '') as county, s.source_id, s.building_id,
+       case when s.duplicate_of is null then s.flags else s.flags || '{duplicate}' end as flags, s.excluded_because,
+       s.fabric_type, s.duplicate_of
+from metraz.derived_sales as s
+where not s.is_repeat;
 
 comment on view metraz.house_sales is
 'One row for each sale of one whole house, on any terms. price is gross, in złoty, includes the plot, and is NULL if the deed '
 'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
-'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house.';
+'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house. '
+'duplicate_of is the id of the row that counts, where this one tells of the same sale.';
 
 comment on table metraz.loads is
 'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error is '
@@ -71,6 +83,10 @@ comment on table metraz.loaded_files is
 comment on table metraz.rejected is
 'One row for each feature that was not loaded, with the reason. source_id is NULL if the feature has no id.';
 
+comment on table metraz.removed is
+'One row for each sale or building that a load found gone from a file of your own, with what it said in facts. '
+'Nothing is NULL.';
+
 comment on table metraz.sources is
-'One row for each source that `metraz reload` follows. error is NULL if its last check went well, content_digest if '
+'One row for each source that `metraz reload` follows. error is NULL if its last check went well, the digests if '
 'it has never loaded, and source_crs, layer and complete if that option was not given.';

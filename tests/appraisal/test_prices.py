@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metraz.demo.market import true_value
+from metraz_core.price_fit import Sales, fit_price_model, nearest_sales
 from metraz_core.prices import Subjects, predict
 from metraz_core.splines import Axis
 from metraz_training.evaluation.prices import scores
-from metraz_training.price_model import Sales, fit_price_model, nearest_sales
 
 FACTORS = ("area_factor", "plot_factor", "location_factor", "date_factor", "neighbours_factor")
 

@@ -13,7 +13,7 @@ from metraz.db import connection, embedded
 from metraz_core import __version__
 
 # The last commit of each earlier version.
-EARLIER_COMMITS = {"0.1.0": "bf513aa"}
+EARLIER_COMMITS = {"0.1.0": "bf513aa", "0.2.0": "0eaa09c"}
 USERS_OBJECTS = """
     create table mine as select id, geom, height_m, storeys from metraz.buildings;
     create index mine_by_area on mine (estimate_usable_area(geom, height_m, storeys));

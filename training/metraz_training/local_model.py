@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from metraz_core.intervals import CONFIDENCE, normal_quantile
+from metraz_core.intervals import CONFIDENCE, locally_corrected, normal_quantile
 from metraz_core.runtime import Floats
 
 NEIGHBOURS = 12
@@ -42,6 +42,7 @@ class Houses(NamedTuple):
 
 class Learned(NamedTuple):
     factor: Floats
+    widening: Floats
     low_m2: Floats
     high_m2: Floats
 
@@ -132,13 +133,10 @@ def learn_from_known_areas(houses: Houses) -> Learned | None:
     choices = CHOICES if count >= CHOOSE_FROM_KNOWN else [CAUTIOUS]
     near = min((_Neighbourhoods(known, residuals, choice) for choice in choices), key=_Neighbourhoods.error)
 
-    def shipped_reach(houses: Houses) -> Floats:
-        return np.log([houses.estimate_m2 / houses.low_m2, houses.high_m2 / houses.estimate_m2])
-
     # Conformal: the multiple of scatter that covered 90% of the known houses, each left out in turn.
     centre, scatter = near.around(None)
     misses = residuals - centre
-    reach = np.where(misses < 0, *shipped_reach(known))
+    reach = np.log(np.where(misses < 0, known.estimate_m2 / known.low_m2, known.high_m2 / known.estimate_m2))
     multiple = np.quantile(np.abs(misses) / (scatter * reach), min(1, CONFIDENCE * (count + 1) / count))
     say = count**2 / (count**2 + EVEN_SAY_AT**2)
 
@@ -146,6 +144,6 @@ def learn_from_known_areas(houses: Houses) -> Learned | None:
     centre, scatter = np.hstack([near.around(batch) for batch in batches])
     factor = np.exp(_terms(houses) @ line + centre)
     factor = np.fmin(factor, _fullest(known) * _capacity_m2(houses) / houses.estimate_m2)
-    below, above = shipped_reach(houses) * np.sqrt(1 - say + say * (multiple * scatter) ** 2)
-    estimate_m2 = houses.estimate_m2 * factor
-    return Learned(factor, estimate_m2 / np.exp(below), estimate_m2 * np.exp(above))
+    widening = np.sqrt(1 - say + say * (multiple * scatter) ** 2)
+    low_m2, _, high_m2 = locally_corrected(houses.low_m2, houses.estimate_m2, houses.high_m2, factor, widening)
+    return Learned(factor, widening, low_m2, high_m2)

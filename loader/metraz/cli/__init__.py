@@ -1,5 +1,7 @@
 """The command line. Commands import what they use when they run, so that `--help` is instant."""
 
+import io
+import os
 import sys
 from typing import Any
 
@@ -51,6 +53,15 @@ def completion(shell: str) -> None:
     from click.shell_completion import shell_complete
 
     shell_complete(main, {}, "metraz", "_METRAZ_COMPLETE", f"{shell}_source")
+
+
+def run() -> None:
+    """The program, in UTF-8 even where the locale knows only ASCII, as under cron."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    main(prog_name="metraz")
 
 
 for module in (loading, houses, database, fabric, heights, models):

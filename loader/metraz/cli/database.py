@@ -1,6 +1,7 @@
 """Commands about the database itself."""
 
 import os
+import shlex
 import shutil
 import sys
 from datetime import timedelta
@@ -92,6 +93,15 @@ def status(max_age: timedelta) -> None:
             print_table(datasets)
         else:
             print("Nothing is loaded yet. Try `metraz load` with a county's name or a file.")
+        for decision in health.unfitted_decisions(db):
+            print(
+                "\nKept, but fits nothing that is loaded: your {kind} of {name}, made on {made_on} ({said}).\n"
+                "  It applies again if that comes back. To drop it: metraz {command} {quoted} --clear".format(
+                    **decision,
+                    command="correct" if decision["kind"] == "correction" else "exclude",
+                    quoted=shlex.quote(decision["name"]),
+                )
+            )
         faults = list(health.faults(db, max_age))
     print("\n" + ("\n".join(f"FAILED: {fault.problem}\n  {fault.remedy}" for fault in faults) or "All checks pass."))
     sys.exit(1 if faults else 0)

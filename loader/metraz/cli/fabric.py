@@ -44,7 +44,7 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
 
 
 @click.command(epilog=EXAMPLES)
-@click.option("--county", multiple=True, help="Only this county; others lose their types. May be repeated.")
+@click.option("--county", multiple=True, help="Only this county; others keep their types. May be repeated.")
 @click.option("--streets", type=FILE, multiple=True, help="Lines that enclose land.  [default: the loaded BDOT10k's]")
 @click.option("--types", type=click.IntRange(2, 40), default=8, show_default=True, help="How many types to find.")
 @click.option("--labels", type=FILE, help="Polygons with a class each, to learn the types from.")

@@ -80,7 +80,8 @@ SEARCH = _together(
 def _present(subject: str | None, options: dict[str, Any], *, compare: bool = False, price: bool = False) -> None:
     """`options` are the house's own facts, the report's, and what remains, the search's."""
     from metraz.comparables import estimate_price, find_comparables
-    from metraz.houses import House, Overrides, find_house, with_overrides
+    from metraz.houses import House, find_house
+    from metraz.overrides import Overrides, with_overrides
     from metraz.reports import terminal
     from metraz.reports.language import Language
     from metraz.reports.report import Report, check_destination, write_report
@@ -148,17 +149,20 @@ def value(subject: str, **options: Any) -> None:
 def correct(subject: str, clear: bool, **facts: Any) -> None:
     """Store what you know of a house. It wins over every source, and survives reloads."""
     from metraz.houses import find_house
-    from metraz.pipeline import corrections
+    from metraz.pipeline import decisions
     from metraz.reports.terminal import explain_area
 
     if clear == bool(facts["usable_area_m2"] or facts["storeys"] or facts["height_m"]):
         raise click.UsageError("give --area, --storeys or --height, or else --clear")
     with connect() as db:
+        if clear and decisions.clear_unfitted(db, "correction", subject):
+            print("The correction fitted no house, and is removed.")
+            return
         house = find_house(db, subject)
         if clear:
-            corrections.clear_correction(db, house)
+            decisions.clear_correction(db, house)
         else:
-            corrections.correct(db, house, facts)
+            decisions.correct(db, house, subject, facts)
         print(explain_area(find_house(db, subject)))
 
 
@@ -168,9 +172,12 @@ def correct(subject: str, clear: bool, **facts: Any) -> None:
 @click.option("--clear", is_flag=True, help="Take the exclusion back.")
 def exclude(sale: str, reason: str, clear: bool) -> None:
     """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""
-    from metraz.pipeline.corrections import exclude_sale
+    from metraz.pipeline.decisions import clear_unfitted, exclude_sale
 
     with connect() as db:
+        if clear and clear_unfitted(db, "exclusion", sale):
+            print("The exclusion fitted no sale, and is removed.")
+            return
         found = exclude_sale(db, sale, None if clear else reason or "no reason given")
     print(f"Sale {found['id']}, of {found['sold_on']}, is {'no longer ' if clear else ''}excluded.")
 

@@ -13,11 +13,25 @@ from metraz.cli.common import Duration, connect
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
     from metraz.pipeline.load import LoadReport
-    from metraz.sources.refresh import Source
+    from metraz.sources.locations import Source
+    from metraz.sources.refresh import Occasion
 
 REJECTIONS_SHOWN = 5
 # When the server could not be reached.
 RETRY_S = 300
+WHY_NO_SALE = {
+    "premises": "of flats or other premises",
+    "bare_land": "of bare land",
+    "share": "of a share",
+    "no_house": "with no house",
+    "several_houses": "of several houses",
+    "apartment_block": "of a block of flats",
+    "not_a_house_size": "too large or small for a house",
+    "size_unknown": "with no footprint or area to tell a house by",
+    "missing_parts": "with parts missing",
+    "unknown_kind": "of an unknown kind",
+    "repeat": "repeating another row",
+}
 
 
 def _show_timings(_context: click.Context, _option: click.Parameter, asked: bool) -> None:
@@ -32,17 +46,34 @@ def _show_timings(_context: click.Context, _option: click.Parameter, asked: bool
 TIMINGS = click.option(
     "--timings", is_flag=True, expose_value=False, callback=_show_timings, help="Print each stage's time."
 )
-FORCE = click.option("--force", is_flag=True, help="Accept an edition that retires over a tenth of its county.")
+FORCE = click.option(
+    "--force",
+    is_flag=True,
+    help="Fetch and read even what is unchanged, and accept a file that loses over a tenth of its rows or moves them.",
+)
+
+
+def _print_transactions(counts: dict[str | None, int]) -> None:
+    others = ", ".join(f"{count:,} {WHY_NO_SALE[code]}" for code, count in counts.items() if code)
+    print(f"  Transactions: {counts.get(None, 0):,} in house_sales" + (f"; {others}" if others else ""), flush=True)
 
 
 def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
     older = f" ({report.older:,} older than what is stored)" if report.older else ""
     retired = f", {report.retired:,} retired" if report.retired else ""
+    removed = f", {report.removed:,} removed" if report.removed else ""
     print(
         f"{name}: {report.added:,} added, {report.changed:,} changed, {report.unchanged:,} unchanged{older}, "
-        f"{report.rejected:,} rejected{retired}",
+        f"{report.rejected:,} rejected{retired}{removed}",
         flush=True,
     )
+    if report.transactions:
+        _print_transactions(report.transactions)
+    if report.removed:
+        print(
+            f'  see what went: metraz sql "SELECT * FROM metraz.removed WHERE load_id = {report.load_id}"',
+            file=sys.stderr,
+        )
     query = "select source_id, reason from metraz.rejected where load_id = %s order by id limit %s"
     for source_id, reason in db.execute(query, [report.load_id, REJECTIONS_SHOWN]):
         print(f"  rejected {source_id or 'a feature'}: {reason}", file=sys.stderr)
@@ -55,33 +86,28 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
-def _refresh_all(db: "Connection", sources: "list[Source]", *, skip_unchanged: bool) -> bool:
+def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion") -> bool:
     """Whether all went well. One source's failure does not stop the next."""
     from metraz.failures import explain
     from metraz.pipeline.derive import require_writer
-    from metraz.sources.refresh import refresh
+    from metraz.sources.refresh import NotDue, NotPublished, Unchanged, refresh
 
     require_writer(db)
-    failed = False
-    published = set()
-    for source, report in refresh(db, sources, skip_unchanged=skip_unchanged):
-        if isinstance(report, Exception):
-            print(f"Error: {explain(report)}", file=sys.stderr)
-            failed = True
-            continue
-        if report != "not published":
-            published.add(source.county)
-        if isinstance(report, str):
-            print(f"{source.name}: {report}", flush=True)
-        else:
-            _print_report(db, source.name, report)
-    for county in sorted({source.county for source in sources if source.county} - published if not failed else ()):
-        print(
-            f"Error: nothing was found for county {county}. If the addresses have moved, set METRAZ_BASE_URL.",
-            file=sys.stderr,
-        )
-        failed = True
-    return not failed
+    went_well = True
+    for source, outcome in refresh(db, sources, occasion):
+        match outcome:
+            case Exception():
+                print(f"Error: {explain(outcome)}", file=sys.stderr)
+                went_well = False
+            case Unchanged():
+                print(f"{source.name}: unchanged since it was last loaded", flush=True)
+            case NotPublished():
+                print(f"{source.name}: not published", flush=True)
+            case NotDue():
+                print(f"{source.name}: not due for a check until {outcome.until}", flush=True)
+            case _:
+                _print_report(db, source.name, outcome)
+    return went_well
 
 
 @click.command()
@@ -101,28 +127,29 @@ def load(
 ) -> None:
     """Load files, folders, zips, URLs, or counties by code or name."""
     from metraz.pipeline.load import LoadOptions
-    from metraz.sources.refresh import sources_named
+    from metraz.sources.locations import sources_named
+    from metraz.sources.refresh import Occasion
 
-    options = LoadOptions(source_crs, layer, complete, force)
-    named = [source for argument in sources for source in sources_named(argument, options)]
+    named = sources_named(list(sources), LoadOptions(source_crs, layer, complete, force))
     with connect(may_set_up=True) as db:
-        sys.exit(0 if _refresh_all(db, named, skip_unchanged=False) else 1)
+        sys.exit(0 if _refresh_all(db, named, Occasion.NAMED) else 1)
 
 
 @click.command()
 @click.option("--every", type=Duration(), help="Keep running, and reload this often: 30m, 24h, 7d.")
+@click.option("--now", is_flag=True, help="Also check the parts of counties that are not yet due.")
 @FORCE
 @TIMINGS
-def reload(every: timedelta | None, force: bool) -> None:
+def reload(every: timedelta | None, now: bool, force: bool) -> None:
     """Load again whichever earlier sources have changed."""
     from metraz.failures import USER_ERRORS, explain
-    from metraz.sources.refresh import recorded_sources
+    from metraz.sources.refresh import Occasion, recorded_sources
 
     def once() -> bool:
         with connect() as db:
             if not (sources := recorded_sources(db, force)):
                 print("No source has been loaded yet.", file=sys.stderr)
-            return _refresh_all(db, sources, skip_unchanged=True)
+            return _refresh_all(db, sources, Occasion.NOW if now else Occasion.SCHEDULED)
 
     if every is None:
         sys.exit(0 if once() else 1)
@@ -138,18 +165,29 @@ def reload(every: timedelta | None, force: bool) -> None:
 
 @click.command()
 @click.argument("source")
-@click.option("--unload", is_flag=True, help="Also remove what a file of your own sales or polygons brought in.")
+@click.option("--unload", is_flag=True, help="Also remove all that it brought in.")
 def forget(source: str, unload: bool) -> None:
     """Stop reloading a source. Its data stays, unless you add --unload."""
-    from metraz.pipeline.corrections import unload_own_file
+    from metraz.pipeline import merge
     from metraz.sources import refresh
+    from metraz.sources.locations import names_of
 
-    with connect() as db, db.transaction():
-        names = refresh.names_of(source)
-        removed = sum(unload_own_file(db, name) for name in names) if unload else 0
-        if not (refresh.forget(db, names) or removed):
-            raise click.ClickException("that is not a recorded source. See: metraz sql 'TABLE metraz.sources'")
-    print("It will not be reloaded." + f" Removed {removed:,} of your own sales and polygons." * unload)
+    names = names_of(source)
+    with connect() as db:
+        if unload and (shared := refresh.sources_with_shared_rows(db)):
+            print("Reading the sources of release 0.2.0 again, so that each has its own rows", file=sys.stderr)
+            _refresh_all(db, shared, refresh.Occasion.SCHEDULED)
+        with db.transaction():
+            removed = merge.unload(db, names) if unload else 0
+            if not (refresh.forget(db, names) or removed):
+                raise click.ClickException("that is not a recorded source. See: metraz sql 'TABLE metraz.sources'")
+        print("It will not be reloaded." + (f" Removed {removed:,} of its features." if unload else ""))
+        if unload and merge.has_unowned_rows(db):
+            print(
+                f"Some rows from release {merge.UNOWNED} have no known source, and stay. `metraz status` lists them, "
+                f"and `metraz forget {merge.UNOWNED} --unload` removes them.",
+                file=sys.stderr,
+            )
 
 
 @click.command()

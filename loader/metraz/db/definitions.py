@@ -17,18 +17,23 @@ CORE_DIR = Path(metraz_core.__file__).parent
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
 UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
-EARLIER_VERSIONS = ("0.1.0",)
+EARLIER_VERSIONS = ("0.1.0", "0.2.0")
 SCHEMA_TOPICS = (
     "superseded",
     "upkeep",
     "geometry",
+    "addresses",
+    "statements",
     "fabric",
     "register",
-    "corrections",
+    "decisions",
     "heights",
+    "linking",
+    "areas",
     "learning",
     "views",
     "sales",
+    "own_sales",
     "subjects",
     "trend",
     "comparables",

@@ -1,5 +1,6 @@
 """Installs the embedded server's programs, and our extension for it, in the shared cache."""
 
+import hashlib
 import os
 import platform
 import shutil
@@ -15,7 +16,16 @@ from metraz.errors import MetrazError
 
 # Data opens only under the major version that wrote it, so each that a release has used stays here.
 # New data gets the last.
-POSTGIS_FOR_MAJOR = {"18": "3.6"}
+MAJORS = ("18",)
+
+
+def pinned_packages(major: str) -> list[str]:
+    """Every package with its build, as `python -m metraz.db.pins` last solved them."""
+    return pins_file(major).read_text(encoding="utf-8").splitlines()
+
+
+def pins_file(major: str) -> Path:
+    return Path(__file__).with_name(f"postgresql-{major}.txt")
 
 
 @contextmanager
@@ -49,13 +59,7 @@ def _install_postgres(major: str, prefix: Path) -> None:
 
     import rattler
 
-    packages = (
-        f"postgresql {major}.*",
-        f"postgis {POSTGIS_FOR_MAJOR[major]}.*",
-        "postgresql-plpython",
-        "numpy",
-        "onnxruntime",
-    )
+    packages = pinned_packages(major)
 
     async def install() -> None:
         gateway = rattler.Gateway(cache_dir=prefix.parent / "index")
@@ -81,13 +85,15 @@ def postgres_prefix(data_dir: Path) -> Path:
             "or name a server of your own in METRAZ_DATABASE_URL."
         )
     written = data_dir / "PG_VERSION"
-    major = written.read_text().strip() if written.exists() else [*POSTGIS_FOR_MAJOR][-1]
-    if major not in POSTGIS_FOR_MAJOR:
+    major = written.read_text().strip() if written.exists() else MAJORS[-1]
+    if major not in MAJORS:
         raise MetrazError(
             f"{data_dir} was written by PostgreSQL {major}, which this release cannot run. It is left as it is. "
             "Install the release of Metraż that made it, or choose another METRAZ_HOME."
         )
-    return _once(settings.programs_dir() / f"postgresql-{major}", partial(_install_postgres, major))
+    # A folder for each set of pins, so that a new set replaces what an earlier release installed.
+    pins = hashlib.sha256(pins_file(major).read_bytes()).hexdigest()[:8]
+    return _once(settings.programs_dir() / f"postgresql-{major}-{pins}", partial(_install_postgres, major))
 
 
 def extension_dir() -> Path:

@@ -25,6 +25,7 @@ from sqlalchemy import (
     Uuid,
     text,
 )
+from sqlalchemy.dialects.postgresql import JSONB
 
 
 def _id() -> Column[Any]:
@@ -49,19 +50,36 @@ def _counts() -> list[Column[Any]]:
     ]
 
 
-def _identity_and_origin() -> list[Column[Any]]:
-    """`key` is the case-folded id, and `digest` tells whether a feature read again has changed."""
+def _county() -> Column[Any]:
+    """A TERYT code, or '' where none is known, so that such rows group and compare like the rest."""
+    return _required("county", Text, server_default="")
+
+
+def _statement() -> list[Column[Any]]:
+    """One source's word on one thing. `digest` tells whether it has changed when it is read again.
+
+    Statements of one official thing share a `key`, its case-folded lokalnyId. Any other has a key to itself.
+    """
     return [
         _id(),
-        _required("key", Text),
+        _required("key", Text, index=True),
         _required("source_id", Text),
         Column("version", DateTime),
         _required("digest", Uuid),
-        # Datasets are never deleted, and a foreign key would cost a tenth of a merge.
+        # A foreign key would cost a tenth of a merge.
         _required("dataset_id", BigInteger, index=True),
         _required("loaded_on", Date),
-        Column("county", Text),
+        _county(),
     ]
+
+
+def _standing() -> list[Column[Any]]:
+    """`is_current` is derived: it marks the statement that is believed, of those under one key."""
+    return [_required(name, Boolean, server_default="true") for name in ("is_official", "is_current")]
+
+
+def _own_ids(table: str) -> Index:
+    return Index(f"{table}_own_id_idx", text("lower(source_id)"), postgresql_where=text("not is_official"))
 
 
 def _geometry(name: str, kind: str, srid: int, **options: Any) -> Column[Any]:
@@ -69,13 +87,23 @@ def _geometry(name: str, kind: str, srid: int, **options: Any) -> Column[Any]:
     return Column(name, Geometry(kind, srid, dimension, spatial_index=False), **options)
 
 
-def _gist(table: str, column: str) -> Index:
-    return Index(f"{table}_{column}_idx", column, postgresql_using="gist")
+def _gist(table: str, column: str, where: str | None = None) -> Index:
+    return Index(f"{table}_{column}_idx", column, postgresql_using="gist", postgresql_where=where and text(where))
+
+
+def _gin(table: str, column: str) -> Index:
+    """With a pending list, each probe straight after a load would scan it."""
+    return Index(
+        f"{table}_{column}_idx",
+        column,
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+        postgresql_where=text(f"{column} is not null"),
+    )
 
 
 def _by_county(table: str) -> Index:
-    """Local learning reads one county at a time; rows with no county count as one more."""
-    return Index(f"{table}_county_idx", text("coalesce(county, '')"))
+    return Index(f"{table}_county_idx", "county")
 
 
 def _bookkeeping(metadata: MetaData, srid: int) -> None:
@@ -84,20 +112,25 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         "datasets",
         metadata,
         _id(),
-        _required("kind", Text),
-        _required("name", Text),
-        Column("county", Text),
+        *(_required(name, Text) for name in ("source", "kind", "name")),
+        _county(),
+        _required("is_official", Boolean),
+        # The source's latest load. Of two statements that tie, the later loaded is believed.
+        _required("load_id", BigInteger),
         _geometry("centre", "POINT", srid),
-        Column("snapshot_version", DateTime),
+        Column("newest_version", DateTime),
+        # Set if the source has given a complete edition of the county's buildings.
+        Column("edition_version", DateTime),
+        Column("unreadable_keys", ARRAY(Text)),
         _required("loaded_at", DateTime(timezone=True)),
-        UniqueConstraint("kind", "name"),
+        UniqueConstraint("source", "kind", "name", "county"),
     )
     Table(
         "sources",
         metadata,
         _id(),
         _required("location", Text, unique=True),
-        *_optional(Text, "source_crs layer content_digest"),
+        *_optional(Text, "source_crs layer content_digest reader_digest"),
         Column("complete", Boolean),
         _required("checked_at", DateTime(timezone=True)),
         Column("error", Text),
@@ -112,7 +145,7 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         _required("status", Text),
         Column("error", Text),
         *_counts(),
-        _required("retired", Integer, server_default="0"),
+        *(_required(name, Integer, server_default="0") for name in ("retired", "removed")),
     )
     Table(
         "loaded_files",
@@ -132,57 +165,62 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         Column("source_id", Text),
         _required("reason", Text),
     )
+    Table(
+        "removed",
+        metadata,
+        _id(),
+        _owner("load_id", "loads", index=True),
+        *(_required(name, Text) for name in ("file", "source_id")),
+        _required("facts", JSONB),
+        _geometry("geom", "GEOMETRY", srid),
+    )
 
 
 def _what_sources_said(metadata: MetaData, srid: int) -> None:
     Table(
         "source_footprints",
         metadata,
-        *_identity_and_origin(),
+        *_statement(),
+        *_standing(),
         *_optional(Text, "kind function status"),
         *_optional(Double, "storeys height_m usable_area_m2"),
         Column("cadastral_ids", ARRAY(Text)),
+        # Whether its source's newest complete edition has it.
+        _required("in_edition", Boolean, server_default="false"),
+        # Derived: the day on which the county's newest edition, from any source, was found to lack it.
         Column("retired_on", Date),
-        _required("is_bdot10k", Boolean),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
-        UniqueConstraint("key"),
         _gist("source_footprints", "geom"),
         # Finds the user's own polygon over a BDOT10k building.
-        Index("source_footprints_own_idx", "geom", postgresql_using="gist", postgresql_where=text("not is_bdot10k")),
-        Index("source_footprints_county_idx", "county"),
-        # With a pending list, each probe straight after a load would scan it.
-        Index(
-            "source_footprints_cadastral_ids_idx",
-            "cadastral_ids",
-            postgresql_using="gin",
-            postgresql_with={"fastupdate": "off"},
-        ),
+        Index("source_footprints_own_idx", "geom", postgresql_using="gist", postgresql_where=text("not is_official")),
+        _own_ids("source_footprints"),
     )
     Table(
         "source_models",
         metadata,
-        *_identity_and_origin(),
+        *_statement(),
+        *_standing(),
         _required("lod", SmallInteger),
         *_optional(SmallInteger, "scan_year edition"),
         *_optional(Text, "roof_code surface_kinds"),
         *_optional(Double, "storeys height_m"),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _geometry("surfaces", "MULTIPOLYGONZ", srid),
-        UniqueConstraint("key", "lod"),
+        _own_ids("source_models"),
         _gist("source_models", "geom"),
     )
     Table(
         "source_transactions",
         metadata,
-        *_identity_and_origin(),
+        *_statement(),
         _required("origin", Text),
         _required("fidelity", SmallInteger),
         Column("sold_on", Date),
         *_optional(Text, "unreadable_date deed_number kind market seller buyer"),
         *_optional(Numeric, "price vat"),
         _required("property_count", Integer),
-        UniqueConstraint("key"),
-        Index("source_transactions_deed_idx", "deed_number", "sold_on"),
+        # The kinds of object of which it lists all. The national tables come one kind at a time.
+        _required("whole_kinds", ARRAY(Text), server_default="{}"),
     )
     Table(
         "source_properties",
@@ -208,7 +246,9 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
         Index("source_objects_house_number_idx", text("lower(house_number)")),
-        # Finds the sales that a changed building may belong to.
+        *_optional(ARRAY(Text), "other_addresses other_house_numbers"),
+        _gin("source_objects", "other_house_numbers"),
+        # Fills a report's map where no buildings are loaded.
         Index(
             "source_objects_houses_idx",
             "geom",
@@ -219,13 +259,16 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
 
 
 def _what_users_said(metadata: MetaData, srid: int) -> None:
+    """Each holds on to the thing itself. An official key helps to find it, and `name` is what the user called it."""
     Table(
         "corrections",
         metadata,
         _id(),
+        _required("name", Text),
         Column("building_key", Text, index=True),
         Column("cadastral_id", Text, index=True),
-        _geometry("geom", "POINT", srid),
+        # The house's outline, or a point in it.
+        _geometry("geom", "GEOMETRY", srid),
         _gist("corrections", "geom"),
         *_optional(Double, "usable_area_m2 storeys height_m"),
         Column("note", Text),
@@ -234,24 +277,33 @@ def _what_users_said(metadata: MetaData, srid: int) -> None:
     Table(
         "excluded_sales",
         metadata,
-        Column("transaction_key", Text, primary_key=True),
-        Column("cadastral_id", Text, primary_key=True),
+        _id(),
+        _required("name", Text),
+        *_optional(Text, "transaction_key cadastral_id"),
+        Column("sold_on", Date),
+        Column("price", Numeric),
+        Column("stated_area_m2", Double),
+        _geometry("geom", "POINT", srid),
+        # Half the way to the nearest other sale of that day or price. Within it, a sale can only be this one.
+        _required("reach_m", Double),
         _required("reason", Text),
         _required("made_on", Date),
     )
 
 
 def _estimate() -> list[Column[Any]]:
-    """The shipped models' own answer, before any stated area or local learning."""
+    """The shipped models' own answer with its inputs and steps, before any stated area or local learning."""
     return [
-        *_optional(Double, "covered_area_m2 storeys height_m plain_area_m2 model_area_m2 model_low_m2 model_high_m2"),
-        *_optional(Text, "county height_source estimate_basis note"),
+        *_optional(Double, "covered_area_m2 storeys height_m plain_area_m2 lod2_factor height_factor"),
+        *_optional(Double, "model_area_m2 model_low_m2 model_high_m2"),
+        *_optional(Text, "height_source storeys_source estimate_basis note"),
+        _county(),
     ]
 
 
 def _final_area() -> list[Column[Any]]:
     return [
-        *_optional(Double, "usable_area_m2 usable_area_low_m2 usable_area_high_m2"),
+        *_optional(Double, "local_factor local_widening usable_area_m2 usable_area_low_m2 usable_area_high_m2"),
         Column("usable_area_source", Text),
     ]
 
@@ -264,7 +316,10 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _id(),
         _required("key", Text, unique=True),
         _required("source_id", Text),
-        *_optional(BigInteger, "footprint_id own_footprint_id model_id"),
+        Column("digest", Uuid),
+        *_optional(BigInteger, "footprint_id model_id"),
+        Column("cadastral_ids", ARRAY(Text)),
+        _gin("derived_buildings", "cadastral_ids"),
         *_optional(Text, "kind status roof_type"),
         *_optional(Double, "height_reach_m eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
         *_estimate(),
@@ -289,11 +344,33 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_final_area(),
     )
     Table(
+        "derived_transactions",
+        metadata,
+        _id(),
+        _required("key", Text, unique=True),
+        _required("source_id", Text),
+        _required("dataset_id", BigInteger),
+        _required("is_own", Boolean),
+        _county(),
+        Column("version", DateTime),
+        Column("sold_on", Date),
+        *_optional(Text, "deed_number kind market seller buyer why_no_sale"),
+        *_optional(Numeric, "price vat"),
+        _required("property_count", Integer),
+        _required("flags", ARRAY(Text)),
+        Index("derived_transactions_deed_idx", "deed_number", "sold_on"),
+        # Where a building may come or go and so change this transaction's house sales.
+        _geometry("reach", "POLYGON", srid),
+        _gist("derived_transactions", "reach", "reach is not null"),
+    )
+    Table(
         "derived_sales",
         metadata,
-        _owner("id", "source_properties", primary_key=True),
-        _required("transaction_id", BigInteger, index=True),
+        _id(),
+        _required("transaction_key", Text, index=True),
+        _required("dataset_id", BigInteger),
         Column("building_id", BigInteger, index=True),
+        Column("parcel_ids", ARRAY(Text)),
         Column("cadastral_id", Text, index=True),
         Column("sold_on", Date),
         *_optional(Numeric, "price vat"),
@@ -304,17 +381,25 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_final_area(),
         _required("flags", ARRAY(Text)),
         _required("is_own", Boolean),
-        _required("is_superseded", Boolean, server_default="false"),
-        Index("derived_sales_own_idx", "id", postgresql_where=text("is_own or is_superseded")),
+        Column("excluded_because", Text),
+        Column("duplicate_of", BigInteger),
+        # A user's row that only repeats another of theirs.
+        _required("is_repeat", Boolean, server_default="false"),
+        Index(
+            "derived_sales_marked_idx",
+            "id",
+            postgresql_where=text("is_own or duplicate_of is not null or excluded_because is not null"),
+        ),
         _geometry("geom", "POINT", srid),
         _geometry("footprint", "MULTIPOLYGON", srid),
+        _geometry("plot", "MULTIPOLYGON", srid),
         _gist("derived_sales", "geom"),
-        _gist("derived_sales", "footprint"),
+        _gist("derived_sales", "plot", "plot is not null"),
         _by_county("derived_sales"),
     )
 
 
-def _prices(metadata: MetaData, srid: int) -> None:
+def _prices(metadata: MetaData) -> None:
     Table(
         "price_models",
         metadata,
@@ -325,16 +410,6 @@ def _prices(metadata: MetaData, srid: int) -> None:
         *(_required(name, Double) for name in ("least_area_m2", "most_area_m2")),
         _required("digest", Text),
         _required("fitted_at", DateTime(timezone=True)),
-    )
-    Table(
-        "price_residuals",
-        metadata,
-        _id(),
-        _required("county", Text, ForeignKey("price_models.county", ondelete="CASCADE"), index=True),
-        _required("sold_on", Date),
-        *_optional(Double, "log_area log_plot residual"),
-        _geometry("geom", "POINT", srid, nullable=False),
-        _gist("price_residuals", "geom"),
     )
 
 
@@ -364,6 +439,6 @@ def define_tables(srid: int) -> MetaData:
     _what_sources_said(metadata, srid)
     _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
-    _prices(metadata, srid)
+    _prices(metadata)
     _fabric(metadata)
     return metadata

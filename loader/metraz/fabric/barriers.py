@@ -9,7 +9,7 @@ from metraz.errors import MetrazError
 from metraz.failures import USER_ERRORS, explain
 from metraz.readers.map_layers import CARRIAGEWAYS, RAIL_AND_WATER, ROADS, Barrier, read_barriers
 from metraz.readers.records import ReadOptions
-from metraz.sources import refresh
+from metraz.sources.locations import Source, on_disk
 from metraz_training.fabric.characters import STREET_PIECE_M
 
 BDOT10K_SOURCES = """
@@ -51,7 +51,7 @@ def gather_barriers(db: Connection, files: tuple[Path, ...], options: ReadOption
             raise MetrazError(f"{file} holds no lines")
     for location in [] if files else value(db, BDOT10K_SOURCES, not counties, counties):
         try:
-            with refresh.on_disk(location) as path:
+            with on_disk(Source(location), may_use_copy=True) as path:
                 _store(db, read_barriers(path, ReadOptions(), any_lines=False))
         except USER_ERRORS as error:
             print(f"Warning: no streets were read from {location}: {explain(error)}", file=sys.stderr)

@@ -60,7 +60,7 @@ def _learn(measured: Measured, labels: Labels, ordered: bool) -> tuple[Classifie
 
 
 def classify_fabric(db: Connection, request: Request) -> Table | None:
-    """Replaces the stored types, and returns the classifier's scores if there were labels. Needs `barriers`."""
+    """Replaces those counties' types, and returns the classifier's scores if there were labels. Needs `barriers`."""
     planned, count = tiles.plan_tiles(db, request.counties)
     if count < FEWEST_BUILDINGS:
         raise MetrazError(f"urban fabric takes {FEWEST_BUILDINGS} buildings, and {count} are loaded there")
@@ -90,5 +90,5 @@ def classify_fabric(db: Connection, request: Request) -> Table | None:
                 given = labels.classes(tile) if labels else np.full(len(tile), -1)
                 yield tile, np.where(given >= 0, given, model.predict(tile))
 
-        store.store_types(db, names, typed(), are_branches=not labels)
+        store.store_types(db, names, typed(), request.counties, are_branches=not labels)
     return scores

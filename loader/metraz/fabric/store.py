@@ -21,6 +21,20 @@ PROFILES = """
           from typed join metraz.derived_buildings using (id)) as b
     group by number order by number
 """
+RELEASE_BUILDINGS = """
+    analyze typed;
+    delete from metraz.fabric_buildings where building_id in (select id from typed);
+    delete from metraz.fabric_types where fabric_type not in (select distinct fabric_type from metraz.fabric_buildings);
+    update metraz.fabric_types as t set buildings = kept.count
+    from (select fabric_type, count(*) from metraz.fabric_buildings group by fabric_type) as kept
+    where kept.fabric_type = t.fabric_type
+"""
+TYPE_SALES = """
+    select metraz._analyze_grown_tables();
+    with found as materialized (select id, metraz.fabric_type_at(geom) as fabric_type from metraz.derived_sales)
+    update metraz.derived_sales as s set fabric_type = found.fabric_type
+    from found where found.id = s.id and found.fabric_type is distinct from s.fabric_type
+"""
 
 
 def _family(profile: dict[str, Any]) -> str:
@@ -60,29 +74,46 @@ def clear_types(db: Connection) -> None:
     db.execute("update metraz.derived_sales set fabric_type = null where fabric_type is not null")
 
 
-def store_types(db: Connection, names: list[str], typed: Iterator[tuple[Any, Any]], *, are_branches: bool) -> None:
-    """`typed` gives each tile's characters with its buildings' types, as places in `names`."""
+def _store_profile(db: Connection, profile: dict[str, Any], name: str, branch: str | None, colour: str) -> None:
+    """A label that other counties have too is one type, and their profiles are averaged."""
+    db.execute(
+        """insert into metraz.fabric_types as old
+           values (%(name)s, %(branch)s, %(position)s, %(colour)s, %(buildings)s, %(footprint_m2)s, %(storeys)s,
+                   %(covered_share)s, %(attached_share)s, current_date)
+           on conflict (fabric_type) do update
+           set buildings = old.buildings + excluded.buildings, made_on = excluded.made_on, """
+        + ", ".join(
+            f"""{column} = coalesce((old.{column} * old.buildings + excluded.{column} * excluded.buildings)
+                                    / (old.buildings + excluded.buildings), old.{column}, excluded.{column})"""
+            for column in ("footprint_m2", "storeys", "covered_share", "attached_share")
+        ),
+        profile | {"name": name, "branch": branch, "colour": colour},
+    )
+    db.execute(
+        """insert into metraz.fabric_buildings
+           select id, %s from typed join metraz.derived_buildings using (id) where number = %s""",
+        [name, profile["number"]],
+    )
+
+
+def store_types(
+    db: Connection, names: list[str], typed: Iterator[tuple[Any, Any]], counties: list[str], *, are_branches: bool
+) -> None:
+    """`typed` gives each tile's characters with its buildings' types, as places in `names`. Others keep theirs."""
     with db.transaction():
         db.execute("create temp table typed (id int8, number int8, cell_m2 float8, wall_share float8) on commit drop")
         for tile, numbers in typed:
             facts = np.expm1(tile.cell_area_m2.to_numpy()), tile.building_shared_wall_share.fillna(0).to_numpy()
             arrays.write_columns(db, "typed", tile.index.get_level_values("id").to_numpy(), numbers, *facts)
-        clear_types(db)
+        db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
+        db.execute(RELEASE_BUILDINGS)
+        kept = {row["fabric_type"]: row for row in rows(db, "select * from metraz.fabric_types")}
+        first_position = max((row["position"] + 1 for row in kept.values()), default=0)
         profiles = rows(db, PROFILES)
         looks = (_named if are_branches else _labelled)(profiles, names)
         for profile, (name, branch, colour) in zip(profiles, looks, strict=True):
-            db.execute(
-                """insert into metraz.fabric_types
-                   values (%(name)s, %(branch)s, %(number)s, %(colour)s, %(buildings)s, %(footprint_m2)s, %(storeys)s,
-                           %(covered_share)s, %(attached_share)s, current_date)""",
-                profile | {"name": name, "branch": branch, "colour": colour},
-            )
-        db.execute("""
-            insert into metraz.fabric_buildings
-            select id, fabric_type
-            from typed join metraz.derived_buildings using (id) join metraz.fabric_types on position = number;
-            select metraz._analyze_grown_tables();
-            with found as materialized (select id, metraz.fabric_type_at(geom) as fabric_type from metraz.derived_sales)
-            update metraz.derived_sales as s set fabric_type = found.fabric_type
-            from found where found.id = s.id and found.fabric_type is not null
-        """)
+            # Types found in two runs are two types, however like their names.
+            while name in kept and (branch or kept[name]["branch"]):
+                name = f"{name} ({', '.join(counties)})"
+            _store_profile(db, profile | {"position": first_position + profile["number"]}, name, branch, colour)
+        db.execute(TYPE_SALES)

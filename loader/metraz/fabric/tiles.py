@@ -19,13 +19,13 @@ SQUARES = f"""
     select floor(st_xmin(geom) / {GRID_M}), floor(st_ymin(geom) / {GRID_M}), count(*)
     from metraz.derived_buildings where {CHOSEN} group by 1, 2 order by 1, 2
 """
-# A building is in the tile of its box's corner. Its lot, which follows its key, decides which samples it is in.
+# A building is in the tile of its box's corner. Its lot, which follows its id, decides which samples it is in.
 BUILDINGS = f"""
     select st_asbinary(geom), coalesce(storeys, case when height_m > 0 then greatest(1, height_m / 3 - 0.5) end), id,
            ({CHOSEN} and st_xmin(geom) >= %(west)s and st_xmin(geom) < %(east)s
                      and st_ymin(geom) >= %(south)s and st_ymin(geom) < %(north)s) is true,
-           ('x' || left(md5(key), 8))::bit(32)::int8 / 2 ^ 32
-    from metraz.derived_buildings where geom && {FRAME} order by key
+           ('x' || left(md5(lower(source_id)), 8))::bit(32)::int8 / 2 ^ 32
+    from metraz.derived_buildings where geom && {FRAME} order by lower(source_id), geom
 """
 LINES = f"""
     select array(select distinct st_asbinary(geom) from barriers where is_street = %(is_street)s and geom && {FRAME}

@@ -12,12 +12,12 @@ from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.pipeline.heights import infer_missing_heights, modules_ahead
 from metraz.pipeline.local_areas import learn_local_areas
-from metraz.pipeline.prices import refit_prices
 from metraz.pipeline.timing import stage
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
-WORK = "select from touched union all select from stale_transactions union all select from height_counties limit 1"
+WORK = """select from touched union all select from stale_transactions union all select from height_counties
+          union all select from stale_counties limit 1"""
 
 
 def require_writer(db: Connection) -> None:
@@ -44,8 +44,11 @@ def dropping_temporary_tables(db: Connection) -> Iterator[None]:
 
 
 @contextmanager
-def deriving(db: Connection) -> Iterator[None]:
-    """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`."""
+def deriving(db: Connection, *, refit_heights: bool = False) -> Iterator[None]:
+    """Inside a transaction: the body changes sources and fills the worklists of `sql/derive/worklists.sql`.
+
+    A small change leaves a county's model of heights alone, unless `refit_heights`.
+    """
     require_writer(db)
     db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
     with dropping_temporary_tables(db):
@@ -56,35 +59,36 @@ def deriving(db: Connection) -> Iterator[None]:
                 # These take over a second, which passes while the server links.
                 beside.map(import_module, modules_ahead(db))
                 _derive_buildings(db)
-            _derive_from_buildings(db)
+            _derive_from_buildings(db, refit_heights)
 
 
 def _derive_buildings(db: Connection) -> None:
     with stage("link buildings"):
-        _run(db, "link_buildings")
+        _run(db, "gather_buildings", "link_buildings")
     with stage("measure roofs and floors"):
         _run(db, "measure_buildings")
     with stage("estimate and store buildings"):
         _run(db, "estimate", "store_buildings")
 
 
-def _derive_from_buildings(db: Connection) -> None:
+def _derive_from_buildings(db: Connection, refit_heights: bool) -> None:
     with stage("infer heights"):
-        infer_missing_heights(db)
+        infer_missing_heights(db, refit_heights)
         _run(db, "estimate_inferred", "estimate", "store_inferred")
     with stage("link sales"):
-        _run(db, "link_sales", "estimate", "store_sales")
-    counties = value(db, "select array(select distinct county from stale_counties)")
+        _run(db, "gather_transactions", "pick_houses", "link_sales", "estimate", "price_sales", "store_sales")
+        _run(db, "place_own_sales", "match_duplicates", "apply_exclusions")
     with stage("learn from stated areas"):
-        learn_local_areas(db, counties)
+        learn_local_areas(db, value(db, "select array(select distinct county from stale_counties)"))
         _run(db, "store_areas")
     with stage("fit prices"):
-        refit_prices(db, counties)
+        db.execute("select set_config('metraz.fingerprint', %s, true)", [definitions.fingerprint()])
+        _run(db, "fit_prices")
 
 
 def derive_everything(db: Connection) -> None:
     """A county in each transaction, so that memory and locks do not grow with the country."""
-    for county in value(db, "select array(select distinct coalesce(county, '') from metraz.datasets order by 1)"):
+    for county in value(db, "select array(select distinct county from metraz.datasets order by 1)"):
         with db.transaction(), deriving(db):
             db.execute("select set_config('metraz.county', %s, true)", [county])
             db.execute(definitions.script("derive", "whole_county"))

@@ -26,7 +26,7 @@ class Tally(NamedTuple):
 def tally_heights(db: Connection, county: str) -> Tally:
     query = """select count(*) filter (where height_source <> 'inferred') as measured,
                       count(*) filter (where coalesce(height_source, 'inferred') = 'inferred') as unmeasured
-               from metraz.derived_buildings where coalesce(county, '') = %s"""
+               from metraz.derived_buildings where county = %s"""
     return Tally(**rows(db, query, [county])[0])
 
 
@@ -63,7 +63,12 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> No
     must_fit = (
         tally.measured >= FEWEST_MEASURED and max(changed, abs(tally.measured - fitted_on)) > REFIT_SHARE * fitted_on
     )
-    if not tally.unmeasured or not (must_fit or _lender(db, county) is not None):
+    if not tally.unmeasured:
+        return
+    if not must_fit and _lender(db, county) is None:
+        take_back = """insert into inferred_heights (id)
+                       select id from metraz.derived_buildings where county = %s and height_source = 'inferred'"""
+        db.execute(take_back, [county])
         return
 
     import numpy as np
@@ -88,25 +93,30 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> No
 def modules_ahead(db: Connection) -> list[str]:
     """What inferring will probably import, by the size of the change."""
     fitted_on = value(db, "select min(measured) from metraz.height_models")
-    touched = value(db, "select count(*) from touched where not is_footprint or %s", fitted_on is not None)
+    touched = value(db, "select count(*) from touched where not is_official_footprint or %s", fitted_on is not None)
     may_fit = touched > max(FEWEST_MEASURED, REFIT_SHARE * (fitted_on or 0))
     return ["metraz_training.height_model"] * (touched > FEWEST_MEASURED) + ["xgboost"] * may_fit
 
 
-def infer_missing_heights(db: Connection) -> None:
+def infer_missing_heights(db: Connection, refit: bool) -> None:
     """Fills `inferred_heights` for the counties in `height_counties`."""
     changed = dict(
         db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
     )
     tallies = {county: tally_heights(db, county) for county in changed}
-    had_model = _lender(db, IMPORTED) is not None
+    general_lender = _lender(db, IMPORTED)
+    # A model must not outlive what taught it.
+    outdated = [county for county, tally in tallies.items() if refit or tally.measured < FEWEST_MEASURED]
+    db.execute("delete from metraz.height_models where county = any (%s)", [outdated])
     # Counties that can fit a model go first, since the others borrow one.
     for county in sorted(changed, key=lambda county: tallies[county].measured < FEWEST_MEASURED):
         _infer_county(db, county, tallies[county], changed[county])
-    # The first model fills every county's gaps. A later one waits until a county changes, or one load would
-    # redo the whole country.
-    if not had_model and _lender(db, IMPORTED) is not None:
-        for county in set(value(db, "select metraz._counties()")) - set(changed):
+    # The first model fills every county's gaps, and one that goes is taken back from those that borrowed it.
+    # A later one waits until a county changes, or one load would redo the whole country.
+    is_first = general_lender is None and _lender(db, IMPORTED) is not None
+    if is_first or general_lender in outdated:
+        fitted = value(db, "select array(select county from metraz.height_models)")
+        for county in set(value(db, "select metraz._counties()")) - {*changed, *fitted}:
             _infer_county(db, county, tally_heights(db, county), 0)
 
 

@@ -1,6 +1,5 @@
 """Loads sources, each wholly or not at all, and records the attempts."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,24 +9,33 @@ from typing import NamedTuple
 import psycopg
 
 from metraz import crs
-from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError
+from metraz.errors import MetrazError, UnusableDataError
 from metraz.failures import USER_ERRORS, explain
 from metraz.pipeline.ahead import read_ahead
 from metraz.pipeline.derive import WRITER_LOCK, deriving, dropping_temporary_tables
+from metraz.pipeline.merge import merge_source
 from metraz.pipeline.reading import Message, read_source
 from metraz.pipeline.staging import stage_source
 from metraz.pipeline.timing import stage
 from metraz.readers.records import ReadOptions
 
-# A county loses about one building in a hundred between editions.
-PLAUSIBLE_RETIRED_SHARE = 0.1
-ALWAYS_PLAUSIBLE_RETIRED = 5
-# Of the files that are passed over, those that the user surely meant to load.
-SHOULD_HOLD_DATA = re.compile(
-    r"(?i)table of sales with|\.(gml|xml|geojson|gpkg|shp|parquet|csv): is (empty|a web page)"
-)
+DISPUTES = """
+    select d.source, count(*), min(o.source_id) as example
+    from outcomes as o join metraz.datasets as d on d.id = o.disputed_by
+    where o.rank > 0 or o.entity <> 'transaction' group by d.source order by d.source
+"""
+# Of a source's transactions, how many have each reason for being no house sale.
+SALES_COUNTS = """
+    select case when is_repeat then 'repeat' else why_no_sale end, count(*)
+    from metraz.source_transactions as said
+    join metraz.derived_transactions as t using (key)
+    left join (select transaction_key as key, is_repeat from metraz.derived_sales where is_own and is_repeat) as repeats
+         using (key)
+    where said.dataset_id = any (array(select id from metraz.datasets where source = %s and kind in ('rcn', 'sales')))
+    group by 1 order by 2 desc, 1
+"""
+NOTHING_BUT_SALES = "select bool_and(source in ('rcn', 'sales')) from staged_files"
 
 
 class LoadOptions(NamedTuple):
@@ -45,8 +53,11 @@ class LoadReport(NamedTuple):
     unchanged: int
     rejected: int
     retired: int
+    removed: int
     older: int
     warnings: list[str]
+    # How many of the source's are house sales, under None, and how many are not, under each reason's code.
+    transactions: dict[str | None, int]
 
 
 class Load(NamedTuple):
@@ -93,77 +104,38 @@ def record_failure(db: Connection, source: str, error: Exception) -> None:
         _record_error(db, load_ids, error)
 
 
-def _reject_unplaced(db: Connection) -> None:
-    db.execute(definitions.script("load", "reject_unplaced"))
-    for file in rows(db, "select * from misplaced_files limit 1"):
-        raise MetrazError(
-            f"{file['name']}: read as EPSG:{file['srid']}, it lies far outside the area of this database's "
-            f"EPSG:{value(db, 'select metraz.srid()')}. If longitude and latitude are swapped, swap them. "
-            "If it is in another CRS, give that with --source-crs. If it is from another "
-            "country, load it into a new database set up with METRAZ_SRID."
-        )
-
-
-def _retire(db: Connection, force: bool) -> int:
-    db.execute(definitions.script("load", "retire"))
-    counties = rows(db, "select * from retirements")
-    for county in counties:
-        before = county["before"]
-        if not force and county["retired"] > max(ALWAYS_PLAUSIBLE_RETIRED, PLAUSIBLE_RETIRED_SHARE * before):
-            raise MetrazError(
-                f"this edition would retire {county['retired']:,} of the {before:,} buildings of county "
-                f"{county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
-            )
-    return sum(county["retired"] for county in counties)
-
-
-def _merge(db: Connection, name: str, force: bool) -> int:
-    """Returns how many buildings were retired."""
-    _reject_unplaced(db)
-    db.execute(definitions.script("load", "join_register", "compare"))
-    if not value(db, "select exists (select from outcomes)"):
-        for first in rows(db, "select *, count(*) over () from staged_rejections limit 1"):
-            raise MetrazError(
-                f"{name}: none of its {first['count']:,} features could be loaded; "
-                f"{first['source_id']}, for one, because {first['reason']}"
-            )
-    db.execute(definitions.script("load", "merge"))
-    return _retire(db, force)
-
-
-def _report(db: Connection, load_id: int, retired: int, passed_over: list[str]) -> LoadReport:
-    db.execute("select set_config('metraz.load_id', %s, true)", [str(load_id)])
-    db.execute(definitions.script("load", "record"))
-    counts = db.execute(
-        "update metraz.loads set retired = %s where id = %s returning added, changed, unchanged, rejected, retired",
-        [retired, load_id],
-    ).fetchall()[0]
-    warnings = [
-        f"the new data for county {row['county']} lies {row['distance_m'] / 1000:.0f} km from its earlier data. "
-        "Its axes may be swapped."
-        for row in rows(db, "select * from strayed_counties")
-    ]
-    warnings += [f"passed over {reason}" for reason in passed_over if SHOULD_HOLD_DATA.search(reason)]
-    older = value(db, "select count(*) from outcomes where outcome = 'older'")
-    return LoadReport(load_id, *counts, older=older, warnings=warnings)  # type: ignore[misc]
-
-
 def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]) -> LoadReport:
     with stage("read"):
         passed_over = stage_source(db, load.file_name, messages, load.options.complete)
     with stage("merge"):
-        report = _report(db, load_id, _merge(db, load.file_name, load.options.force), passed_over)
-        if not (load.may_be_empty or report.added or report.changed or report.unchanged):
+        merge_source(db, load_id, load.source, load.file_name, passed_over, load.options.force)
+        query = "select added, changed, unchanged, rejected, retired, removed from metraz.loads where id = %s"
+        counts = rows(db, query, [load_id])[0]
+        # A county may have no sales yet, but it has buildings.
+        if not (load.may_be_empty or any(counts.values()) or value(db, NOTHING_BUT_SALES)):
             raise MetrazError(f"{load.file_name} holds no buildings or sales, so it was not taken for data")
         db.execute("select metraz._analyze_grown_tables()")
-    return report
+    warnings = [f"passed over {each.error}" for each in passed_over if isinstance(each.error, UnusableDataError)]
+    warnings += [
+        f"{row['source']} gives {row['count']:,} of these, such as {row['example']}, otherwise under the same version. "
+        "The source loaded last is believed."
+        for row in rows(db, DISPUTES)
+    ]
+    older = value(db, "select count(*) from outcomes where outcome = 'older'")
+    return LoadReport(load_id, **counts, older=older, warnings=warnings, transactions={})
 
 
 def _read(load: Load) -> Iterator[Message]:
-    source_crs, layer = load.options.source_crs, load.options.layer
-    yield from read_source(
-        load.path, load.file_name, ReadOptions(crs.horizontal_srid(source_crs) if source_crs else None, layer)
-    )
+    options = ReadOptions(layer=load.options.layer)
+    if name := load.options.source_crs:
+        options = ReadOptions(crs.horizontal_srid(name), load.options.layer, crs.says_longitude_first(name))
+    yield from read_source(load.path, load.file_name, options)
+
+
+def _with_sales_counted(db: Connection, load: Load, outcome: LoadReport | Exception) -> LoadReport | Exception:
+    if isinstance(outcome, Exception):
+        return outcome
+    return outcome._replace(transactions=dict(db.execute(SALES_COUNTS, [load.source]).fetchall()))
 
 
 def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
@@ -186,4 +158,4 @@ def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Except
                 outcomes.append(error)
         if any(isinstance(outcome, LoadReport) for outcome in outcomes):
             print("Linking and estimating", file=sys.stderr)
-    return outcomes
+    return [_with_sales_counted(db, load, outcome) for load, outcome in zip(loads, outcomes, strict=True)]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 HAS_STATED_AREA = """
     select from metraz.derived_sales
-    where coalesce(county, '') = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0
+    where county = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0
     union all
     select from metraz._known_areas where county = %(county)s
     limit 1

@@ -4,7 +4,7 @@ import gc
 import os
 import pickle
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ class File(NamedTuple):
     name: str
     format: str
     source: str
+    notes: Sequence[str]
 
 
 class Rows(NamedTuple):
@@ -38,7 +39,8 @@ class Rows(NamedTuple):
 
 
 class PassedOver(NamedTuple):
-    reason: str
+    name: str
+    error: UnknownFormatError
 
 
 class StartOver(NamedTuple):
@@ -98,7 +100,7 @@ def _messages(path: Path, name: str, options: ReadOptions, workers: _Workers | N
         try:
             with naming_file(member.name):
                 for reading in readings(member, options):
-                    yield File(number := number + 1, reading.name, reading.format, reading.source)
+                    yield File(number := number + 1, reading.name, reading.format, reading.source, reading.notes)
                     origin = (number, 0 if reading.links_across_files else number)
                     xml_bytes += member.size if reading.read_piece else 0
                     if workers and reading.read_piece and xml_bytes > SHARED_FROM_BYTES and pieces.can_cut(member):
@@ -106,7 +108,7 @@ def _messages(path: Path, name: str, options: ReadOptions, workers: _Workers | N
                     else:
                         yield from _batches(reading.records, origin)
         except UnknownFormatError as error:
-            yield PassedOver(str(error))
+            yield PassedOver(member.name, error)
     yield from workers.finish() if workers else ()
 
 

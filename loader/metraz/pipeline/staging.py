@@ -21,6 +21,7 @@ from metraz.readers.records import TABLES
 # GUGiK names a county's whole class this way.
 COUNTY_EDITION = re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE)
 PLACED_TOGETHER = 10_000
+COMPANIONS = (".shx", ".dbf", ".prj", ".cpg")
 
 
 class _Staging:
@@ -28,7 +29,7 @@ class _Staging:
         db.execute(definitions.script("load", "staging"))
         self.db = db
         self.files: list[File] = []
-        self.passed_over: list[str] = []
+        self.passed_over: list[PassedOver] = []
         self.records_by_file = Counter[int]()
         self._types: dict[Any, list[Any]] = {}
         self._srids: set[int | None] = {None}
@@ -69,8 +70,7 @@ class _Staging:
         self._unplaced = 0
 
 
-def stage_source(db: Connection, name: str, messages: Iterator[Message], complete: bool | None) -> list[str]:
-    """Returns why files were passed over."""
+def stage_source(db: Connection, name: str, messages: Iterator[Message], complete: bool | None) -> list[PassedOver]:
     db.execute("savepoint staging")
     staging = _Staging(db)
     with tqdm(unit=" records", unit_scale=True, leave=False, disable=None, delay=0.5) as progress:
@@ -78,19 +78,23 @@ def stage_source(db: Connection, name: str, messages: Iterator[Message], complet
             match message:
                 case File():
                     progress.write(f"Reading {message.name} ({message.format})", sys.stderr)
+                    for note in message.notes:
+                        progress.write(f"  {note}", sys.stderr)
                     staging.files.append(message)
                 case Rows():
                     for kind, rows in pickle.loads(message.pickled).items():
                         staging.copy(kind, rows)
                         progress.update(len(rows))
                 case PassedOver():
-                    staging.passed_over.append(message.reason)
+                    staging.passed_over.append(message)
                 case StartOver():
                     db.execute("rollback to staging")
                     staging = _Staging(db)
     if not staging.files:
-        if len(staging.passed_over) == 1:
-            raise MetrazError(staging.passed_over[0])
+        # A shapefile's companions say nothing of why it was passed over.
+        reasons = [each.error for each in staging.passed_over if not each.name.lower().endswith(COMPANIONS)]
+        if len(reasons or staging.passed_over) == 1:
+            raise MetrazError(reasons[0] if reasons else staging.passed_over[0].error)
         raise MetrazError(f"{name}: none of its {len(staging.passed_over)} files holds buildings or sales")
     staging.place()
     for file in staging.files:
@@ -98,5 +102,8 @@ def stage_source(db: Connection, name: str, messages: Iterator[Message], complet
             bool(COUNTY_EDITION.search(file.name)) if complete is None else complete
         )
         features = None if file.source in ("rcn", "sales") else staging.records_by_file[file.number]
-        db.execute("insert into staged_files values (%s, %s, %s, %s, %s, %s)", [*file, is_complete, features])
+        db.execute(
+            "insert into staged_files values (%s, %s, %s, %s, %s, %s)",
+            [file.number, file.name, file.format, file.source, is_complete, features],
+        )
     return staging.passed_over

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from metraz.errors import BadFeatureError
+from metraz.errors import BadFeatureError, EndedFeatureError
 from metraz.readers import gml, values, xml_stream
+from metraz.readers.columns import find_columns
 from metraz.readers.members import Member
 from metraz.readers.records import Footprint, ReadOptions, Record, read_each
 from metraz.readers.values import folded
@@ -28,7 +29,8 @@ _NAMES = {
     "cadastral_ids": "identyfikatorEGiB IDEGIB EGiB",
     "county": "TERYT",
 }
-MEANINGS = {folded(name): meaning for meaning, names in _NAMES.items() for name in names.split()}
+NAMES = {meaning: names.split() for meaning, names in _NAMES.items()}
+MEANINGS = {folded(name): meaning for meaning, names in NAMES.items() for name in names}
 
 # Folded 2011 codes, 2011 labels and 2021 values, detailed and general. The first kind that fits wins.
 _KINDS = {
@@ -56,7 +58,7 @@ def class_named(name: str) -> str | None:
 
 
 def is_building_layer(columns: list[str]) -> bool:
-    meanings = {MEANINGS.get(folded(column)) for column in columns}
+    meanings = find_columns(columns, NAMES).keys()
     return "id" in meanings and bool(meanings & {"general", "detailed", "main", "storeys"})
 
 
@@ -93,7 +95,7 @@ def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county:
     if geom is None:
         raise BadFeatureError("it has no geometry")
     if ended := values.version(facts.get("ended")):
-        raise BadFeatureError(f"this version of it ended on {ended:%Y-%m-%d}")
+        raise EndedFeatureError(f"this version of it ended on {ended:%Y-%m-%d}")
     cadastral_ids = sorted(set(_items(facts.get("cadastral_ids"))))
     county = _county(facts.get("county"), file_county, cadastral_ids[0][:9] if cadastral_ids else "")
     kind, function, status, storeys = _description(
@@ -101,7 +103,17 @@ def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county:
     )
     version = values.version(facts.get("version"))
     return Footprint(
-        source_id, srid, geom, version, county, kind, function, status, storeys, None, None, cadastral_ids or None
+        source_id,
+        srid,
+        geom,
+        version,
+        county,
+        kind,
+        function,
+        status,
+        storeys,
+        cadastral_ids=cadastral_ids or None,
+        is_official=True,
     )
 
 

@@ -1,12 +1,14 @@
-"""CityJSON and CityJSONSeq buildings. A building and its parts are one model, at their best level of detail."""
+"""CityJSON and CityJSONSeq buildings. A building and its parts are one model, each at its best level of detail."""
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from metraz.errors import BadFeatureError, MetrazError
+from metraz.crs import Axes, axes_of
+from metraz.errors import BadFeatureError, MetrazError, UnusableDataError
 from metraz.readers import solids, values
 from metraz.readers.members import Member
 from metraz.readers.records import ReadOptions, Record, read_each
@@ -45,9 +47,11 @@ def _faces(geometry: dict[str, Any], vertices: Any) -> Iterator[solids.Face]:
     for _ in range(LISTS_AROUND_FACES[geometry["type"]] + 1):
         pairs = [pair for items, labels in pairs for pair in zip(items, labels or [None] * len(items), strict=True)]
     for rings, label in pairs:
-        name = "" if label is None else semantics["surfaces"][int(label)]["type"]
+        kind = solids.UNLABELLED
+        if label is not None:
+            kind = solids.SURFACE_KINDS.get(semantics["surfaces"][int(label)]["type"], solids.OTHER_SURFACE)
         points = [vertices[np.array(ring, np.uint64)].ravel().tolist() for ring in rings if ring]
-        yield solids.SURFACE_KINDS.get(name, solids.UNLABELLED), points
+        yield kind, points
 
 
 def _with_parts(objects: dict[str, Any], source_id: str) -> list[Any]:
@@ -60,26 +64,43 @@ def _with_parts(objects: dict[str, Any], source_id: str) -> list[Any]:
     return [objects[each] for each in ids]
 
 
-def _model(objects: dict[str, Any], source_id: str, vertices: Any, srid: int) -> Record:
-    parts = _with_parts(objects, source_id)
-    # One geometry for each part and level: some producers give a solid and the same faces again.
-    by_lod: dict[float, dict[int, Any]] = {}
-    for number, part in enumerate(parts):
-        for geometry in part.get("geometry") or ():
-            if geometry["type"] in LISTS_AROUND_FACES:
-                chosen = by_lod.setdefault(float(geometry["lod"]), {})
-                if number not in chosen or "semantics" in geometry:
-                    chosen[number] = geometry
-    if not by_lod:
-        raise BadFeatureError("it has no surfaces")
-    lod = min(by_lod, key=lambda lod: (solids.LOD_PREFERENCE.index(int(lod)), -lod))
-    attributes = [part.get("attributes") or {} for part in parts]
+def _placed(geometry: dict[str, Any], vertices: Any, templates: Any) -> tuple[dict[str, Any], Any]:
+    """A geometry with the vertices that it indexes. An instance is a template, transformed and moved to its point."""
+    if geometry["type"] != "GeometryInstance":
+        return geometry, vertices
+    matrix = np.array(geometry["transformationMatrix"], dtype=float).reshape(4, 4)
+    corners = np.array(templates["vertices-templates"], dtype=float) @ matrix[:3, :3].T + matrix[:3, 3]
+    return templates["templates"][geometry["template"]], corners + vertices[geometry["boundaries"][0]]
+
+
+def _best_part(part: dict[str, Any], vertices: Any, templates: Any) -> solids.Part | None:
+    """Some producers give a solid and the same faces again, so one geometry is taken."""
+
+    def preference(placed: tuple[dict[str, Any], Any]) -> tuple[int, float, bool]:
+        lod = float(placed[0]["lod"])
+        return solids.LOD_PREFERENCE.index(int(lod)), -lod, "semantics" not in placed[0]
+
+    geometries = (_placed(geometry, vertices, templates) for geometry in part.get("geometry") or ())
+    surfaces = [placed for placed in geometries if placed[0]["type"] in LISTS_AROUND_FACES]
+    if not surfaces:
+        return None
+    geometry, corners = min(surfaces, key=preference)
+    return solids.part(int(float(geometry["lod"])), list(_faces(geometry, corners)))
+
+
+def _model(objects: dict[str, Any], source_id: str, vertices: Any, templates: Any, axes: Axes) -> Record:
+    members = _with_parts(objects, source_id)
+    whole, *inner = (_best_part(member, vertices, templates) for member in members)
+    parts = [part for part in inner if part]
+    # The outline of a building that has solid parts is that of them all.
+    if whole and (whole.lod or not any(part.lod for part in parts)):
+        parts.insert(0, whole)
+    attributes = [member.get("attributes") or {} for member in members]
     return solids.model(
         values.text(attributes[0].get("buildingId")) or values.text(source_id) or "unnamed",
-        srid,
-        int(lod),
-        [face for geometry in by_lod[lod].values() for face in _faces(geometry, vertices)],
-        None if lod >= 1 else values.height_m(attributes[0].get("measuredHeight")),
+        axes,
+        parts,
+        lambda: max(values.height_m(each.get("measuredHeight")) or 0 for each in attributes) or None,
         version=values.version(attributes[0].get("wersjaId")),
         county=values.county(source_id) if source_id.startswith("ID-") else None,
         roof_code=values.text(attributes[0].get("roofType")),
@@ -98,19 +119,27 @@ def _read_document(document: Any, header: Any, options: ReadOptions) -> Iterator
         crs = (header.get("metadata") or {}).get("referenceSystem")
     except MALFORMED:
         raise MetrazError("is not valid CityJSON: its CityObjects, vertices or transform are malformed") from None
-    srid = options.required_srid(str(crs) if crs else None)
+    axes = axes_of(options.required_srid(str(crs) if crs else None), "" if options.source_srid else str(crs))
 
     def read(source_id: str) -> Iterator[Record]:
         try:
-            yield _model(objects, source_id, vertices, srid)
+            yield _model(objects, source_id, vertices, header.get("geometry-templates"), axes)
         except MALFORMED:
             raise BadFeatureError("its geometry is malformed, or names a vertex or a part that is not there") from None
 
     return read_each(building_ids, read, values.text)
 
 
-def read_cityjson(member: Member, options: ReadOptions) -> Iterator[Record]:
+def _records(member: Member, options: ReadOptions) -> Iterator[Record]:
     header = None
     for document in _documents(member):
         header = header or document
         yield from _read_document(document, header, options)
+
+
+def read_cityjson(member: Member, options: ReadOptions) -> Iterator[Record]:
+    """Raises at once, not while reading, if it has no building."""
+    records = _records(member, options)
+    if (first := next(records, None)) is None:
+        raise UnusableDataError("is CityJSON with no Building in it")
+    return chain([first], records)

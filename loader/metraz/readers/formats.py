@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from metraz.errors import MetrazError, UnknownFormatError
-from metraz.readers import bdot10k, layers, rcn_flat, values, xml_stream
+from metraz.errors import MetrazError, UnknownFormatError, UnusableDataError
+from metraz.readers import bdot10k, layer_buildings, layers, rcn_flat, values, xml_stream
 from metraz.readers.citygml import read_citygml
-from metraz.readers.layer_buildings import read_bdot10k_layer, read_polygon_layer
+from metraz.readers.columns import refuse_our_own_export
 from metraz.readers.members import Member
 from metraz.readers.rcn_gml import read_rcn_gml
 from metraz.readers.records import Reading, ReadOptions, XmlReader
-from metraz.readers.sales_table import read_sales_table
+from metraz.readers.sales_table import sales_readings
 from metraz.settings import POLISH_SRID
 
 OTHER_CLASS = f"is a BDOT10k class other than buildings, which are in {bdot10k.FEATURE}"
-BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand", re.IGNORECASE)
+DATA_SUFFIXES = (".gml", ".xml", ".geojson", ".gpkg", ".shp", ".parquet", ".csv", ".xlsx")
+
+
+def _no_data(member: Member, why: str) -> UnknownFormatError:
+    """A file with the name of data was surely meant to load."""
+    return UnusableDataError(why) if member.name.lower().endswith(DATA_SUFFIXES) else UnknownFormatError(why)
 
 
 def _is_other_class(name: str) -> bool:
@@ -29,9 +34,13 @@ def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions
     names = [xml_stream.local_name(element.tag) for element in root.iter()]
     namespaces = " ".join(root.nsmap.values())
     if names[0] == "CityModel":
+        # GUGiK's sheets may be empty. One that has members but no building was cut up wrongly, or is of other things.
+        has_only_others = "cityObjectMember" in names and "Building" not in names
+        if has_only_others and next(xml_stream.features(member, ("Building",)), None) is None:
+            raise UnusableDataError("is CityGML with no Building in it. Surfaces and parts must lie inside one.")
         yield reading("CityGML", "model", read_citygml)
     elif rcn_flat.is_register_layer(names) or (len(names) < 9 and "mapserver" in namespaces):
-        yield _register_reading(member.name, "RCN WFS", layers.wfs_layer(member, rcn_flat.WFS_TYPES, names), options)
+        yield rcn_flat.register_reading(member.name, "RCN WFS", layers.wfs_layer(member, rcn_flat.WFS_TYPES), options)
     elif any(name.startswith("RCN_") for name in names) or re.search("rejestrcen|schemas/rcn", namespaces):
         yield reading("RCN GML", "rcn", read_rcn_gml)
     elif bdot10k.FEATURE in names or ("Topograficznych10k" in namespaces and bdot10k.FEATURE in member.file_name):
@@ -39,13 +48,9 @@ def _xml_readings(member: Member, root: xml_stream.Element, options: ReadOptions
     elif "Topograficznych10k" in namespaces:
         raise UnknownFormatError(OTHER_CLASS)
     elif names[0].lower() == "html":
-        raise UnknownFormatError("is a web page, not data")
+        raise _no_data(member, "is a web page, not data")
     else:
         raise UnknownFormatError(f"is XML (<{names[0][:40]}>) but not BDOT10k buildings, CityGML or RCN")
-
-
-def _register_reading(name: str, kind: str, layer: layers.Layer, options: ReadOptions) -> Reading:
-    return Reading(name, kind, "rcn", rcn_flat.read_register_layer(layer, options), links_across_files=True)
 
 
 def _chosen(found: list[layers.Layer], options: ReadOptions) -> list[layers.Layer]:
@@ -61,23 +66,26 @@ def _chosen(found: list[layers.Layer], options: ReadOptions) -> list[layers.Laye
     polygons = [layer for layer in found if layer.has_polygons]
     if not polygons:
         raise UnknownFormatError("has no layer of buildings or of sales")
-    named = [layer for layer in polygons if BUILDING_LAYER_NAME.search(layer.name)]
-    if len(chosen := named or polygons) > 1:
+    named = [layer for layer in polygons if layer_buildings.BUILDING_LAYER_NAME.search(layer.name)]
+    not_parcels = [layer for layer in polygons if not layer_buildings.is_parcel_layer(layer)]
+    if len(chosen := named or not_parcels or polygons[:1]) > 1:
         raise MetrazError(f"has several polygon layers. Choose with --layer: {', '.join(x.name for x in chosen)}")
     return chosen
 
 
 def _layer_readings(member: Member, found: list[layers.Layer], options: ReadOptions) -> Iterator[Reading]:
+    for layer in found:
+        if not options.layer or layer.name.casefold() == options.layer.casefold() or len(found) == 1:
+            refuse_our_own_export(layer.columns)
     for layer in _chosen(found, options):
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
         if rcn_flat.is_register_layer(layer.columns):
-            yield _register_reading(name, "RCN table", layer, options)
+            yield rcn_flat.register_reading(name, "RCN table", layer, options)
         elif bdot10k.is_building_layer(layer.columns):
             srid, county = options.srid(layer.crs) or POLISH_SRID, values.county(member.file_name, layer.name)
-            yield Reading(name, f"BDOT10k {layer.format}", "bdot10k", read_bdot10k_layer(layer, srid, county))
+            yield layer_buildings.bdot10k_reading(name, layer, srid, county)
         else:
-            records = read_polygon_layer(layer, options.required_srid(layer.crs))
-            yield Reading(name, f"{layer.format} polygons", "polygons", records)
+            yield layer_buildings.polygon_reading(name, layer, options.required_srid(layer.crs))
 
 
 def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
@@ -85,7 +93,7 @@ def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
     if _is_other_class(member.file_name):
         raise UnknownFormatError(OTHER_CLASS)
     if not member.head.strip():
-        raise UnknownFormatError("is empty")
+        raise _no_data(member, "is empty")
     if member.file_name.lower().endswith(".shx"):
         raise UnknownFormatError("is a shapefile's index. Load the .shp beside it.")
     if member.first_mark == b"{" and re.search(rb'"(CityJSON|CityObjects)"', member.head):
@@ -100,4 +108,4 @@ def readings(member: Member, options: ReadOptions) -> Iterable[Reading]:
         elif member.first_mark == b"<" and (root := xml_stream.opening(member)) is not None:
             yield from _xml_readings(member, root, options)
         else:
-            yield Reading(member.name, "sales table", "sales", read_sales_table(member, options))
+            yield from sales_readings(member, options)

@@ -2,26 +2,32 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from metraz.errors import BadFeatureError
+from metraz.errors import BadFeatureError, UnknownFormatError
 from metraz.readers import bdot10k, values
+from metraz.readers.columns import find_columns, unused_note
 from metraz.readers.layers import Layer, Row
-from metraz.readers.records import Footprint, Record, read_each
+from metraz.readers.records import Footprint, Reading, Record, read_each
 from metraz.readers.values import folded
 
-_POLYGON_NAMES = {
-    "id": "id source_id building_id id_budynku pand_id",
-    "height": "height height_m wysokosc hauteur",
+BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand|house|(?<![a-z])dom", re.IGNORECASE)
+PARCEL_LAYER_NAME = re.compile("dzia[lł]k|dzia[lł]ek|parcel|(?<![a-z])plots?(?![a-z])", re.IGNORECASE)
+PARCEL_ID = re.compile(r"\d{6}_\d\.\d{4}\.(AR_\d+\.)?[\d/]+")
+# A shapefile cuts both powierzchnia_uzytkowa and powierzchnia_zabudowy to this.
+UNCLEAR_AREA = "powierzchn"
+
+_NAMES = {
+    "cadastral_id": "id_budynku",
+    "id": "id source_id building_id pand_id",
+    "height": "height height_m wysokosc wysokosc_m hauteur",
     "storeys": "storeys stories floors building:levels kondygnacje liczba_kondygnacji kondygnacje_nadziemne nb_etages",
     "usable_area": "usable_area usable_area_m2 powierzchnia_uzytkowa pow_uzytkowa pow_uzyt",
+    "cadastral_kind": "rodzaj",
 }
-
-
-def _columns(layer: Layer, meanings: dict[str, str]) -> dict[str, str]:
-    """The column that holds each meaning. Where several could, the first in `meanings`."""
-    by_name = {folded(column): column for column in layer.columns}
-    return {meaning: by_name[name] for name, meaning in reversed(meanings.items()) if name in by_name}
+POLYGON_NAMES = {meaning: names.split() for meaning, names in _NAMES.items()}
+PARCEL_NAMES = {"parcel": ["id_dzialki", "idDzialki", "numer_dzialki", "nr_dzialki", "parcel_id", "pole_ewidencyjne"]}
 
 
 def _facts(row: Row, columns: dict[str, str]) -> dict[str, Any]:
@@ -39,41 +45,79 @@ def _outline(row: Row) -> bytes:
 
 
 def _name(row: Row, columns: dict[str, str]) -> str:
-    return values.text(row.fields.get(columns.get("id", ""))) or str(row.number)
+    own_id, cadastral_id = (values.text(row.fields.get(columns.get(name, ""))) for name in ("id", "cadastral_id"))
+    return own_id or cadastral_id or str(row.number)
 
 
-def read_bdot10k_layer(layer: Layer, srid: int, file_county: str | None) -> Iterator[Record]:
-    columns = _columns(layer, bdot10k.MEANINGS)
+def bdot10k_reading(name: str, layer: Layer, srid: int, file_county: str | None) -> Reading:
+    columns = find_columns(layer.columns, bdot10k.NAMES)
 
     def read(row: Row) -> Iterator[Record]:
         yield bdot10k.footprint(_facts(row, columns), _outline(row), srid, file_county)
 
-    return read_each(layer.rows, read, lambda row: _name(row, columns))
+    records = read_each(layer.rows, read, lambda row: _name(row, columns))
+    return Reading(name, f"BDOT10k {layer.format}", "bdot10k", records, unused_note(layer.columns, columns.values()))
 
 
-def _cadastral_kind(row: Row) -> str | None:
-    """EGiB's `rodzaj` is a letter or a name, and only the residential ones start with m."""
-    written = next((values.text(value) for name, value in row.fields.items() if name.lower() == "rodzaj"), None)
-    return written and ("residential" if re.match(r"(budyn\w+ )?m($|iesz)|110", written.lower()) else "other")
+def _polygon_columns(layer: Layer) -> dict[str, str]:
+    return find_columns([column for column in layer.columns if column.lower() != UNCLEAR_AREA], POLYGON_NAMES)
 
 
-def read_polygon_layer(layer: Layer, srid: int) -> Iterator[Record]:
-    meanings = {folded(name): meaning for meaning, names in _POLYGON_NAMES.items() for name in names.split()}
-    columns = _columns(layer, meanings)
+def _tells_of_buildings(layer: Layer) -> bool:
+    facts = _polygon_columns(layer).keys() - {"id", "cadastral_kind"}
+    return bool(facts or BUILDING_LAYER_NAME.search(layer.name))
+
+
+def is_parcel_layer(layer: Layer) -> bool:
+    """A layer of buildings may name each one's parcel too."""
+    tells_of_parcels = PARCEL_LAYER_NAME.search(layer.name) or find_columns(layer.columns, PARCEL_NAMES)
+    return bool(tells_of_parcels) and not _tells_of_buildings(layer)
+
+
+def _cadastral_kind(written: Any) -> str | None:
+    """EGiB's `rodzaj` is a letter, a number or a name."""
+    name = folded(values.text(written) or "")
+    if re.match(r"(budyn[a-z]{2})?m($|iesz)|110", name):
+        return "residential"
+    if re.search(r"^g$|gospodarcz|^108", name):
+        return "outbuilding"
+    return "other" if name else None
+
+
+def polygon_reading(name: str, layer: Layer, srid: int) -> Reading:
+    columns = _polygon_columns(layer)
+    first = next(layer.rows, None)
+    first_id = _name(first, columns) if first else ""
+    if is_parcel_layer(layer) or (PARCEL_ID.fullmatch(first_id) and not _tells_of_buildings(layer)):
+        raise UnknownFormatError(
+            "is a layer of parcels, not of buildings. If it does hold buildings, put “buildings” in its name."
+        )
+    # Other layers mean other things by `rodzaj`.
+    if "cadastral_id" not in columns and not first_id.upper().endswith("_BUD"):
+        columns.pop("cadastral_kind", None)
+    county = None
 
     def read(row: Row) -> Iterator[Record]:
+        nonlocal county
         facts, source_id = _facts(row, columns), _name(row, columns)
-        is_cadastral = source_id.upper().endswith("_BUD")
+        cadastral_id = values.text(facts.get("cadastral_id")) or source_id
+        has_cadastral_id = cadastral_id.upper().endswith("_BUD")
+        # A cadastral layer's row that has no id lies in the county of the row before it.
+        county = values.county(cadastral_id) if has_cadastral_id else county
         yield Footprint(
             source_id,
             srid,
             _outline(row),
-            county=values.county(source_id) if is_cadastral else None,
-            kind=_cadastral_kind(row) if is_cadastral else None,
+            county=county,
+            kind=_cadastral_kind(facts.get("cadastral_kind")),
             storeys=values.storeys(facts.get("storeys")),
             height_m=values.height_m(facts.get("height")),
-            usable_area_m2=values.number(facts.get("usable_area"), "the usable area") or None,
-            cadastral_ids=[source_id] if is_cadastral else None,
+            usable_area_m2=values.known_number(facts.get("usable_area"), "the usable area"),
+            cadastral_ids=[cadastral_id] if has_cadastral_id else None,
         )
 
-    return read_each(layer.rows, read, lambda row: _name(row, columns))
+    notes = unused_note(layer.columns, columns.values())
+    if "usable_area" not in columns and UNCLEAR_AREA in map(str.lower, layer.columns):
+        notes.append(f"{UNCLEAR_AREA} may be any area. If it is the usable one, rename it pow_uzyt.")
+    records = read_each(chain([first] if first else [], layer.rows), read, lambda row: _name(row, columns))
+    return Reading(name, f"{layer.format} polygons", "polygons", records, notes)

@@ -72,6 +72,23 @@ def _refuse_linked_crs(path: Path) -> None:
             raise MetrazError('gives its CRS as a link, which is not followed. Remove "crs" and use --source-crs.')
 
 
+def _untyped_features(path: Path, count: int) -> Iterator[Row]:
+    """GDAL passes over a GeoJSON feature that does not call itself one, without a word. `count` is what it read."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if sum(1 for _ in re.finditer(rb'"geometry"\s*:', content)) <= count:
+            return
+    with _naming_faults(ValueError, RecursionError):
+        features = json.loads(path.read_bytes()).get("features") or ()
+
+    def refuse() -> None:
+        raise BadFeatureError('it lacks "type": "Feature"')
+
+    for number, feature in enumerate(features):
+        if isinstance(feature, dict) and feature.get("type") != "Feature":
+            properties = feature.get("properties")
+            yield Row(number, properties if isinstance(properties, dict) else {}, refuse)
+
+
 @contextmanager
 def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
     import pyogrio.errors
@@ -96,6 +113,8 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
                 for column, array in zip(meta["fields"], arrays, strict=True)
             }
             yield from _rows(fids.tolist(), columns, [None] * len(fids) if wkb is None else wkb)
+        if suffix == ".geojson":
+            yield from _untyped_features(path, info["features"])
 
     with member.on_disk(suffix, (".shx", ".dbf", ".prj", ".cpg") if suffix == ".shp" else ()) as path:
         if suffix == ".geojson":
@@ -167,7 +186,7 @@ def layers_in(member: Member) -> Iterator[list[Layer]]:
         yield []
 
 
-def wfs_layer(member: Member, names: tuple[str, ...], columns: list[str]) -> Layer:
+def wfs_layer(member: Member, names: tuple[str, ...]) -> Layer:
     def rows() -> Iterator[Row]:
         for number, feature in enumerate(xml_stream.features(member, names), 1):
             children = {xml_stream.local_name(child.tag): child for child in feature}
@@ -176,4 +195,5 @@ def wfs_layer(member: Member, names: tuple[str, ...], columns: list[str]) -> Lay
             fields = {name: "".join(child.itertext()) for name, child in children.items()}
             yield Row(number, fields, partial(gml.plan_geometry, shape, True) if shape is not None else lambda: None)
 
-    return Layer(member.file_name, columns, None, "WFS", "", rows())
+    first = next(rows(), None)
+    return Layer(member.file_name, list(first.fields) if first else [], None, "WFS", "", rows())

@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import re
 import shutil
 import tempfile
 import zipfile
@@ -51,7 +52,7 @@ class Member:
     @contextmanager
     def on_disk(self, suffix: str, companions: tuple[str, ...] = ()) -> Iterator[Path]:
         """For libraries that need a path. The copy's name is ours, so no archive decides where it goes."""
-        if self.path and self.path.suffix.lower() == suffix:
+        if self.path and self.path.suffix.lower() == suffix and printable(str(self.path)) == str(self.path):
             yield self.path
             return
         stem = self.name.lower().removesuffix(suffix)
@@ -107,8 +108,27 @@ def _is_clutter(name: str) -> bool:
     return any(part == "__MACOSX" or (part.startswith((".", "~$")) and part != "..") for part in PurePath(name).parts)
 
 
-def _file(path: Path, name: str) -> Member:
-    return Member(name, path.stat().st_size, lambda: path.open("rb"), {}, path)
+def printable(name: str) -> str:
+    """A name saved in another encoding, such as Windows-1250, with its odd bytes written as \\xb3."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def path_named(name: str) -> Path:
+    """The reverse of `printable`."""
+    if Path(name).exists():
+        return Path(name)
+    return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), name))
+
+
+def _file(path: Path, name: str, neighbours: dict[str, Member] | None = None) -> Member:
+    return Member(name, path.stat().st_size, lambda: path.open("rb"), neighbours or {}, path)
+
+
+def files_of_shapefile(path: Path) -> list[Path]:
+    """Empty if `path` is no shapefile."""
+    if path.suffix.lower() != ".shp":
+        return []
+    return sorted(file for file in path.parent.iterdir() if file.stem == path.stem and file.is_file())
 
 
 def _zip_members(outer: Member, archive: zipfile.ZipFile, allowance: _Allowance) -> list[Member]:
@@ -158,5 +178,7 @@ def files_in(path: Path) -> list[Path]:
 def walk(path: Path, name: str) -> Iterator[Member]:
     """Each member can be read only until the next is asked for."""
     for file in files_in(path):
-        member = _file(file, str(PurePath(name, file.relative_to(path))))
+        shown = PurePath(printable(str(PurePath(name, file.relative_to(path)))))
+        companions = (_file(each, str(shown.with_suffix(each.suffix))) for each in files_of_shapefile(file))
+        member = _file(file, str(shown), {each.name.lower(): each for each in companions})
         yield from _unpack(member, _Allowance(member))

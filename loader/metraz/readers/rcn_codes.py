@@ -1,34 +1,52 @@
 """The price register's code lists. GML holds the number and flat tables the name; we store one English word."""
 
+import re
 from typing import Any
 
 from metraz.readers import values
 
+# A spelling this long may be followed by more words, as in "sprzedaż przetargowa nieruchomości Skarbu Państwa".
+TELLING_LENGTH = 9
+NUMBERED = re.compile(r"(\d+)\s*[-–.:)]\s*(\D.*)", re.DOTALL)
+
 
 class CodeList:
     def __init__(self, **spellings: str) -> None:
-        self._words = {values.folded(name): word for word, names in spellings.items() for name in names.split()}
+        self.words = list(spellings)
+        self._by_name = {
+            values.folded(name): word for word, names in spellings.items() for name in (word, *names.split())
+        }
 
     def knows(self, word: str | None) -> bool:
-        return word is None or word in self._words.values()
+        return word is None or word in self.words
+
+    def _named(self, written: str) -> str | None:
+        name = values.folded(written)
+        if name in self._by_name:
+            return self._by_name[name]
+        starts = [known for known in self._by_name if len(known) >= TELLING_LENGTH and name.startswith(known)]
+        return self._by_name[max(starts, key=len)] if starts else None
 
     def word(self, value: Any) -> str | None:
-        """A code outside the official list is kept as written."""
-        if isinstance(value, str) and value in self._words:
-            return self._words[value]
-        written = values.text(value)
-        return written and self._words.get(values.folded(written), written)
+        """From a number, a name, or both, as in "1 - wolny rynek". A code outside the list is kept as written."""
+        if (written := values.text(value)) is None:
+            return None
+        if both := NUMBERED.fullmatch(written):
+            return self._named(both[2]) or self._named(both[1]) or written
+        return self._named(written) or written
 
 
 TRANSACTION_KIND = CodeList(
-    open_market="1 wolnyRynek",
-    public_sale_without_tender="2 sprzedazBezprzetargowa",
-    tender="3 sprzedazPrzetargowa",
-    enforcement="4 sprzedazWPostepowaniuEgzekucyjnym",
-    public_purpose="5 sprzedazNaCelPubliczny",
-    discounted="6 sprzedazZBonifikata",
+    open_market="1 wolnyRynek wolnorynkowa rynkowa sprzedaż umowaSprzedaży sprzedażWolnorynkowa sprzedażRynkowa "
+    "sprzedażNaWolnymRynku",
+    public_sale_without_tender="2 sprzedazBezprzetargowa bezprzetargowa",
+    tender="3 sprzedazPrzetargowa przetarg przetargowa",
+    enforcement="4 sprzedazWPostepowaniuEgzekucyjnym postępowanieEgzekucyjne egzekucja egzekucyjna licytacja "
+    "komornicza sprzedażEgzekucyjna sprzedażKomornicza",
+    public_purpose="5 sprzedazNaCelPubliczny celPubliczny naCelPubliczny sprzedażNaCelePubliczne",
+    discounted="6 sprzedazZBonifikata bonifikata zBonifikatą sprzedażZZastosowaniemBonifikaty",
 )
-MARKET = CodeList(primary="1 rynekPierwotny pierwotny primary RP", secondary="2 rynekWtorny wtorny secondary RW")
+MARKET = CodeList(primary="1 rynekPierwotny pierwotny RP", secondary="2 rynekWtorny wtorny wtórnyRynek RW")
 PARTY = CodeList(
     state_treasury="1 skarbPanstwa",
     local_government="2 jednostkaSamorzaduTerytorialnego",
@@ -41,11 +59,22 @@ PROPERTY_KIND = CodeList(
     building="3 nieruchomoscBudynkowa",
     premises="4 nieruchomoscLokalowa",
 )
+# As people name it in a table of their own, and as the register does.
+KIND_IN_A_TABLE = CodeList(
+    house="2 3 dom domJednorodzinny domMieszkalny domWolnostojący domSzeregowy domWZabudowie domZDziałką bliźniak "
+    "szeregowiec segment willa budynek budynekMieszkalny budynekJednorodzinny zabudowana gruntowaZabudowana "
+    "działkaZabudowana budynkowa nieruchomośćZabudowana nieruchomoscGruntowaZabudowana nieruchomoscBudynkowa",
+    flat="4 apartment mieszkanie apartament kawalerka lokal lokalMieszkalny lokalowa nieruchomoscLokalowa",
+    plot="1 land działka grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny niezabudowana "
+    "gruntowaNiezabudowana nieruchomośćNiezabudowana nieruchomoscGruntowaNiezabudowana",
+    other="inna inne garaż miejscePostojowe hala magazyn biuro kamienica komercyjna lokalUżytkowy lokalUsługowy "
+    "budynekWielorodzinny budynekMieszkalnyWielorodzinny budynekGospodarczy budynekUsługowy budynekBiurowy",
+)
 RIGHT = CodeList(
-    ownership="1 wlasnoscNieruchomosciGruntowej wlasnosc ownership",
-    perpetual_usufruct="2 uzytkowanieWieczyste perpetualUsufruct",
-    premises_ownership="3 wlasnoscLokaluWrazZPrawemZwiazanym",
-    building_ownership="4 wlasnoscBudynkuWrazZPrawemZwiazanym",
+    ownership="1 wlasnoscNieruchomosciGruntowej wlasnosc pełnaWłasność prawoWłasności własnośćGruntu",
+    perpetual_usufruct="2 uzytkowanieWieczyste wieczysteUżytkowanie prawoUżytkowaniaWieczystego",
+    premises_ownership="3 wlasnoscLokalu odrębnaWłasność spółdzielcze",
+    building_ownership="4 wlasnoscBudynku",
 )
 USES = {
     "building": CodeList(

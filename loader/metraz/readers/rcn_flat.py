@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from metraz.errors import BadFeatureError
 from metraz.readers import rcn_codes, values
+from metraz.readers.columns import find_columns, unused_note
 from metraz.readers.layers import Layer, Row
 from metraz.readers.records import (
     Address,
     Deed,
     Link,
     Property,
+    Reading,
     ReadOptions,
     Record,
     SoldObject,
@@ -38,30 +40,45 @@ OBJECTS = {
 }
 
 
+# In the order of the tables, by which names that a shapefile has cut are told apart.
+_COLUMNS = f"""
+    teryt {ID_COLUMN} tran_wersja_id tran_rodzaj_trans tran_rodzaj_rynku tran_sprzedajacy tran_kupujacy
+    tran_cena_brutto tran_vat dok_oznaczenie dok_data nier_rodzaj nier_prawo nier_udzial nier_pow_gruntu
+    nier_cena_brutto nier_vat bud_id_budynku bud_rodzaj bud_pow_uzyt bud_cena_brutto bud_adres dzi_id_dzialki
+    dzi_przezn_wmpzp dzi_pow_ewid dzi_sposob_uzyt dzi_cena_brutto dzi_adres lok_id_lokalu lok_funkcja lok_pow_uzyt
+    lok_cena_brutto lok_adres"""
+NAMES = {name: [name] for name in _COLUMNS.split()}
+
+
 def is_register_layer(columns: list[str]) -> bool:
-    return ID_COLUMN in map(str.lower, columns)
+    return ID_COLUMN in find_columns(columns, NAMES)
 
 
 def _ref(*parts: Any) -> str:
     return hashlib.md5(repr(parts).encode(), usedforsecurity=False).hexdigest()
 
 
-def _address(ref: str, written: Any) -> Iterator[Record]:
-    """As in `MSC:Gdańsk;UL:Długa Grobla;NR_PORZ:4`. Of several, joined by `|`, the first."""
-    if first := (values.text(written) or "").split("|")[0]:
-        parts = {name.strip().upper(): text for name, _, text in (part.partition(":") for part in first.split(";"))}
-        yield Address(ref, *(values.text(parts.get(name)) for name in ("MSC", "UL", "NR_PORZ")))
-        yield Link(ref, "address", ref)
+def _addresses(owner: str, written: Any) -> Iterator[Record]:
+    """As in `MSC:Gdańsk;UL:Długa Grobla;NR_PORZ:4`. Several are joined by `|`."""
+    for position, address in enumerate(filter(None, (values.text(written) or "").split("|"))):
+        parts = {name.strip().upper(): text for name, _, text in (part.partition(":") for part in address.split(";"))}
+        ref = f"{owner} {position}"
+        town, street, house_number = (values.text(parts.get(name)) for name in ("MSC", "UL", "NR_PORZ"))
+        yield Address(ref, town, street, house_number, position)
+        yield Link(owner, "address", ref)
 
 
-def _fields(row: Row) -> dict[str, Any]:
-    return {name.lower(): value for name, value in row.fields.items()}
+def register_reading(name: str, kind: str, layer: Layer, options: ReadOptions) -> Reading:
+    columns = find_columns(layer.columns, NAMES)
+    notes = unused_note(layer.columns, columns.values())
+    return Reading(name, kind, "rcn", _records(layer, columns, options), notes, links_across_files=True)
 
 
-def read_register_layer(layer: Layer, options: ReadOptions) -> Iterator[Record]:
+def _records(layer: Layer, columns: dict[str, str], options: ReadOptions) -> Iterator[Record]:
+    held = {kind: names for kind, names in OBJECTS.items() if any(name.startswith(names.prefix) for name in columns)}
+
     def read(row: Row) -> Iterator[Record]:
-        fields = _fields(row)
-        field = fields.get
+        field = {name: row.fields.get(column) for name, column in columns.items()}.get
         if not (source_id := values.text(field(ID_COLUMN))):
             raise BadFeatureError(f"it has no {ID_COLUMN}")
         version = values.version(field("tran_wersja_id"))
@@ -95,9 +112,7 @@ def read_register_layer(layer: Layer, options: ReadOptions) -> Iterator[Record]:
         yield (sold := sold._replace(ref=_ref(*sold)))
         yield Link(sale, "property", sold.ref)
 
-        for kind, names in OBJECTS.items():
-            if not any(column.startswith(names.prefix) for column in fields):
-                continue
+        for kind, names in held.items():
             geom, crs = row.geometry() or (None, None)
             cadastral_id = values.text(field(names.id))
             ref = _ref(sold.ref, kind, cadastral_id or (geom, field(names.use), field(names.area)))
@@ -113,6 +128,9 @@ def read_register_layer(layer: Layer, options: ReadOptions) -> Iterator[Record]:
                 geom=geom,
             )
             yield Link(sold.ref, kind, ref)
-            yield from _address(ref, field(f"{names.prefix}adres"))
+            yield from _addresses(ref, field(f"{names.prefix}adres"))
 
-    return read_each(layer.rows, read, lambda row: values.text(_fields(row).get(ID_COLUMN)) or f"row {row.number}")
+    def name(row: Row) -> str:
+        return values.text(row.fields.get(columns.get(ID_COLUMN, ""))) or f"row {row.number}"
+
+    return read_each(layer.rows, read, name)

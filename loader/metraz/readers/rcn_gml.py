@@ -118,7 +118,8 @@ def _record(ref: str, feature: Element, field: Field, options: ReadOptions) -> R
                 land_area=values.number(field("polePowierzchniNieruchomosciGruntowej"), "the land area"),
             )
         case "RCN_Adres":
-            return Address(ref, *map(values.text, map(field, ("miejscowosc", "ulica", "numerPorzadkowy"))))
+            town, street, house_number = map(values.text, map(field, ("miejscowosc", "ulica", "numerPorzadkowy")))
+            return Address(ref, town, street, house_number)
         case name:
             return _sold_object(ref, feature, OBJECTS[name], field, options)
 

@@ -1,12 +1,12 @@
 """What readers produce. Each kind of record is copied to the staging table that `TABLES` names."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from metraz.crs import horizontal_srid
-from metraz.errors import BadFeatureError, MetrazError
+from metraz.errors import BadFeatureError, EndedFeatureError, MetrazError
 from metraz.readers.members import Member
 
 
@@ -23,6 +23,7 @@ class Footprint(NamedTuple):
     height_m: float | None = None
     usable_area_m2: float | None = None
     cadastral_ids: list[str] | None = None
+    is_official: bool = False
 
 
 class Model(NamedTuple):
@@ -92,6 +93,7 @@ class Address(NamedTuple):
     town: str | None
     street: str | None
     house_number: str | None
+    position: int = 0  # among its object's addresses
 
 
 class Link(NamedTuple):
@@ -103,6 +105,7 @@ class Link(NamedTuple):
 class Rejected(NamedTuple):
     source_id: str | None
     reason: str
+    has_ended: bool = False
 
 
 Record = Footprint | Model | Transaction | Deed | Property | SoldObject | Address | Link | Rejected
@@ -127,6 +130,8 @@ class Reading(NamedTuple):
     format: str
     source: str  # bdot10k, polygons, model, rcn or sales
     records: Iterator[Record]
+    # What the user should know of how it is read, such as the columns that are not used.
+    notes: Sequence[str] = ()
     # The register's flat tables spread one transaction over several files.
     links_across_files: bool = False
     # The reader behind `records`, if it can as well be given the file a piece at a time.
@@ -136,6 +141,7 @@ class Reading(NamedTuple):
 class ReadOptions(NamedTuple):
     source_srid: int | None = None
     layer: str | None = None
+    longitude_first: bool = False
 
     def srid(self, crs_in_file: str | None) -> int | None:
         """The user's CRS wins over the file's, which may then be one that we do not know."""
@@ -161,4 +167,4 @@ def read_each(
         try:
             yield from tuple(read(feature))
         except BadFeatureError as error:
-            yield Rejected(name(feature), str(error))
+            yield Rejected(name(feature), str(error), isinstance(error, EndedFeatureError))

@@ -1,20 +1,23 @@
-"""A user's own house sales, as CSV or XLSX."""
+"""A user's own sales, as CSV or XLSX."""
 
 import hashlib
-import sys
+import re
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
-from metraz.crs import WGS84
-from metraz.errors import BadFeatureError, MetrazError, UnknownFormatError
+from metraz.crs import is_in_poland
+from metraz.errors import BadFeatureError, MetrazError, UnknownFormatError, UnusableDataError
 from metraz.readers import rcn_codes, values, wkb
+from metraz.readers.columns import refuse_our_own_export, unused_note
 from metraz.readers.members import Member
 from metraz.readers.records import (
     Address,
     Deed,
     Link,
     Property,
+    Reading,
     ReadOptions,
     Record,
     SoldObject,
@@ -23,6 +26,7 @@ from metraz.readers.records import (
 )
 from metraz.readers.tables import UNITS, Table, best_header, tables_in, unit_of
 from metraz.readers.typed_cells import FOREIGN_MONEY, slashes_put_day_first, typed_date, typed_number
+from metraz.settings import WGS84
 
 MAX_TABLE_BYTES = 64 << 20
 REQUIRED = {
@@ -32,30 +36,77 @@ REQUIRED = {
     "lat": "Szerokość geograficzna",
 }
 USUAL = {"price": (1000, 1e9), "vat": (10, 1e9), "usable_area_m2": (10, 2000), "plot_area_m2": (20, 1e6)}
+AREA_UNIT = re.compile(r"(?i)m\^?[2²]|m\s?kw|(?<![a-z])(ha|a|ar|ary)(?![a-z])")
+HOUSE_PLOTS_M2 = (100, 20_000)
+NO_VAT = ("zw", "zwolniony", "zwolniona", "np", "nie", "exempt")
+# For each kind of row, the register's kind of property, and the kind and use of the object that bears its place.
+AS_REGISTERED = {
+    "house": ("built_up_land", "building", "residential"),
+    "flat": ("premises", "premises", "residential"),
+    "plot": ("bare_land", "parcel", None),
+    "other": ("built_up_land", "building", "other"),
+}
+
+
+def _could_be_plots(cells: list[str]) -> bool:
+    """Parcel numbers are whole, often have a slash, and run from 1 to tens of thousands."""
+    if any(AREA_UNIT.search(cell) for cell in cells):
+        return True
+    try:
+        sizes = [typed_number(cell, "plot", HOUSE_PLOTS_M2) or 0 for cell in cells]
+    except BadFeatureError:
+        return False
+    return all(HOUSE_PLOTS_M2[0] <= size <= HOUSE_PLOTS_M2[1] for size in sizes)
 
 
 class _Sheet:
     def __init__(self, name: str, table: Table, options: ReadOptions, seen: Counter[str]) -> None:
         header_row, candidates = best_header(table)
         self.name, self.headings = name, [str(cell or "") for cell in table[header_row]]
-        for meaning in (*UNITS, *REQUIRED):
+        for meaning in ("usable_area_m2", "plot_area_m2", *REQUIRED):
             if len(rivals := [self.headings[column] for column in candidates.get(meaning, ())]) > 1:
                 raise MetrazError(
                     f"has several columns that could be {meaning}: {' and '.join(rivals)}. Rename all but one."
                 )
         self.columns = {meaning: columns[0] for meaning, columns in candidates.items()}
-        self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         self.rows = [
             (number, row)
             for number, row in enumerate(table[header_row + 1 :], header_row + 2)
             if any(map(values.text, row)) and row != table[header_row]
         ]
+        self._settle_kind_column()
+        plot_notes = self._settle_plot_column()
+        self.notes = unused_note(self.headings, (self.headings[column] for column in self.columns.values()))
+        self.notes += plot_notes
+        self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         self.day_first = slashes_put_day_first([self._cell(row, "sold_on") for _, row in self.rows])
         self.srid, self.seen = options.source_srid or WGS84, seen
-        if unused := [
-            text for column, text in enumerate(self.headings) if text and column not in self.columns.values()
-        ]:
-            print(f"{name}: not using the columns {', '.join(unused)}", file=sys.stderr)
+
+    def _filled_cells(self, meaning: str) -> list[str]:
+        return [cell for _, row in self.rows if (cell := values.text(self._cell(row, meaning)))]
+
+    def _settle_kind_column(self) -> None:
+        """A bare `Rodzaj` is the kind of property or of transaction, whichever most of its cells name."""
+        cells = self._filled_cells("some_kind")
+        column = self.columns.pop("some_kind", None)
+        lists = {"property_kind": rcn_codes.KIND_IN_A_TABLE, "transaction_kind": rcn_codes.TRANSACTION_KIND}
+        for meaning, codes in lists.items():
+            known = sum(codes.knows(codes.word(cell)) and not cell.isdigit() for cell in cells)
+            if column is not None and meaning not in self.columns and 2 * known > len(cells):
+                self.columns[meaning] = column
+                return
+
+    def _settle_plot_column(self) -> list[str]:
+        """A bare `Działka` holds either areas or parcel numbers. Returns a note of which it was taken for."""
+        heading, cells = self._cell(self.headings, "plot"), self._filled_cells("plot")
+        column = self.columns.pop("plot", None)
+        if column is None or "plot_area_m2" in self.columns:
+            return []
+        has_unit = bool(AREA_UNIT.search(heading) or re.search(r"[\[(]", heading))
+        if not has_unit and not _could_be_plots(cells):
+            return [f"{heading} looks like parcel numbers. If it holds areas, rename it “{heading} [m2]”."]
+        self.columns["plot_area_m2"] = column
+        return [] if has_unit else [f"taking {heading} for areas. If it holds parcel numbers, rename it “Nr działki”."]
 
     def _cell(self, row: list[Any], meaning: str) -> Any:
         column = self.columns.get(meaning, len(row))
@@ -63,16 +114,34 @@ class _Sheet:
 
     def _size(self, row: list[Any], meaning: str) -> float | None:
         unit, (least, most) = self.units.get(meaning, 1), USUAL[meaning]
-        size = typed_number(self._cell(row, meaning), meaning, (least / unit, most / unit))
+        if values.UNKNOWN_SIZE.fullmatch(values.text(cell := self._cell(row, meaning)) or "") and "area" in meaning:
+            return None
+        size = typed_number(cell, meaning, (least / unit, most / unit))
         return None if size is None else values.number(round(size * unit, 4), meaning)
 
     def _code(self, row: list[Any], meaning: str, codes: rcn_codes.CodeList) -> str | None:
         if not codes.knows(word := codes.word(self._cell(row, meaning))):
-            raise BadFeatureError(f"the {meaning} is {word!r}, which is not understood")
+            raise BadFeatureError(
+                f"the {meaning} is {word!r}, which is not understood as any of: {', '.join(codes.words)}"
+            )
         return word
 
+    def _vat(self, row: list[Any]) -> Decimal | None:
+        """An amount or a rate, as in the register. The database tells them apart."""
+        written = values.text(self._cell(row, "vat")) or ""
+        if "netto" in self._cell(self.headings, "price").lower() or values.folded(written) in NO_VAT:
+            return Decimal(0)
+        if written.endswith("%"):
+            return values.money(written.removesuffix("%"), "the VAT rate")
+        return values.money(self._size(row, "vat"), "VAT")
+
+    def _property_kind(self, row: list[Any], right: str | None) -> str:
+        if stated := self._code(row, "property_kind", rcn_codes.KIND_IN_A_TABLE):
+            return stated
+        return "flat" if right == "premises_ownership" or values.text(self._cell(row, "of_a_flat")) else "house"
+
     def _ref(self, own_id: str | None, day_and_place: str) -> str:
-        """A sale is known by its id in this file, or else by its day and place, so that an edit replaces it."""
+        """A sale is known by its id in this file, or else by its day and place."""
         identity = f"{self.name} {own_id}" if own_id else day_and_place
         self.seen[identity] += 1
         return f"{own_id or 'sale'}-" + hashlib.sha256(f"{identity} {self.seen[identity]}".encode()).hexdigest()[:12]
@@ -86,34 +155,36 @@ class _Sheet:
         if sold_on is None or lon is None or lat is None:
             raise BadFeatureError("it lacks a date, a longitude or a latitude")
         price_heading = self._cell(self.headings, "price")
-        if 14 < lon < 24.2 and 49 < lat < 55 and FOREIGN_MONEY.search(f"{price_heading} {self._cell(row, 'price')}"):
+        if is_in_poland(lon, lat) and FOREIGN_MONEY.search(f"{price_heading} {self._cell(row, 'price')}"):
             raise BadFeatureError("its price is not in złoty")
         price = values.money(self._size(row, "price"), "price")
-        vat = values.money(0 if "netto" in price_heading.lower() else self._size(row, "vat"), "VAT")
         own_id = values.text(self._cell(row, "id"))
         ref = self._ref(own_id, f"{sold_on} {lon:.6f} {lat:.6f}")
         market = self._code(row, "market", rcn_codes.MARKET)
-        yield Transaction(ref, ref, "table", kind="open_market", market=market, price=price, vat=vat)
+        terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
+        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=self._vat(row))
         yield Deed(ref, None, sold_on, None)
-        share = values.text(self._cell(row, "share")) or "1/1"
-        yield Property(ref, "built_up_land", self._code(row, "right", rcn_codes.RIGHT), share, price)
+        share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
+        property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]
+        yield Property(ref, property_kind, right, share, price)
         yield SoldObject(
-            house := f"house of {ref}",
-            "building",
+            sold := f"sold in {ref}",
+            object_kind,
             own_id if own_id and own_id.upper().endswith("_BUD") else None,
-            use="residential",
-            area=self._size(row, "usable_area_m2"),
+            use=use,
+            area=None if object_kind == "parcel" else self._size(row, "usable_area_m2"),
             srid=self.srid,
             geom=wkb.point(*wkb.coordinates([lon, lat])),
         )
         yield SoldObject(ref, "parcel", area=self._size(row, "plot_area_m2"), area_unit="m2")
-        yield Address(ref, *(values.text(self._cell(row, name)) for name in ("town", "street", "house_number")))
+        town, street, house_number = (values.text(self._cell(row, name)) for name in ("town", "street", "house_number"))
+        yield Address(ref, town, street, house_number)
         yield from (Link(ref, role, ref) for role in ("deed", "property", "parcel"))
-        yield from (Link(ref, "building", house), Link(house, "address", ref))
+        yield from (Link(ref, object_kind, sold), Link(sold, "address", ref))
 
 
-def read_sales_table(member: Member, options: ReadOptions) -> Iterator[Record]:
-    """Raises at once, not while reading, if the file is no such table."""
+def sales_readings(member: Member, options: ReadOptions) -> list[Reading]:
+    """One for each sheet. Raises at once, not while reading, if the file is no such table."""
     unknown = (
         "is not a format that Metraż reads: BDOT10k buildings, CityGML, CityJSON, RCN, polygons or a table of sales"
     )
@@ -122,12 +193,21 @@ def read_sales_table(member: Member, options: ReadOptions) -> Iterator[Record]:
     if member.size > MAX_TABLE_BYTES:
         raise UnknownFormatError(f"{unknown} of up to {MAX_TABLE_BYTES >> 20} MB")
     tables = tables_in(member)
-    headers = [best_header(table)[1] for table in tables]
-    usable = [table for table, header in zip(tables, headers, strict=True) if header.keys() >= REQUIRED.keys()]
+    headers = {title: best_header(table) for title, table in tables.items() if table}
+    for title, (row, _) in headers.items():
+        refuse_our_own_export([str(cell) for cell in tables[title][row]])
+    usable = [title for title, (_, header) in headers.items() if header.keys() >= REQUIRED.keys()]
     if not usable:
-        nearest = max(headers, key=len, default={})
+        nearest = max((header for _, header in headers.values()), key=len, default={})
+        if len(nearest) <= 1:
+            raise UnknownFormatError(unknown)
         lacks = ", ".join(f"{name} (or {polish})" for name, polish in REQUIRED.items() if name not in nearest)
-        raise UnknownFormatError(f"is a table of sales with no column for {lacks}" if len(nearest) > 1 else unknown)
+        raise UnusableDataError(f"is a table of sales with no column for {lacks}")
     seen: Counter[str] = Counter()
-    sheets = [_Sheet(member.name, table, options, seen) for table in usable]
-    return (record for sheet in sheets for record in read_each(sheet.rows, sheet.read, lambda row: f"row {row[0]}"))
+    readings = []
+    for title in usable:
+        sheet = _Sheet(member.name, tables[title], options, seen)
+        name = f"{member.name}:{title}" if len(usable) > 1 else member.name
+        records = read_each(sheet.rows, sheet.read, lambda row: f"row {row[0]}")
+        readings.append(Reading(name, "sales table", "sales", records, sheet.notes))
+    return readings

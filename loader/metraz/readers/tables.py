@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from metraz.errors import MetrazError, UnknownFormatError
+from metraz.errors import MetrazError, OwnExportError, UnknownFormatError
 from metraz.readers import values
+from metraz.readers.columns import OUR_OWN_RESULTS
 from metraz.readers.members import Member
 
 Table = list[list[Any]]
 
 MAX_TITLE_ROWS = 30
+OUR_WORKBOOKS_NAMES = {"valuation_date", "usable_area", "plot_area"}
 _AREA_UNIT = "(w?(m2|mkw|ha|ar|a))?"
 # Matched against a heading's folded form, less anything in brackets.
 HEADINGS = {
     "sold_on": r"soldon|saledate|date|data(sprzedazy|transakcji|aktu(notarialnego)?|umowy)?",
     "price": r"((sale)?price|cena(transakcyjna|transakcji|sprzedazy|nieruchomosci|calkowita)?(brutto|netto)?)"
     r"(w?(tys|mln)?(zl|pln|eur|usd))?",
-    "vat": r"(kwota)?(podatku)?vat(zl|pln)?",
+    "vat": r"(kwota|stawka)?(podat(ku|ek))?vat(rate|w?(tys)?(zl|pln))?",
     "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu)?|pu|puz|metraz)(w?m2)?",
-    "plot_area_m2": rf"(plotarea|(pow(ierzchnia)?)?(dzialki|gruntu)|dzialka){_AREA_UNIT}",
+    "plot_area_m2": rf"(plotarea|pow(ierzchnia)?(ewidencyjna)?(dzialki|gruntu)){_AREA_UNIT}",
     "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc",
     "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc",
     "id": r"id|sourceid|identyfikator",
@@ -31,11 +33,18 @@ HEADINGS = {
     "house_number": r"housenumber|(nr|numer)(domu|porzadkowy)",
     "market": r"market|rynek|rodzajrynku",
     "share": r"share|udzial(wprawie)?",
-    "right": r"(property)?right|prawo|rodzajprawa",
+    "right": r"(property)?right|(rodzaj)?praw[ao](donieruchomosci)?",
+    "transaction_kind": r"transaction(kind|type)|(rodzaj|typ|tryb|forma)(transakcji|sprzedazy|zbycia)",
+    "property_kind": r"property(kind|type)|(rodzaj|typ)(nieruchomosci|nier|obiektu)|przedmiot(transakcji|sprzedazy)?",
+    "of_a_flat": r"floor|pietro|(nr|numer)(lokalu|mieszkania)",
+    # These can mean more than one thing, and their cells decide.
+    "some_kind": r"kind|type|rodzaj|typ|nieruchomosc",
+    "plot": rf"(plot|dzialk[ai]|gruntu?){_AREA_UNIT}",
 }
 PER_SQUARE_METRE = re.compile(r"(?i)(/|\bza|\bper)\s*(1\s*)?m")
 UNITS: dict[str, dict[str, float]] = {
     "price": {"": 1, "zl": 1, "pln": 1, "brutto": 1, "netto": 1, "eur": 1, "usd": 1, "tys": 1e3, "mln": 1e6},
+    "vat": {"": 1, "zl": 1, "pln": 1, "proc": 1, "stawka": 1, "kwota": 1, "tys": 1e3},
     "usable_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1},
     "plot_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1, "a": 100, "ar": 100, "ary": 100, "ha": 1e4},
 }
@@ -70,16 +79,20 @@ def unit_of(heading: str, meaning: str) -> float:
     return max(units.get(word, 1) for word in name + bracketed)
 
 
-def _sheets(member: Member) -> list[Table]:
+def _sheets(member: Member) -> dict[str, Table]:
     from openpyxl import load_workbook
 
     try:
         with member.on_disk(".xlsx") as path:
             workbook = load_workbook(path, read_only=True, data_only=True)
+            if workbook.defined_names.keys() >= OUR_WORKBOOKS_NAMES:
+                raise OwnExportError(OUR_OWN_RESULTS)
             for sheet in workbook:
                 # Some programs declare a wrong size, which would hide every cell but one.
                 sheet.reset_dimensions()
-            return [list(map(list, sheet.iter_rows(values_only=True))) for sheet in workbook]
+            return {sheet.title: list(map(list, sheet.iter_rows(values_only=True))) for sheet in workbook}
+    except OwnExportError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise MetrazError(f"is a damaged workbook ({error})") from None
 
@@ -100,5 +113,6 @@ def _csv(member: Member) -> Table:
         raise UnknownFormatError(f"is not a table that can be read ({error})") from None
 
 
-def tables_in(member: Member) -> list[Table]:
-    return _sheets(member) if member.head.startswith(b"PK") else [_csv(member)]
+def tables_in(member: Member) -> dict[str, Table]:
+    """By the name of each sheet."""
+    return _sheets(member) if member.head.startswith(b"PK") else {"": _csv(member)}

@@ -10,7 +10,20 @@ from typing import Any
 
 from metraz.errors import BadFeatureError
 
-MISSING = {"", "-", "null", "none", "nan", "n/a", "na", "brak", "brak danych", "brak uprawnień", "b/d", "bd"}
+MISSING = {
+    *("", "-", "–", "—", "?", "null", "none", "nan", "n/a", "na", "unknown"),
+    *("brak", "brak danych", "brak uprawnień", "brak_uprawnień", "b/d", "b.d.", "bd", "nieznana", "nieznany"),
+}
+# Zero, -1, a run of nines, or the least number that a column can hold.
+UNKNOWN_SIZE = re.compile(r"(0|-1|-99+|9999+|-32768|-2147483648)([.,](0*|9+))?|-?3\.40\d*e\+?38", re.IGNORECASE)
+_UNITS = {
+    1.0: "m meter meters metre metres metr 9001",
+    0.01: "cm centimeter centimetre",
+    0.001: "mm millimeter millimetre",
+    0.3048: "ft foot feet fti 9002",
+    1200 / 3937: "ftus usft 9003",
+}
+LENGTH_UNITS_M = {"": 1.0} | {name: unit_m for unit_m, names in _UNITS.items() for name in names.split()}
 MAX_TEXT_LENGTH = 500
 COUNTY_CODE = re.compile(r"^(\d{3,4})$|^(\d{4})\d\d_\d\.|^ID-(\d{4})-|\.(\d{4})_+OT_|^(\d{4})_", re.IGNORECASE)
 
@@ -50,13 +63,26 @@ def money(value: Any, meaning: str) -> Decimal | None:
     return None if amount is None else Decimal(f"{amount:.2f}")
 
 
+def known_number(value: Any, meaning: str, most: float = 1e13) -> float | None:
+    """None for what files write in place of a size that they do not know."""
+    if UNKNOWN_SIZE.fullmatch(text(value) or "0"):
+        return None
+    return number(value, meaning, most) or None
+
+
 def storeys(value: Any) -> float | None:
-    """Registers write 0 for unknown."""
-    return number(value, "the storey count", 200) or None
+    return None if text(value) in ("99", "999") else known_number(value, "the storey count", 200)
 
 
-def height_m(value: Any) -> float | None:
-    return number(value, "the height", 1000) or None
+def height_m(value: Any, unit: str | None = None) -> float | None:
+    """`unit` is a name, a URN or a URL."""
+    height = None if text(value) == "999" else known_number(value, "the height")
+    if height is None:
+        return None
+    name = folded(re.split("[:/#]", unit or "")[-1])
+    if name not in LENGTH_UNITS_M:
+        raise BadFeatureError(f"its height is in {unit!r}, which is not a known unit")
+    return number(round(height * LENGTH_UNITS_M[name], 3), "the height", 1000)
 
 
 def version(value: Any) -> datetime | None:

@@ -64,23 +64,17 @@ def steps(say: Language, house: House) -> Iterator[Line]:
         yield say("ridge"), say("{m:.2f} m", m=house.height_m), added
     if house.plain_estimate_m2:
         yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
-    if house.lod2_area_m2 and house.model_area_m2:
-        yield (
-            say("LoD2 floors"),
-            say("{m2:.1f} m²", m2=house.lod2_area_m2),
-            say("measured inside the solid, any garage included"),
-        )
-        yield (
-            say("both together"),
-            say("{m2:.1f} m²", m2=house.model_area_m2),
-            say("their geometric mean, less the usual garage"),
-        )
-    if house.local_factor:
-        yield (
-            say("local correction"),
-            "× " + say.format_field(house.local_factor, ".3f"),
-            say("from the areas stated in this county"),
-        )
+    if not house.plain_estimate_m2:
+        return
+    floors = say("halfway to the {m2:.1f} m² measured inside the solid, less the usual garage", m2=house.lod2_area_m2)
+    factors = (
+        (say("LoD2 floors"), house.lod2_factor, floors),
+        (say("unsure height"), house.height_factor, say("an inferred height counts for less than a measured one")),
+        (say("local correction"), house.local_factor, say("from the areas stated in this county")),
+    )
+    for name, factor, why in factors:
+        if factor and factor != 1:
+            yield name, "× " + say.format_field(factor, ".4f"), why
 
 
 def area_verdict(say: Language, house: House) -> Iterator[str]:
@@ -154,6 +148,8 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
             "Most of these areas are weak estimates, and so are their unit prices. "
             "BDOT10k and a 3D model would firm them up."
         )
+    if with_land := sum("with_minor_land" in sale["flags"] for sale in sales):
+        yield say("Prices that include a strip of land or a share of a road: {count}.", count=with_land)
     if not comparison.house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
         yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
     if comparison.filters.get("property_right") == "perpetual_usufruct":

@@ -74,22 +74,23 @@ class Report:
         }
 
     def datasets(self) -> list[dict[str, Any]]:
-        """Those behind the house, the comparables and their buildings."""
+        """Those behind the house, the comparables and their buildings, each as fresh as its newest record of all."""
         return rows(
             self.db,
-            """with used as (
-                   select b.footprint_id, b.model_id from metraz.derived_buildings as b where b.id = any (%(buildings)s)
-               ), records as (
-                   select dataset_id, version from metraz.source_footprints where id in (select footprint_id from used)
-                   union all
-                   select dataset_id, version from metraz.source_models where id in (select model_id from used)
-                   union all
-                   select t.dataset_id, t.version
-                   from metraz.derived_sales as s join metraz.source_transactions as t on t.id = s.transaction_id
-                   where s.id = any (%(sales)s)
+            """with buildings as (
+                   select footprint_id, model_id from metraz.derived_buildings where id = any (%(buildings)s)
+               ), used as (
+                   select dataset_id from metraz.source_footprints where id in (select footprint_id from buildings)
+                   union
+                   select dataset_id from metraz.source_models where id in (select model_id from buildings)
+                   union
+                   select dataset_id from metraz.derived_sales where id = any (%(sales)s)
                )
-               select d.kind, d.county, d.loaded_at::date as loaded_on, max(version)::date as newest
-               from records join metraz.datasets as d on d.id = dataset_id group by d.id order by d.kind, d.name""",
+               select kind, nullif(county, '') as county, max(loaded_at)::date as loaded_on,
+                      max(newest_version)::date as newest
+               from metraz.datasets
+               where (kind, county) in (select kind, county from metraz.datasets where id in (table used))
+               group by kind, county order by kind, county""",
             {
                 "buildings": [self.house.building_id or 0, *(sale["building_id"] or 0 for sale in self.sales)],
                 "sales": [self.house.sale_id or 0, *(sale["id"] for sale in self.sales)],
@@ -134,10 +135,8 @@ class Report:
         )
 
     def price_model_json(self) -> str:
-        assert self.price
-        return str(
-            value(self.db, "select model from metraz.price_models where county = %s", self.price["county"] or "")
-        )
+        query = "select model from metraz._price_model(%s, %s, metraz._own_sales(%s))"
+        return str(value(self.db, query, self.house.geom, self.on_date, self.house.geom))
 
 
 def check_destination(path: Path, suffixes: Collection[str] = WRITERS) -> None:

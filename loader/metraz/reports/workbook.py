@@ -203,12 +203,29 @@ def _result(sheet: _Sheet, say: Language, row: int, column: int, name: str, unit
     sheet.named(row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area"), WHOLE)
     wrong_weights = say("The weights must add up to 100%.")
     ungraded = say("The house has not been graded yet, so this value means nothing.")
-    check = Formula(f'IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning})&IF(is_ungraded," {ungraded}","")')
+    off_scale = say("Every grade must lie between 1 and its scale's best.")
+    check = Formula(
+        f'IF(ISNA({name}_value),"{off_scale}",IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning}))'
+        f'&IF(is_ungraded," {ungraded}","")'
+    )
     sheet.put(row + 2, 1, check).font = Font(FONT, bold=True, color="B5372A")
 
 
 def _too_few(say: Language, count: str, needed: int) -> str:
     return 'IF({}<{},"{}","")'.format(count, needed, say("This method takes at least {count} sales.", count=needed))
+
+
+def _on_scale(grade: str, best: str, formula: str) -> Formula:
+    """A pasted grade passes the cell's validation, and must give an error and not a price outside the market's."""
+    return Formula(f"IF(AND(ISNUMBER({grade}),{grade}>=1,{grade}<={best},{best}>1),{formula},NA())")
+
+
+def _coefficient(row: int) -> Formula:
+    """Two straight pieces, which meet at the weight itself for the middle grade (Dz.U. 2023 poz. 1832, § 8(2))."""
+    weight, best, grade, at_worst, at_best = (f"{column}{row}" for column in "BCDEF")
+    # From -1 at the worst grade to 1 at the best.
+    position = f"(2*({grade}-1)/({best}-1)-1)"
+    return _on_scale(grade, best, f"{weight}+{position}*IF({position}<0,{weight}-{at_worst},{at_best}-{weight})")
 
 
 def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
@@ -226,7 +243,7 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
             sheet.put(row, column, content, number_format, to_set=True)
         sheet.put(row, 5, Formula(f"B{row}*lowest_price/mean_price"), FACTOR)
         sheet.put(row, 6, Formula(f"B{row}*highest_price/mean_price"), FACTOR)
-        sheet.put(row, 7, Formula(f"E{row}+(F{row}-E{row})*(D{row}-1)/(C{row}-1)"), FACTOR)
+        sheet.put(row, 7, _coefficient(row), FACTOR)
         sheet.allow_grades(f"D{row}", f"$C${row}")
     last = FIRST_ROW + len(features) - 1
     sheet.named(last + 1, 2, "weights_total", say("total"), Formula(f"SUM(B{FIRST_ROW}:B{last})"), PERCENT)
@@ -275,13 +292,12 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
             weight, best, own = (features.address(feature_row, each) for each in (2, 3, 4))
             grade = sheet.put(row, column, MIDDLE_GRADE, to_set=True).coordinate
             sheet.allow_grades(grade, best)
-            sheet.put(
-                row, column + count, Formula(f"(highest_price-lowest_price)*{weight}*({own}-{grade})/({best}-1)"), MONEY
-            )
+            correction = f"(highest_price-lowest_price)*{weight}*({own}-{grade})/({best}-1)"
+            sheet.put(row, column + count, _on_scale(grade, best, _on_scale(own, best, correction)), MONEY)
         corrections = f"{get_column_letter(5 + count)}{row}:{get_column_letter(4 + 2 * count)}{row}"
         sheet.put(row, 5 + 2 * count, Formula(f"D{row}+SUM({corrections})"), MONEY)
     used = f"C{FIRST_ROW}:C{last}"
-    unit_price = f"AVERAGEIF({used},1,{result}{FIRST_ROW}:{result}{last})"
+    unit_price = f"SUMPRODUCT(({used}=1)*{result}{FIRST_ROW}:{result}{last})/COUNTIF({used},1)"
     _result(
         sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS)
     )

@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import re
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +13,34 @@ from metraz.errors import MetrazError
 from metraz.readers.values import folded
 
 BASE_URL = "https://opendata.geoportal.gov.pl"
-# For each part of a county's data, the addresses to try in turn. {year} runs from this year back.
-TEMPLATES = {
-    "bdot10k": "{base}/bdot10k/schemat2021/{ww}/{teryt}_GML.zip",
-    "lod2": "{base}/InneDane/Budynki3D/LOD2/{teryt}_gml.zip",
-    "lod1": "{base}/InneDane/Budynki3D/LOD1/{year}/{ww}/{teryt}.zip "
-    "{base}/InneDane/Budynki3D/LOD1/2019/{ww}/{teryt}_gml.zip",
-    "rcn": "{base}/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/{teryt}_transakcje_ceny.gpkg.zip",
-}
 FIRST_YEAR = 2021
+# How a part is recorded as a source.
+COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
+
+
+class Part(NamedTuple):
+    """One kind of a county's data."""
+
+    # The addresses to try in turn. {year} runs from this year back.
+    templates: str
+    # The host cannot tell whether a file has changed, so it is fetched about as often as one does.
+    check_every: timedelta
+    every_county_has_it: bool
+
+
+PARTS = {
+    "bdot10k": Part("{base}/bdot10k/schemat2021/{ww}/{teryt}_GML.zip", timedelta(30), True),
+    "lod2": Part("{base}/InneDane/Budynki3D/LOD2/{teryt}_gml.zip", timedelta(180), False),
+    "lod1": Part(
+        "{base}/InneDane/Budynki3D/LOD1/{year}/{ww}/{teryt}.zip "
+        "{base}/InneDane/Budynki3D/LOD1/2019/{ww}/{teryt}_gml.zip",
+        timedelta(90),
+        True,
+    ),
+    "rcn": Part(
+        "{base}/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/{teryt}_transakcje_ceny.gpkg.zip", timedelta(0), False
+    ),
+}
 
 
 class County(NamedTuple):
@@ -60,14 +79,23 @@ def find_county(query: str) -> County:
     )
 
 
+def check_every(location: str) -> timedelta:
+    """A file or an address of the user's own is checked at every reload."""
+    return PARTS[found[2]].check_every if (found := COUNTY_PART.fullmatch(location)) else timedelta(0)
+
+
+def setting_of(part: str) -> str:
+    return f"METRAZ_{part.upper()}_URL"
+
+
 def addresses(code: str, part: str) -> list[str]:
     """Newest first."""
-    variable = f"METRAZ_{part.upper()}_URL"
+    variable = setting_of(part)
     base = (os.environ.get("METRAZ_BASE_URL") or BASE_URL).rstrip("/")
     try:
         urls = [
             template.format(base=base, teryt=code, ww=code[:2], year=year)
-            for template in (os.environ.get(variable) or TEMPLATES[part]).split()
+            for template in (os.environ.get(variable) or PARTS[part].templates).split()
             for year in range(date.today().year, FIRST_YEAR - 1, -1)
         ]
     except (KeyError, IndexError, ValueError):

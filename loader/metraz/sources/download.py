@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import ssl
 import sys
 import time
 import zipfile
@@ -12,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 import httpx
+import socksio
 from filelock import FileLock
 from tqdm import tqdm
 
@@ -20,12 +22,20 @@ from metraz.errors import MetrazError, NotPublishedError
 from metraz.sources.secrets import without_secrets
 from metraz_core import __version__
 
-RETRY_WAITS_S = (0.5, 1, 2, 4, 8)
+# Six minutes in all, since the host drops connections for minutes on end.
+RETRY_WAITS_S = (0.5, 1, 2, 4, 8, 15, 30, 60, 60, 60, 60, 60)
+# For a host that cannot be reached at all, or has just used up the waits above.
+FEW_RETRIES = 5
+GIVEN_UP_FOR_S = 900
 LONGEST_WAIT_S = 120
 TIMEOUT_S = 60
 # The largest published file, a voivodeship's buildings, is about a tenth of this.
 MAX_DOWNLOAD_BYTES = 20 << 30
 PASSING_FAILURES = (408, 429, 500, 502, 503, 504)
+
+# By host: those that have answered, and when each other was given up on.
+_answering: set[str] = set()
+_given_up_at: dict[str, float] = {}
 
 
 class _TryAgainError(Exception):
@@ -38,7 +48,7 @@ class _Cached:
     """One address's folder: the last whole file, a partial one, and what the server said of each."""
 
     def __init__(self, url: str) -> None:
-        self.name = without_secrets(url)
+        self.name, self.host = without_secrets(url), urlsplit(url).netloc.rpartition("@")[2]
         self.folder = settings.home_dir() / "downloads" / hashlib.sha256(self.name.encode()).hexdigest()[:16]
         file_name = re.sub(r"[^\w.-]", "_", PurePosixPath(unquote(urlsplit(self.name).path)).name)[-100:]
         self.whole = self.folder / "whole" / (file_name.lstrip(".") or "download")
@@ -71,6 +81,7 @@ class _Cached:
     def fetch(self, client: httpx.Client, may_resume_blind: bool) -> None:
         with client.stream("GET", self.url, headers=self._request_headers(may_resume_blind)) as response:
             status = response.status_code
+            _answering.add(self.host)
             if status == 304 and self.whole.exists():
                 return
             if status in (404, 410):
@@ -121,39 +132,85 @@ class _Cached:
             raise MetrazError(f"{self.name}: the server sent an error page instead of data")
 
 
-def _fetch_with_retries(cached: _Cached) -> None:
+def _tls_failure(error: BaseException | None) -> ssl.SSLError | None:
+    """Trying again does not mend one, unless it is only a connection dropped during the handshake."""
+    while error is not None and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    is_dropped = isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError)
+    return None if is_dropped else error
+
+
+def _retries_allowed(cached: _Cached, error: Exception) -> int:
+    is_unreachable = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) and cached.host not in _answering
+    was_given_up = time.monotonic() < _given_up_at.get(cached.host, -GIVEN_UP_FOR_S) + GIVEN_UP_FOR_S
+    return min(FEW_RETRIES, len(RETRY_WAITS_S)) if is_unreachable or was_given_up else len(RETRY_WAITS_S)
+
+
+def _client() -> httpx.Client:
     headers = {"User-Agent": f"metraz/{__version__}", "Accept-Encoding": "identity"}
-    waits_s = list(RETRY_WAITS_S)
-    received, most_received = False, 0
-    with httpx.Client(follow_redirects=True, timeout=TIMEOUT_S, headers=headers) as client:
+    try:
+        return httpx.Client(follow_redirects=True, timeout=TIMEOUT_S, headers=headers)
+    except (ValueError, httpx.InvalidURL):
+        # The library's message would repeat the address, and so its password.
+        raise MetrazError(
+            "the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY is not an http://, https:// or socks5:// address"
+        ) from None
+
+
+def _fetch_with_retries(cached: _Cached) -> None:
+    retries, received, most_received = 0, False, 0
+    with _client() as client:
         while True:
             before = cached.partial.stat().st_mtime_ns if cached.partial.exists() else None
             try:
                 return cached.fetch(client, may_resume_blind=received)
-            except (httpx.TransportError, _TryAgainError) as error:
+            except (httpx.TransportError, socksio.SOCKSError, _TryAgainError) as error:
+                if isinstance(error, httpx.ConnectError) and (failure := _tls_failure(error)):
+                    raise MetrazError(
+                        f"{cached.name}: no secure connection could be made ({failure.reason or failure}). Check the "
+                        "address and this computer's clock. If your network uses a certificate of its own, name its "
+                        "file in SSL_CERT_FILE."
+                    ) from None
                 now = cached.partial.stat() if cached.partial.exists() else None
                 received = received or (now is not None and now.st_mtime_ns != before)
                 # A download that keeps gaining ground keeps its retries.
                 if received and now and now.st_size > most_received:
-                    waits_s, most_received = list(RETRY_WAITS_S), now.st_size
-                if not waits_s:
+                    retries, most_received = 0, now.st_size
+                if retries >= _retries_allowed(cached, error):
+                    _given_up_at[cached.host] = time.monotonic()
                     raise MetrazError(f"{cached.name} could not be downloaded: {error}") from None
-                wait_s = max(waits_s.pop(0), getattr(error, "wait_s", 0))
+                wait_s = max(RETRY_WAITS_S[retries], getattr(error, "wait_s", 0))
+                retries += 1
                 print(f"{cached.name}: {error}; trying again in {wait_s:g} s", file=sys.stderr)
                 time.sleep(wait_s)
 
 
-@contextmanager
-def downloaded(url: str) -> Iterator[Path]:
-    """The current file at `url`, which no other process replaces while it is in use."""
+def _cache_of(url: str) -> _Cached:
     try:
         httpx.URL(url)  # refuses a malformed address before a folder is made for it
-        cached = _Cached(url)
+        return _Cached(url)
     except (httpx.InvalidURL, ValueError):
         raise MetrazError("the address cannot be read. In a password, write @ as %40 and / as %2F.") from None
+
+
+def has_copy(url: str) -> bool:
+    return _cache_of(url).whole.exists()
+
+
+def is_cheap_to_check(url: str) -> bool:
+    """Whether its server can say that it is unchanged, without sending it."""
+    cached = _cache_of(url)
+    return bool(cached.said_of(cached.whole).keys() & {"etag", "last-modified"})
+
+
+@contextmanager
+def downloaded(url: str, *, may_use_copy: bool = False) -> Iterator[Path]:
+    """The current file at `url`, which no other process replaces while it is in use."""
+    cached = _cache_of(url)
     with FileLock(cached.folder / "lock"):
         try:
-            _fetch_with_retries(cached)
+            if not (may_use_copy and cached.whole.exists()):
+                _fetch_with_retries(cached)
         except httpx.HTTPError as error:
             raise MetrazError(f"{cached.name} could not be downloaded: {error}") from None
         yield cached.whole

@@ -1,85 +1,62 @@
 """Loads a source and remembers it, so that a reload can tell whether it has changed."""
 
 import hashlib
-import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from datetime import date
+from enum import Enum
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError, NotPublishedError
+import metraz.readers
+from metraz.db import definitions
+from metraz.db.connection import Connection, rows
+from metraz.errors import NotPublishedError
 from metraz.failures import USER_ERRORS, explain
 from metraz.pipeline.load import Load, LoadOptions, LoadReport, load_together, record_failure
-from metraz.readers.members import files_in
+from metraz.readers.members import files_in, files_of_shapefile, printable
 from metraz.sources import counties
-from metraz.sources.secrets import without_secrets
+from metraz.sources.locations import Source, on_disk
 
-COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
-URL = re.compile(r"https?://", re.IGNORECASE)
-# What a load did, or in a few words why there was none, or why it failed.
-Outcome = LoadReport | str | Exception
-
-
-class Source(NamedTuple):
-    location: str  # an absolute path, an address, or "county 2062 rcn"
-    options: LoadOptions
-
-    @property
-    def name(self) -> str:
-        return without_secrets(self.location) if URL.match(self.location) else self.location
-
-    @property
-    def county(self) -> str | None:
-        return part[1] if (part := COUNTY_PART.fullmatch(self.location)) else None
+SOURCES_TOGETHER = len(counties.PARTS)
+# In the order of their last loads, so that reading them again does not change which wins a tie.
+RECORDED = """
+    select * from metraz.sources
+    order by (select max(load_id) from metraz.datasets where source = location) nulls last, id
+"""
 
 
-def sources_named(argument: str, options: LoadOptions) -> list[Source]:
-    if URL.match(argument):
-        return [Source(argument, options)]
-    if "://" in argument:
-        raise MetrazError(f"only http and https addresses can be loaded, not {argument.partition(':')[0]}")
-    path = Path(argument).expanduser()
-    if argument and (path.exists() or "/" in argument or re.fullmatch(r"\.\w+", path.suffix)):
-        # Not resolved: a link such as `latest.zip` is followed anew at each reload.
-        return [Source(str(path.absolute()), options)]
-    code = counties.find_county(argument).code
-    options = options._replace(complete=options.complete is not False)
-    return [Source(f"county {code} {part}", options) for part in counties.TEMPLATES]
+class Occasion(Enum):
+    NAMED = "the user has named the source"
+    SCHEDULED = "a reload, which fetches only what is due"
+    NOW = "a reload that fetches everything"
 
 
-def recorded_sources(db: Connection, force: bool) -> list[Source]:
-    return [
-        Source(row["location"], LoadOptions(row["source_crs"], row["layer"], row["complete"], force))
-        for row in rows(db, "select * from metraz.sources order by id")
-    ]
+class Unchanged(NamedTuple):
+    pass
 
 
-@contextmanager
-def on_disk(location: str) -> Iterator[Path]:
-    part = COUNTY_PART.fullmatch(location)
-    if not part and not URL.match(location):
-        yield Path(location)
-        return
-    from metraz.sources.download import downloaded
-
-    urls = counties.addresses(*part.groups()) if part else [location]
-    with ExitStack() as held:
-        for url in urls:
-            try:
-                path = held.enter_context(downloaded(url))
-                break
-            except NotPublishedError:
-                if url == urls[-1]:
-                    raise
-        yield path
+class NotPublished(NamedTuple):
+    pass
 
 
-def _content_digest(path: Path) -> str:
-    files = files_in(path)
-    if path.suffix.lower() == ".shp":
-        files = sorted(file for file in path.parent.iterdir() if file.stem == path.stem and file.is_file()) or files
+class NotDue(NamedTuple):
+    until: date
+
+
+Outcome = LoadReport | Unchanged | NotPublished | NotDue | Exception
+
+
+@cache
+def reader_digest() -> str:
+    """Changes when a reader, or the way that its records are stored, is mended."""
+    files = [*Path(metraz.readers.__file__).parent.rglob("*.py"), *(definitions.SQL_DIR / "load").rglob("*.sql")]
+    return _digest(sorted(files, key=lambda file: file.name))
+
+
+def _digest(files: list[Path]) -> str:
     digest = hashlib.sha256()
     for file in files:
         with file.open("rb") as stream:
@@ -87,81 +64,139 @@ def _content_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _remember(db: Connection, source: Source, digest: str | None) -> None:
+def _content_digest(path: Path) -> str:
+    files = files_of_shapefile(path) or files_in(path)
+    # A user's rows are recorded under their file's name, so a renamed file is a change.
+    names = "\n".join(printable(str(file.relative_to(path))) for file in files) if path.is_dir() else ""
+    return hashlib.sha256((_digest(files) + names).encode()).hexdigest()
+
+
+def recorded_sources(db: Connection, force: bool = False) -> list[Source]:
+    recorded = [
+        Source(row["location"], LoadOptions(row["source_crs"], row["layer"], row["complete"], force))
+        for row in rows(db, RECORDED)
+    ]
+    # A county's parts stay together, at the place of the first.
+    places: dict[str, int] = {}
+    return sorted(recorded, key=lambda source: places.setdefault(source.county or source.location, len(places)))
+
+
+def _record_of(db: Connection, source: Source) -> dict[str, Any]:
+    """Empty if it is not followed."""
+    found = rows(db, "select *, now() - checked_at as age from metraz.sources where location = %s", [source.name])
+    return found[0] if found else {}
+
+
+def _remember(db: Connection, source: Source, digest: str | None, *, was_checked: bool) -> None:
     db.execute(
-        """insert into metraz.sources (location, source_crs, layer, complete, content_digest, checked_at)
-           values (%s, %s, %s, %s, %s, now())
+        """insert into metraz.sources as old (
+               location, source_crs, layer, complete, content_digest, reader_digest, checked_at)
+           values (%(name)s, %(source_crs)s, %(layer)s, %(complete)s, %(digest)s, %(reader)s, now())
            on conflict (location) do update
-           set (source_crs, layer, complete, content_digest, checked_at, error)
-             = (excluded.source_crs, excluded.layer, excluded.complete, excluded.content_digest, now(), null)""",
-        [source.name, source.options.source_crs, source.options.layer, source.options.complete, digest],
+           set (source_crs, layer, complete, content_digest, reader_digest, checked_at, error)
+             = (excluded.source_crs, excluded.layer, excluded.complete, excluded.content_digest, excluded.reader_digest,
+                case when %(was_checked)s then now() else old.checked_at end, null)""",
+        source.options._asdict()
+        | {"name": source.name, "digest": digest, "reader": reader_digest(), "was_checked": was_checked},
     )
 
 
 def _note_failure(db: Connection, source: Source, error: Exception) -> None:
     # A mistyped path is forgotten. A county's part is retried by every reload.
-    if source.county and not _loaded_digest(db, source):
-        _remember(db, source, None)
+    if source.county and not _record_of(db, source):
+        _remember(db, source, None, was_checked=True)
     db.execute("update metraz.sources set error = %s where location = %s", [explain(error), source.name])
 
 
-def _loaded_digest(db: Connection, source: Source) -> Any:
-    return value(db, "select content_digest from metraz.sources where location = %s", source.name)
+def _is_due(source: Source, record: dict[str, Any], occasion: Occasion) -> bool:
+    if occasion != Occasion.SCHEDULED or source.options.force or not record or record["error"]:
+        return True
+    if record["age"] >= counties.check_every(source.location):
+        return True
+    from metraz.sources.download import is_cheap_to_check
+
+    return any(map(is_cheap_to_check, source.urls))
 
 
-def _refresh_together(db: Connection, sources: list[Source], skip_unchanged: bool) -> dict[Source, Outcome]:
+def _must_be_read_again(source: Source, record: dict[str, Any], occasion: Occasion) -> bool:
+    """Even if its content is as it was."""
+    options = source.options
+    is_read_as_before = all(record.get(name) == getattr(options, name) for name in ("source_crs", "layer", "complete"))
+    is_named_file = occasion == Occasion.NAMED and not source.county
+    return options.force or is_named_file or not is_read_as_before or record.get("reader_digest") != reader_digest()
+
+
+class _Fetched(NamedTuple):
+    # What to load, or why there is nothing to.
+    result: Load | Outcome
+    digest: str | None = None
+    was_checked: bool = True
+
+
+def _fetch(db: Connection, source: Source, occasion: Occasion, held: ExitStack) -> _Fetched:
+    record = _record_of(db, source)
+    loaded_digest = record.get("content_digest")
+    is_due, must_read = _is_due(source, record, occasion), _must_be_read_again(source, record, occasion)
+    if not is_due and not (must_read and loaded_digest):
+        return _Fetched(
+            NotDue((record["checked_at"] + counties.check_every(source.location)).date()),
+            loaded_digest,
+            was_checked=False,
+        )
+    try:
+        path = held.enter_context(on_disk(source, may_use_copy=not is_due))
+        digest = _content_digest(path)
+    except USER_ERRORS as error:
+        may_be_absent = source.part and not counties.PARTS[source.part].every_county_has_it and not loaded_digest
+        if isinstance(error, NotPublishedError) and may_be_absent:
+            return _Fetched(NotPublished())
+        record_failure(db, source.name, error)
+        return _Fetched(error)
+    if digest == loaded_digest and not must_read:
+        return _Fetched(Unchanged(), digest)
+    file_name = f"{source.name}/{path.name}" if source.county else source.name
+    return _Fetched(Load(path, source.name, file_name, source.options, may_be_empty=not source.urls), digest, is_due)
+
+
+def _refresh_together(db: Connection, sources: list[Source], occasion: Occasion) -> dict[Source, Outcome]:
     outcomes: dict[Source, Outcome] = {}
     loads: dict[Source, Load] = {}
-    digests: dict[Source, str | None] = {}
     with ExitStack() as held:
         # In one order, so that two commands cannot each hold a download that the other waits for.
-        for source in sorted(sources, key=lambda source: source.name):
-            try:
-                path = held.enter_context(on_disk(source.location))
-                digests[source] = _content_digest(path)
-            except USER_ERRORS as error:
-                if isinstance(error, NotPublishedError) and source.county and not _loaded_digest(db, source):
-                    outcomes[source], digests[source] = "not published", None
-                else:
-                    record_failure(db, source.name, error)
-                    outcomes[source] = error
-                continue
-            if (skip_unchanged or source.county) and digests[source] == _loaded_digest(db, source):
-                outcomes[source] = "unchanged since it was last loaded"
+        fetched = {source: _fetch(db, source, occasion, held) for source in sorted(sources, key=lambda each: each.name)}
+        for source in sources:
+            if isinstance(result := fetched[source].result, Load):
+                loads[source] = result
             else:
-                file_name = f"{source.name}/{path.name}" if source.county else source.name
-                loads[source] = Load(path, source.name, file_name, source.options, str(path) == source.location)
-        if due := [source for source in sources if source in loads]:
-            try:
-                outcomes.update(zip(due, load_together(db, [loads[source] for source in due]), strict=True))
-            except USER_ERRORS as error:
-                if db.broken:
-                    raise
-                outcomes.update(dict.fromkeys(due, error))
+                outcomes[source] = result
+        try:
+            outcomes.update(zip(loads, load_together(db, list(loads.values())) if loads else [], strict=True))
+        except USER_ERRORS as error:
+            if db.broken:
+                raise
+            outcomes.update(dict.fromkeys(loads, error))
     for source in sources:
         if isinstance(outcome := outcomes[source], Exception):
             _note_failure(db, source, outcome)
         else:
-            _remember(db, source, digests[source])
+            _remember(db, source, fetched[source].digest, was_checked=fetched[source].was_checked)
     return outcomes
 
 
-def refresh(db: Connection, sources: list[Source], *, skip_unchanged: bool) -> Iterator[tuple[Source, Outcome]]:
+def refresh(db: Connection, sources: list[Source], occasion: Occasion) -> Iterator[tuple[Source, Outcome]]:
     """A county's parts are loaded together, and so are as many other sources at a time."""
-    for _, same_county in groupby(dict.fromkeys(sources), lambda source: source.county):
+    for _, same_county in groupby(sources, lambda source: source.county):
         waiting = list(same_county)
-        for start in range(0, len(waiting), len(counties.TEMPLATES)):
-            outcomes = _refresh_together(
-                db, together := waiting[start : start + len(counties.TEMPLATES)], skip_unchanged
-            )
+        for start in range(0, len(waiting), SOURCES_TOGETHER):
+            together = waiting[start : start + SOURCES_TOGETHER]
+            outcomes = _refresh_together(db, together, occasion)
             yield from ((source, outcomes[source]) for source in together)
 
 
-def names_of(argument: str) -> list[str]:
-    """What an argument may be recorded as: itself, a full path, or a county's parts."""
-    if COUNTY_PART.fullmatch(argument):
-        return [argument]
-    return [source.name for source in sources_named(argument, LoadOptions())]
+def sources_with_shared_rows(db: Connection) -> list[Source]:
+    """The files and addresses last read by release 0.2.0, in which sources overwrote each other's rows."""
+    names = {row["location"] for row in rows(db, "select location from metraz.sources where reader_digest is null")}
+    return [source for source in recorded_sources(db) if source.location in names and not source.county]
 
 
 def forget(db: Connection, names: list[str]) -> int:

@@ -2,7 +2,12 @@
 
 import re
 
+# A parameter whose name ends in one of these words, such as api_key or X-Amz-Signature, but not keyword.
+SECRET_PARAMETER = re.compile(
+    r"(?i)([?&][\w-]*(pass(word|wd|phrase|code)?|pwd|token|key(_?id)?|secret|sig(nature)?|credential|auth)[_\d]*=)[^&#]*"
+)
+
 
 def without_secrets(url: str) -> str:
     url = re.sub(r"(?<=://)([^/@]*|[^/@]*:[^?]*)@([^/]*@)?", "***@", url, count=1)
-    return re.sub(r"(?i)([?&][\w-]*(pass|pwd|token|key|secret|sig)[\w-]*=)[^&]*", r"\1***", url)
+    return SECRET_PARAMETER.sub(r"\1***", url)

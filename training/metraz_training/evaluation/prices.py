@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from metraz_core.price_fit import Sales, fit_price_model, nearest_sales
 from metraz_core.prices import predict
 from metraz_core.runtime import Floats
 from metraz_training.evaluation.table import percentage_errors
-from metraz_training.price_model import Sales, fit_price_model, nearest_sales
 
 HEADINGS = ("median APE", "90% interval covers", "median ratio", "COD", "PRD", "PRB")
 TEST_SHARE = 0.2

@@ -1,14 +1,15 @@
-"""Fits the price model: penalised B-splines (Eilers and Marx, 1996), then a correction from near, similar sales."""
+"""Fits the price model: penalised B-splines (Eilers and Marx, 1996), then a correction from near, similar sales.
+
+It runs in the server, because a past date or a house that has been sold needs a fit of its own.
+"""
 
 import itertools
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse, special
-from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
 
+from metraz_core.nearest import nearest
 from metraz_core.prices import (
     NEIGHBOURS,
     Curve,
@@ -91,6 +92,39 @@ def _location_term(east: Axis, north: Axis, sales: Sales, spread: float) -> _Ter
     return _Term(surface_basis(east, north, sales.x, sales.y), roughness, np.eye(size) / spread**2, np.zeros(size))
 
 
+class _Design:
+    """The terms' basis functions at each sale. The last term is the location, which has hundreds of them.
+
+    Sales in one cell of its grid share the same few, so each cell is one small dense block.
+    """
+
+    def __init__(self, terms: list[_Term], blocks: list[slice]) -> None:
+        self.size = blocks[-1].stop
+        self.basis = Basis(
+            np.hstack([term.basis.columns + block.start for term, block in zip(terms, blocks, strict=True)]),
+            np.hstack([term.basis.weights for term in terms]),
+        )
+        location, first = terms[-1].basis, blocks[-1].start
+        curves = np.zeros((len(location.columns), first))
+        for term, block in zip(terms[:-1], blocks, strict=False):
+            np.put_along_axis(curves, term.basis.columns + block.start, term.basis.weights, axis=1)
+        self._order = np.argsort(location.columns[:, 0], kind="stable")
+        self._values = np.hstack([curves, location.weights])[self._order]
+        _, starts = np.unique(location.columns[self._order, 0], return_index=True)
+        self._cells = [slice(start, end) for start, end in itertools.pairwise([*starts, len(curves)])]
+        self._columns = np.array([np.r_[:first, location.columns[row] + first] for row in self._order[starts]])
+
+    def normal_equations(self, weights: Floats, target: Floats) -> tuple[Floats, Floats]:
+        """XᵀWX and XᵀWy."""
+        weighted = self._values * weights[self._order, None]
+        products = np.array([weighted[cell].T @ self._values[cell] for cell in self._cells])
+        places = self._columns[:, :, None] * self.size + self._columns[:, None, :]
+        system = np.bincount(places.ravel(), products.ravel(), self.size**2).reshape(self.size, self.size)
+        shares = self.basis.weights * (weights * target)[:, None]
+        right = np.bincount(self.basis.columns.ravel(), shares.ravel(), self.size)
+        return np.asarray(system, dtype=float), np.asarray(right, dtype=float)
+
+
 def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
     """Each term's coefficients, the first term's rising, and the fit's degrees of freedom.
 
@@ -99,13 +133,9 @@ def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
     """
     ends = np.cumsum([len(term.prior) for term in terms])
     blocks = [slice(end - len(term.prior), end) for term, end in zip(terms, ends, strict=True)]
-    columns = np.hstack([term.basis.columns + block.start for term, block in zip(terms, blocks, strict=True)])
-    values = np.hstack([term.basis.weights for term in terms])
-    design = sparse.csr_array(
-        (values.ravel(), columns.ravel(), np.arange(0, values.size + 1, values.shape[1])), (len(values), ends[-1])
-    )
+    design = _Design(terms, blocks)
     prior = np.concatenate([term.prior for term in terms])
-    target = sales.log_price - design @ prior
+    target = sales.log_price - design.basis.value(prior)
     residuals = target - np.median(target)
     smoothing, falling, freedom = np.full(len(terms), 300.0), np.zeros(len(terms[0].prior) - 1, bool), 0.0
     steps = np.diff(np.eye(len(terms[0].prior)), axis=0)
@@ -115,17 +145,18 @@ def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
         area_noise = (PRIOR_SLOPES["area"][0] * sales.log_area_spread) ** 2
         variance = np.maximum(noise - area_noise.mean(), noise / 2) + area_noise
         weights = 5 / (4 * variance + residuals**2)
-        weighted = design.T.multiply(weights).tocsr()
-        system = (weighted @ design).toarray() + 1e-4 * np.eye(ends[-1])
-        penalty = linalg.block_diag(
-            *(weight * term.roughness + term.prior_precision for weight, term in zip(smoothing, terms, strict=True))
-        )
-        right = weighted @ target
+        system, right = design.normal_equations(weights, target)
+        system += 1e-4 * np.eye(design.size)
+        penalty = np.zeros_like(system)
+        for weight, term, block in zip(smoothing, terms, blocks, strict=True):
+            penalty[block, block] = weight * term.roughness + term.prior_precision
         system[blocks[0], blocks[0]] += 1e7 * steps.T * falling @ steps
         right[blocks[0]] -= 1e7 * steps.T * falling @ steps @ prior[blocks[0]]
-        covariance = linalg.cho_solve(linalg.cho_factor(system + penalty), np.eye(ends[-1]))
+        # Inverted directly, a system this badly conditioned loses its symmetry, and a per cent of a price.
+        inverse_root = np.linalg.inv(np.linalg.cholesky(system + penalty))
+        covariance = inverse_root.T @ inverse_root
         change = covariance @ right
-        residuals = target - design @ change
+        residuals = target - design.basis.value(change)
         falling |= np.diff((change + prior)[blocks[0]]) < 0
         freedom = min(ends[-1] - np.sum(covariance * penalty), len(target) / 2)
         for index, (term, block) in enumerate(zip(terms, blocks, strict=True)):
@@ -139,11 +170,15 @@ def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
 
 
 def nearest_sales(sales: Sales, residuals: Floats, subjects: Subjects, skip: int = 0) -> Neighbours:
-    ranks = list(range(1 + skip, min(NEIGHBOURS + skip, len(residuals)) + 1))
-    distances_m, rows = KDTree(np.column_stack([sales.x, sales.y])).query(
-        np.column_stack([subjects.x, subjects.y]), ranks
-    )
+    count = min(NEIGHBOURS + skip, len(residuals))
+    distances_m, rows = nearest(sales.x, sales.y, np.column_stack([subjects.x, subjects.y]), count)
+    distances_m, rows = distances_m[:, skip:], rows[:, skip:]
     return Neighbours(distances_m, sales.log_area[rows], sales.log_plot[rows], residuals[rows])
+
+
+def _student_95th(freedom: float) -> float:
+    """The 95% point of Student's t, to within 0.001 from six degrees of freedom."""
+    return 1.64485 + 1.52377 / freedom + 1.42020 / freedom**2 + 0.98300 / freedom**3
 
 
 def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom: float) -> PriceModel:
@@ -165,7 +200,7 @@ def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom
         reach = np.maximum(np.quantile(scaled, [0.05, 0.95]) * [-1, 1], 1)
     else:
         # Too few sales to count tails on.
-        reach = np.full(2, special.stdtrit(len(rows) - freedom, 0.95) * max(1.4826 * np.median(np.abs(scaled)), 1))
+        reach = np.full(2, _student_95th(len(rows) - freedom) * max(1.4826 * np.median(np.abs(scaled)), 1))
     # The smooth terms have seen these sales, so new ones will miss by more.
     below, above = (FUTURE_WIDENING * reach / (1 - freedom / len(residuals))).tolist()
     return model._replace(likeness=likeness, reach=(below, above))
@@ -201,9 +236,7 @@ def fit_price_model(sales: Sales) -> tuple[PriceModel, Floats]:
     terms = [_curve_term(*each) for each in zip(axes, inputs, PRIOR_SLOPES, strict=True)]
     terms.append(_Term(season_basis(sales.years), np.zeros((2, 2)), np.eye(2) / SEASON_SPREAD**2, np.zeros(2)))
     terms.append(_location_term(east, north, sales, 1 if has_splines else 1e-4))
-    # Threads gain little on matrices this small, and cost tenfold on a busy machine.
-    with threadpool_limits(1):
-        coefficients, freedom = _fit_terms(terms, sales)
+    coefficients, freedom = _fit_terms(terms, sales)
     # Each term is measured from its median over the sales, so that the base is a typical house's price.
     levels = [float(np.median(term.basis.value(each))) for term, each in zip(terms, coefficients, strict=True)]
     levels[3] = 0  # the seasons average to nothing already
@@ -226,6 +259,12 @@ def fit_price_model(sales: Sales) -> tuple[PriceModel, Floats]:
         0,
         (0, 0),
     )
-    residuals = sales.log_price - model.base - sum(model.terms(sales.subjects).values())
+    residuals = model.residuals(sales.subjects, sales.log_price)
     model = model._replace(scatter=max(float(np.median(np.abs(residuals))), 0.01))
     return _with_neighbours(model, sales, residuals, freedom), residuals
+
+
+def fit_prices(*columns: list[float | None]) -> dict[str, str]:
+    """For SQL, which gives the columns of `Sales` as lists."""
+    model, _ = fit_price_model(Sales(*np.array(columns, dtype=float)))
+    return {"model": model.to_json(), "method": model.method}

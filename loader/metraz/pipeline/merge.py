@@ -1,0 +1,128 @@
+"""Merges a staged source into what it said before, or withdraws it. No other source's rows are touched."""
+
+from metraz.db import definitions
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError, OwnExportError
+from metraz.pipeline.derive import deriving, dropping_temporary_tables
+from metraz.pipeline.reading import PassedOver
+
+# A county loses about one building in a hundred between editions.
+PLAUSIBLE_LOST_SHARE = 0.1
+ALWAYS_PLAUSIBLE_LOST = 5
+# The source of rows whose real one that release did not record.
+UNOWNED = "0.2.0"
+
+AXIS_FAULTS = {
+    "moves": "it would move what is already loaded by {km:.0f} km",
+    "mirrors": "with its axes swapped it fits buildings that are already loaded, {km:.0f} km away",
+    "strays": "it lies {km:.0f} km from its county's other data",
+}
+
+
+def _run(db: Connection, *steps: str) -> None:
+    db.execute(definitions.script("load", *steps))
+
+
+def _begin(db: Connection, load_id: int | None, source: str) -> None:
+    db.execute("create temp table this_load (id bigint, source text) on commit drop")
+    db.execute("insert into this_load values (%s, %s)", [load_id, source])
+    _run(db, "changes")
+
+
+def _refuse_misplaced(db: Connection) -> None:
+    if misplaced := rows(db, "select * from misplaced_files limit 1"):
+        raise MetrazError(
+            f"{misplaced[0]['name']}: read as EPSG:{misplaced[0]['srid']}, it lies far outside the area of this "
+            f"database's EPSG:{value(db, 'select metraz.srid()')}. If longitude and latitude are swapped, swap them. "
+            "If it is in another CRS, give that with --source-crs. If it is from another "
+            "country, load it into a new database set up with METRAZ_SRID."
+        )
+
+
+def _refuse_if_all_rejected(db: Connection, name: str) -> None:
+    if value(db, "select exists (select from candidates)"):
+        return
+    if rejected := rows(db, "select *, count(*) over () from staged_rejections limit 1"):
+        first = rejected[0]
+        raise MetrazError(
+            f"{name}: none of its {first['count']:,} features could be loaded; "
+            f"{first['source_id']}, for one, because {first['reason']}"
+        )
+
+
+def _refuse_swapped_axes(db: Connection) -> None:
+    _run(db, "check_axes")
+    if faults := rows(db, "select * from axis_faults join staged_files using (file_no) order by file_no, fault desc"):
+        sign = AXIS_FAULTS[faults[0]["fault"]].format(km=faults[0]["distance_m"] / 1000)
+        raise MetrazError(
+            f"{faults[0]['name']}: its axes seem to be swapped, since {sign}. Swap them, or check --source-crs. "
+            "If it is the earlier data that is wrong, `metraz forget` that with --unload, or add --force."
+        )
+
+
+def _is_implausible(lost: int, before: int) -> bool:
+    return lost > max(ALWAYS_PLAUSIBLE_LOST, PLAUSIBLE_LOST_SHARE * before)
+
+
+def _refuse_implausible_removal(db: Connection, name: str, passed_over: list[PassedOver]) -> None:
+    lost_from = dict(db.execute("select file, count(*) from lost_rows group by file").fetchall())
+    for each in passed_over:
+        if not isinstance(each.error, OwnExportError) and any(
+            file == each.name or file.startswith(f"{each.name}:") for file in lost_from
+        ):
+            raise MetrazError(f"{each.error}. It loaded before; to remove what it held, add --force.")
+    lost = sum(lost_from.values())
+    before = lost + value(db, "select count(*) from own_pairs")
+    if _is_implausible(lost, before):
+        raise MetrazError(
+            f"{name} has lost {lost:,} of the {before:,} rows that it had. If it should have, add --force."
+        )
+
+
+def _refuse_implausible_retirement(db: Connection) -> None:
+    for county in rows(db, "select * from retirements"):
+        if _is_implausible(county["retired"], county["before"]):
+            raise MetrazError(
+                f"this edition would retire {county['retired']:,} of the {county['before']:,} buildings of county "
+                f"{county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
+            )
+
+
+def has_unowned_rows(db: Connection) -> bool:
+    return bool(value(db, "select exists (select from metraz.datasets where source = %s)", UNOWNED))
+
+
+def merge_source(
+    db: Connection, load_id: int, source: str, name: str, passed_over: list[PassedOver], force: bool
+) -> None:
+    """Inside `deriving`, with the source staged. `name` stands for it in messages."""
+    _begin(db, load_id, source)
+    _run(db, "reject_unplaced")
+    _refuse_misplaced(db)
+    _run(db, "join_register", "set_aside_copies")
+    _refuse_if_all_rejected(db, name)
+    _run(db, "group_datasets", "pair_own_rows")
+    if not force:
+        _refuse_swapped_axes(db)
+        _refuse_implausible_removal(db, name, passed_over)
+    _run(db, "compare", "note_editions")
+    if has_unowned_rows(db):
+        _run(db, "adopt")
+    _run(db, "merge_footprints", "merge_models", "merge_transactions")
+    _run(db, "come_last", "remove", "choose", "retire", "count_retired")
+    if not force:
+        _refuse_implausible_retirement(db)
+    _run(db, "record")
+
+
+def unload(db: Connection, sources: list[str]) -> int:
+    """Removes all that these sources said, and counts it. What they had overruled is believed again."""
+    removed = 0
+    # A model of heights must forget them too, however small a part they were.
+    with db.transaction(), deriving(db, refit_heights=True):
+        for source in sources:
+            with dropping_temporary_tables(db):
+                _begin(db, None, source)
+                _run(db, "unload", "remove", "choose", "retire")
+                removed += value(db, "select count(*) from withdrawn")
+    return removed

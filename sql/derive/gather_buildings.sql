@@ -1,0 +1,68 @@
+-- Decides which statements are buildings. The result depends on what is stored, not on its order of arrival,
+-- except that of a user's layers the later loaded is believed.
+
+analyze touched (key, is_official_footprint);
+
+create temp table stale_buildings on commit drop as
+select key from touched where key is not null
+union
+-- One official footprint does not bear on another.
+select f.key
+from metraz._boxes_over(array(select geom from touched where not is_official_footprint
+                                 or exists (select from metraz.source_footprints where not is_official))) as box
+join metraz.source_footprints as f on f.geom && box
+union
+select m.key from metraz._boxes_over(array(select geom from touched)) as box join metraz.source_models as m on m.geom && box;
+analyze stale_buildings;
+
+-- A user's polygon with the outline of a BDOT10k building is that building, and so is one in a later layer.
+create temp table outlines on commit drop as
+select f.key, f.source_id, f.id as footprint_id,
+       coalesce(nullif(f.county, ''), other.county, own.county, '') as county,
+       case when f.is_official then f.kind else coalesce(f.kind, own.kind) end as kind, f.status,
+       coalesce(own.storeys, f.storeys) as storeys,
+       case when own.storeys is not null then 'polygons' when f.storeys is not null then 'bdot10k' end as storeys_source,
+       own.height_m, own.usable_area_m2,
+       nullif(coalesce(f.cadastral_ids, other.cadastral_ids) || case when f.is_official or f.cadastral_ids is null
+                                                                     then own.cadastral_ids end, '{}') as cadastral_ids,
+       f.geom
+from stale_buildings join metraz.source_footprints as f using (key)
+-- Some formats of the same official data lack these.
+left join lateral (
+    select max(nullif(county, '')) as county, max(cadastral_ids) as cadastral_ids
+    from metraz.source_footprints where key = f.key and f.is_official and (f.county = '' or f.cadastral_ids is null)
+) as other on true
+left join lateral (
+    select * from metraz._own_facts(f.id, f.key, f.dataset_id, f.geom)
+    where exists (select from metraz.source_footprints where not is_official)
+) as own on true
+where f.is_current and f.retired_on is null and (f.is_official or not exists (
+    select from metraz.source_footprints as over
+    where over.geom && f.geom and over.is_current and over.retired_on is null and over.dataset_id <> f.dataset_id
+      and (over.is_official or metraz._precedence(over.dataset_id) > metraz._precedence(f.dataset_id))
+      and metraz._same_outline(over.geom, f.geom, over.key = lower(f.source_id))));
+
+-- A model is a building of its own unless a footprint, or a newer or finer model, has its id or its place.
+insert into outlines (key, source_id, county, height_m, geom)
+select m.key, m.source_id, m.county, case when m.lod = 0 then m.height_m end, m.geom
+from (select distinct on (key) key, source_id, dataset_id, is_official, county, lod, version, height_m, geom
+      from stale_buildings join metraz.source_models using (key)
+      where is_current and not exists (select from metraz.source_footprints as f where f.key = stale_buildings.key)
+      order by key, version desc nulls last, lod desc) as m
+-- GUGiK's models are made of BDOT10k's buildings, so one that a later edition lacks has been pulled down.
+left join metraz._editions as edition on edition.county = m.county and m.is_official
+where (edition.version > m.version and m.key <> all (edition.unreadable_keys)) is not true
+  and not exists (
+      select from metraz.source_footprints as f
+      where f.geom && m.geom and f.is_current and f.retired_on is null and metraz._same_place(f.geom, m.geom))
+  and not exists (
+      select from metraz.source_models as other
+      where other.geom && m.geom and other.key <> m.key and other.is_current
+        and case when other.lod = m.lod then metraz._same_outline(other.geom, m.geom, false)
+                 else metraz._same_place(other.geom, m.geom) end
+        and case
+            when (other.version, other.lod) is distinct from (m.version, m.lod)
+            then (coalesce(other.version, '-infinity'), other.lod) > (coalesce(m.version, '-infinity'), m.lod)
+            when other.is_official or m.is_official then (not other.is_official, other.key) < (not m.is_official, m.key)
+            else metraz._precedence(other.dataset_id) > metraz._precedence(m.dataset_id)
+        end);

@@ -1,0 +1,30 @@
+-- Notes which buildings this source's newest complete edition of each county has.
+-- Files carry no edition date, so an edition is as new as its newest record.
+
+create temp table editions on commit drop as
+select file_no, dataset_id, county, version
+from (select p.file_no, p.dataset_id, p.county, d.edition_version, coalesce(p.version, '-infinity') as version,
+             max(coalesce(p.version, '-infinity')) over (partition by p.county) as newest
+      from read_parts as p join staged_files as f using (file_no) join source_datasets as d on d.id = p.dataset_id
+      where f.is_complete and p.county <> '') as each_file
+where version = newest and (version < edition_version) is not true;
+analyze editions;
+
+-- A building that could not be read is still there, unless its record says that it has ended.
+update metraz.datasets as d
+set edition_version = e.version,
+    unreadable_keys = array(select lower(r.source_id) from staged_rejections as r join editions using (file_no)
+                            where dataset_id = d.id and not r.has_ended and r.source_id is not null)
+from editions as e where e.dataset_id = d.id;
+
+create temp table edition_keys on commit drop as
+select distinct o.key from outcomes as o join editions using (file_no, dataset_id);
+analyze edition_keys;
+
+update metraz.source_footprints as f set in_edition = not in_edition
+where f.id = any (array(
+    select held.id from metraz.source_footprints as held left join edition_keys as listed using (key)
+    where held.dataset_id = any (array(select dataset_id from editions)) and held.in_edition <> (listed.key is not null)));
+
+insert into edited_counties
+select county, id in (select dataset_id from editions) from source_datasets where kind = 'bdot10k' and county <> '';

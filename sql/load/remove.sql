@@ -1,0 +1,36 @@
+-- Deletes the withdrawn statements, and notes what they bore on.
+
+analyze withdrawn;
+
+with gone as (
+    delete from metraz.source_footprints where id = any (array(select id from withdrawn where entity = 'footprint'))
+    returning key, geom, is_official
+), rivalled as (
+    insert into contested select 'footprint', key from gone where is_official
+)
+insert into touched (key, geom, is_official_footprint) table gone;
+
+with gone as (
+    delete from metraz.source_models where id = any (array(select id from withdrawn where entity = 'model'))
+    returning key, geom, is_official
+), rivalled as (
+    insert into contested select 'model', key from gone where is_official
+)
+insert into touched (key, geom) select key, geom from gone;
+
+insert into touched_outlines
+select distinct o.cadastral_id
+from withdrawn as w
+join metraz.source_properties as p on p.transaction_id = w.id
+join metraz.source_objects as o on o.property_id = p.id
+where w.entity = 'transaction' and st_dimension(o.geom) = 2;
+
+with gone as (
+    delete from metraz.source_transactions where id = any (array(select id from withdrawn where entity = 'transaction'))
+    returning key
+)
+insert into stale_transactions table gone;
+
+delete from metraz.datasets as d
+where d.source in ((select source from this_load), '0.2.0')
+  and not exists (select from metraz._statements where dataset_id = d.id offset 0);
