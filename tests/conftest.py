@@ -110,9 +110,10 @@ class Metraz:
         """All that users see of the data, less the numbers that depend on order of arrival."""
         return {
             view: self.value(
-                f"select array(select (to_jsonb(v) - 'id' - 'building_id')::text from metraz.{view} v order by 1)"
+                f"select array(select (to_jsonb(v) - '{{id, building_id, duplicate_of}}'::text[])::text "
+                f"from metraz.{view} v order by 1)"
             )
-            for view in ("buildings", "transactions", "house_sales")
+            for view in ("buildings", "transactions", "own_transactions", "house_sales")
         }
 
 

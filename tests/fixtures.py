@@ -5,12 +5,18 @@ import zipfile
 from dataclasses import replace
 from datetime import date
 
+import pyarrow
+import pyogrio
+import shapely
+from pyproj import Transformer
+
 from metraz.demo import official_files
 from metraz.demo.market import Sale, SoldProperty
 from metraz.demo.town import CENTRE, COUNTY, Building, rectangle
 
 TODAY = date(2025, 12, 1)
 EDITION = f"PL.PZGiK.999.{COUNTY}__OT_BUBD_A.xml"
+_TO_DEGREES = Transformer.from_crs(2180, 4326, always_xy=True)
 
 
 def house(number, /, **facts):
@@ -46,6 +52,30 @@ def citygml(folder, buildings, lod, name=None):
 
 def rcn(folder, sales, name="rcn.gml"):
     return write(folder / name, official_files.rcn_gml(sales))
+
+
+def polygon(ring):
+    return shapely.Polygon([(point.real, point.imag) for point in ring])
+
+
+def layer(path, features):
+    """A user's own polygons, from pairs of a building and its columns."""
+    table = pyarrow.Table.from_pylist([{**columns, "geom": polygon(home.outline).wkb} for home, columns in features])
+    path.unlink(missing_ok=True)
+    pyogrio.write_arrow(table, path, geometry_name="geom", geometry_type="Polygon", crs="EPSG:2180")
+    return path
+
+
+def row(place, sold_on="2025-06-01", price=800_000, **cells):
+    """Of a user's own table. `place` is in EPSG:2180."""
+    lon, lat = _TO_DEGREES.transform(place.real, place.imag)
+    return {"sold_on": sold_on, "price": price, "lon": round(lon, 7), "lat": round(lat, 7), **cells}
+
+
+def sales_csv(path, rows):
+    names = list(dict.fromkeys(name for each in [row(CENTRE), *rows] for name in each))
+    lines = [names, *([str(each.get(name, "")) for name in names] for each in rows)]
+    return write(path, (";".join(line) + "\n" for line in lines))
 
 
 def edit(path, old, new, count=1):

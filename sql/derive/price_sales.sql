@@ -15,7 +15,8 @@ from linked_houses as house
 join sold_with as other on other.house_id = house.id
 join lands as land on land.id = other.id,
 lateral (select case
-    when metraz._shared_m2(house.outline, land.plot) > st_area(house.outline) / 2 then 'under'
+    when metraz._shared_m2(house.outline, land.plot) > st_area(house.outline) / 2
+     and metraz._shared_m2(house.outline, house.plot) < st_area(house.outline) / 2 then 'under'
     when land.is_road or 2 * st_area(land.plot) / st_perimeter(land.plot) <= 6 then 'strip'
     else 'beside'
 end as kind) as lie

@@ -1,5 +1,23 @@
 -- A building is retired if its county's newest complete edition, from any source, lacks it and is no older than it.
 
+-- A file that names no county is of the one whose edition has a building near each of its own. Asking that of all
+-- of them spares a file that reaches over the border.
+create temp table presumed_counties on commit drop as
+select d.id as dataset_id, (
+    select min(e.county) from metraz._editions as e
+    where not exists (
+        select from metraz.source_footprints as f
+        where f.dataset_id = d.id
+          and not exists (select from metraz.source_footprints as listed
+                          where listed.geom && st_expand(f.geom, 250) and listed.dataset_id = e.dataset_id
+                            and listed.in_edition offset 0))
+    ) as county
+from metraz.datasets as d
+where d.kind = 'bdot10k' and d.county = ''
+  and (d.id in (select id from source_datasets) or exists (select from edited_counties)
+       or exists (select from contested where entity = 'footprint'));
+analyze presumed_counties;
+
 -- Those that the edition itself brought need no look.
 create temp table doubted on commit drop as
 select key from contested where entity = 'footprint'
@@ -9,7 +27,12 @@ from metraz.datasets as d
 left join metraz._editions as e using (county),
 lateral (select key, in_edition, retired_on from metraz.source_footprints where dataset_id = d.id offset 0) as f
 where d.kind = 'bdot10k' and d.county in (select county from edited_counties)
-  and (f.retired_on is not null or not (f.in_edition and d.id = e.dataset_id) and e.dataset_id is not null);
+  and (f.retired_on is not null or not (f.in_edition and d.id = e.dataset_id) and e.dataset_id is not null)
+union
+select f.key
+from presumed_counties as p,
+lateral (select key, retired_on from metraz.source_footprints where dataset_id = p.dataset_id offset 0) as f
+where p.county is not null or f.retired_on is not null;
 analyze doubted;
 
 create temp table verdicts on commit drop as
@@ -19,10 +42,11 @@ select doubted.key, said.county, said.retired_on as was_retired_on,
             then coalesce(said.retired_on, current_date) end as retired_on
 from doubted,
 lateral (
-    select (array_agg(county order by is_current desc, version desc nulls last, county) filter (where county <> ''))[1] as county,
+    select coalesce((array_agg(f.county order by is_current desc, version desc nulls last, f.county)
+                     filter (where f.county <> ''))[1], min(p.county)) as county,
            coalesce(array_agg(dataset_id) filter (where in_edition), '{}') as in_editions, min(retired_on) as retired_on,
            max(version) filter (where version < localtimestamp + interval '1 day') as version
-    from metraz.source_footprints where key = doubted.key
+    from metraz.source_footprints as f left join presumed_counties as p using (dataset_id) where key = doubted.key
 ) as said
 left join metraz._editions as e using (county);
 analyze verdicts;

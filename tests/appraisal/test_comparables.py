@@ -171,6 +171,16 @@ def test_a_sale_restored_by_name_is_taken_however_unlike(metraz, tmp_path):
     assert numbers(metraz, ", max_count => 3, restore => '{sale-of-99}'") == [1, 2, 99]
 
 
-def test_a_point_beside_a_sold_house_is_warned_of(metraz, tmp_path):
+def test_a_point_beside_a_sold_house_s_plot_is_warned_of(metraz, tmp_path):
     metraz.load(rcn(tmp_path, ordinary()))
-    assert "this very house" in metraz.run("comparables", "640040 560012", "--area", 140, "--date", TODAY).stdout
+    assert "this very house" in metraz.run("comparables", "640040 560018", "--area", 140, "--date", TODAY).stdout
+
+
+def test_a_plot_many_times_the_subject_s_is_left_out(metraz, tmp_path):
+    farm = replace(NEAR, centre=CENTRE + 200j, plot=rectangle(CENTRE + 200j, 100, 80))
+    metraz.load(rcn(tmp_path, [*ordinary(11), odd(home=farm)]))
+    reason = f"""select left_out from metraz.comparables({HERE}, 140, '{TODAY}', 12, %s, with_left_out => true)
+                 where plot_area_m2 > 5000"""
+    assert [metraz.value(reason, plot_m2) for plot_m2 in (326, None, 2000)] == ["large plot", "large plot", None]
+    for lets_in in ("restore => '{large plot}'", "restore => '{sale-of-99}'", "max_plot_m2 => 9000"):
+        assert 99 in numbers(metraz, f", plot_area_m2 => 326, {lets_in}")

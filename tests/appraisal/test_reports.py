@@ -2,7 +2,6 @@ import ast
 import csv
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 from statistics import mean
@@ -14,6 +13,7 @@ import pytest
 from fixtures import TODAY, citygml, house, rcn, sale
 from lxml import etree, html
 from openpyxl import load_workbook
+from programs import program, recalculated
 
 import metraz.reports
 from metraz.db.definitions import SQL_DIR
@@ -23,10 +23,6 @@ from metraz_core.intervals import NOTES
 
 REPORTS_DIR = Path(metraz.reports.__file__).parent
 ODD_STREET = "=1+1<script>alert(1)</script>"
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture
@@ -93,38 +89,52 @@ def test_an_unknown_kind_of_file_is_refused_before_any_work(metraz, tmp_path):
 
 
 def test_the_workbook_s_formulas_recalculate_to_both_methods(value, tmp_path):
-    book = load_workbook(path := value("report.xlsx"))
+    book = load_workbook(value("report.xlsx"))
     assert [cell.data_type for cell in book["Transakcje"]["C"] if cell.value == ODD_STREET] == ["s"]
     weights, grades = [0.4, 0.3, 0.1, 0.1, 0.1], [5, 2, 3, 4, 1]
     for row, (weight, grade) in enumerate(zip(weights, grades, strict=True), 5):
         book["Korygowanie ceny średniej"][f"B{row}"], book["Korygowanie ceny średniej"][f"D{row}"] = weight, grade
     book["Porównywanie parami"]["E5"], book["Porównywanie parami"]["C8"] = 1, 1
-    book.save(path)
-    command = [
-        program("soffice"),
-        f"-env:UserInstallation=file://{tmp_path}/office",
-        "--headless",
-        "--convert-to",
-        "xlsx",
-    ]
-    subprocess.run([*command, "--outdir", tmp_path / "done", path], check=True, capture_output=True)
-    book = load_workbook(tmp_path / "done/report.xlsx", data_only=True)
-
-    def named(name):
-        ((sheet, cell),) = book.defined_names[name].destinations
-        return book[sheet][cell].value
+    named = recalculated(book, tmp_path)
 
     prices = [
         float(row["adjusted_price_per_m2"])
         for row in csv.DictReader(value("s.csv").read_text("utf-8-sig").splitlines())
     ]
-    low, span = min(prices), max(prices) - min(prices)
-    by_mean = sum(weight * (low + span * (grade - 1) / 4) for weight, grade in zip(weights, grades, strict=True))
+    span = max(prices) - min(prices)
+    by_mean = np.dot(weights, np.interp(grades, [1, 3, 5], [min(prices), mean(prices), max(prices)]))
     correction = sum(span * weight * (grade - 3) / 4 for weight, grade in zip(weights, grades, strict=True))
     by_pairs = mean(prices[:4]) + correction + span * weights[0] * 2 / 4 / 4
     assert named("mean_price_value") == pytest.approx(by_mean * named("usable_area"), rel=1e-5)
     assert named("pairwise_value") == pytest.approx(by_pairs * named("usable_area"), rel=1e-5)
-    assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "e"]
+    assert not named.errors
+
+
+def test_middle_grades_give_the_mean_wherever_it_lies_and_a_grade_off_its_scale_is_an_error(value, tmp_path):
+    book = load_workbook(value("report.xlsx"))
+    book["Transakcje"]["H5"] = 2_000_000
+    named = recalculated(book, tmp_path)
+    assert named("mean_price") < 0.8 * (named("lowest_price") + named("highest_price")) / 2
+    assert named("mean_price_unit_value") == pytest.approx(named("mean_price"))
+    book["Korygowanie ceny średniej"]["D5"] = 6
+    named = recalculated(book, tmp_path)
+    assert named("mean_price_value") == named("pairwise_value") == "#N/A"
+
+
+def test_the_register_is_as_fresh_whichever_sales_are_used(metraz, tmp_path):
+    latest = sale(house(300), version="2025-10-17T12:00:00")
+    metraz.load(rcn(tmp_path, [*(sale(house(n)) for n in range(1, 15)), latest]))
+    metraz.run("comparables", house(1).cadastral_id, "--date", TODAY, "--out", tmp_path / "report.html")
+    assert "17.10.2025" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["report.gpkg", "report.csv", "report.xlsx"])
+def test_our_own_files_never_load_as_evidence(metraz, value, name):
+    path = value(name, "--house-numbers")
+    before = metraz.state()
+    assert "Metraż's own results" in metraz.refusal("load", path)
+    assert "Warning" not in metraz.run("load", path.parent).stderr
+    assert metraz.state() == before
 
 
 def test_a_browser_prints_the_page_on_three_sheets_of_a4(value, tmp_path):

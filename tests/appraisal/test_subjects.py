@@ -74,9 +74,7 @@ def test_an_estimate_shows_its_inputs_their_dates_and_each_step(street):
         "90% interval",
     ):
         assert told in lod1
-    assert re.search(
-        r"gable +LoD2 faces: pitch 42°.*LoD2 floors.*both together", street.run("estimate", HOMES[1].id).stdout, re.S
-    )
+    assert re.search(r"gable +LoD2 faces: pitch 42°.*LoD2 floors +× ", street.run("estimate", HOMES[1].id).stdout, re.S)
     assert "WEAK ESTIMATE" in street.run("estimate", house(4).cadastral_id).stdout
     assert "not recorded as a house" in street.run("estimate", HOMES[2].id, status=1).stdout
 
@@ -112,3 +110,14 @@ def test_an_empty_place_needs_an_area(street):
         in street.run("comparables", "640500 560500", "--area", "130", "--date", "2025-12-01").stdout
     )
     assert "latest sale is of 2025-06-01" in street.run("comparables", HOMES[3].id, "--date", "2020-01-01").stdout
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_pl_2000_is_converted_in_either_order(street, order):
+    point = street.row("select st_x(p), st_y(p) from st_transform(st_point(640040, 560000, 2180), 2178) as p")
+    subject = ", ".join(f"{number:.0f}" for number in list(point.values())[::order])
+    assert street.run("estimate", subject).stdout.startswith(HOMES[0].cadastral_id)
+
+
+def test_metres_that_lie_in_no_known_grid_are_refused(street):
+    assert "far outside" in street.refusal("comparables", "2459000 7012000", "--area", 140)

@@ -10,6 +10,7 @@ import sys
 import pytest
 import sqlalchemy
 from click.testing import CliRunner
+from fixtures import house, layer, rcn, sale
 
 from metraz.cli import main
 from metraz.db import embedded, programs
@@ -116,8 +117,8 @@ def test_each_client_gets_an_address_that_opens_the_views(town):
 
 
 def test_data_stays_with_the_major_version_that_wrote_it(server, tmp_path, monkeypatch):
-    monkeypatch.setitem(programs.POSTGIS_FOR_MAJOR, "99", "9.9")
-    assert programs.postgres_prefix(embedded.data_dir()).name == "postgresql-18"
+    monkeypatch.setattr(programs, "MAJORS", (*programs.MAJORS, "99"))
+    assert programs.postgres_prefix(embedded.data_dir()).name.startswith("postgresql-18-")
     (tmp_path / "postgresql").mkdir()
     (tmp_path / "postgresql" / "PG_VERSION").write_text("17\n")
     assert "written by PostgreSQL 17" in run({"METRAZ_HOME": str(tmp_path)}, "status").stderr
@@ -143,3 +144,31 @@ def test_installing_on_a_server_that_cannot_run_it_says_why(tmp_path, version, f
     pg_config.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo PostgreSQL {version} || echo {tmp_path}\n')
     pg_config.chmod(0o755)
     assert remedy in run({}, "db", "install", "--pg-config", str(pg_config)).stderr
+
+
+def test_the_embedded_server_is_exactly_what_is_pinned_and_its_programs_start(server):
+    prefix = embedded.program("postgres").parents[1]
+    installed = {path.stem for path in (prefix / "conda-meta").glob("*.json")}
+    assert installed == {pin.replace(" ==", "-").replace(" ", "-") for pin in programs.pinned_packages("18")}
+    for name in ("postgres", "psql", "pg_dump", "pg_restore", "gdalinfo", "ogr2ogr", "sqlite3", "python"):
+        subprocess.run([embedded.program(name), "--version"], check=True, capture_output=True)
+    assert b"USAGE" in subprocess.run([embedded.program("raster2pgsql")], capture_output=True).stdout
+    server.execute("load 'postgis_raster-3'")
+
+
+def test_a_locale_of_plain_ascii_and_a_file_name_in_windows_1250(metraz, tmp_path):
+    (folder := tmp_path / "Łomża").mkdir()
+    odd_name = os.fsdecode("sprzedaż".encode("cp1250"))
+    rcn(folder, [sale(house(1, street="Łąkowa"))], f"{odd_name}.gml")
+    alone = layer(tmp_path / "house.shp", [(house(5), {"id": "dom5"})])
+    for file in tmp_path.glob("house.*"):
+        file.rename(file.with_stem(odd_name))
+
+    def run(*arguments):
+        environment = {**os.environ, **metraz.environment, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        return subprocess.check_output([sys.executable, "-m", "metraz", *arguments], env=environment).decode()
+
+    assert run("load", folder, alone.with_stem(odd_name)).count("1 added") == 2
+    assert run("reload").count("unchanged since") == 2
+    assert "115 m²" in run("estimate", "Łąkowa 1")
+    assert "Removed 1" in run("forget", alone.with_stem(odd_name), "--unload")

@@ -239,3 +239,9 @@ def test_the_functions_work_in_a_materialized_view_an_index_and_a_parallel_plan(
         assert (
             "Workers Launched" in str(extension.rows(f"explain analyze {query}")) and extension.value(query) == expected
         )
+
+
+def test_a_tin_is_measured_by_its_footprint(extension):
+    tin = "TIN Z(((0 0 0, 12 0 0, 12 9 3, 0 0 0)), ((0 0 0, 12 9 3, 0 9 3, 0 0 0)), ((0 0 0, 12 0 0, 12 0 3, 0 0 0)))"
+    query = "select estimate_usable_area(%s::geometry, 8, 2)"
+    assert extension.value(query, tin) == extension.value(query, "POLYGON((0 0, 12 0, 12 9, 0 9, 0 0))")

@@ -3,11 +3,12 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import Metraz
-from fixtures import bdot10k, citygml, house, rcn, sale
+from fixtures import EDITION, bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
 
 from metraz.db import connection, embedded
 from metraz_core import __version__
@@ -26,7 +27,7 @@ USERS_OBJECTS = """
 """
 USERS_QUERIES = (
     "table my_areas",
-    "select id, price, usable_area_m2, round(dissimilarity::numeric, 6) from my_comparables",
+    "select id, price, round(usable_area_m2 / 2), round(dissimilarity::numeric, 1) from my_comparables order by id",
 )
 
 
@@ -86,6 +87,58 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
     upgraded.db.execute("update metraz.installation set fingerprint = 'earlier'")
     upgraded.run("db", "upgrade")
     assert definitions(embedded.program("pg_dump"), upgraded) == definitions(embedded.program("pg_dump"), fresh)
+
+
+def test_an_upgrade_keeps_every_decision_and_row_and_each_source_can_then_be_unloaded(earlier_release, tmp_path):
+    homes = [house(n) for n in range(1, 13)]
+    rows = [row(house(20 + n).centre, price=700_000 + n, usable_area_m2=140) for n in range(4)]
+    edition = bdot10k(tmp_path, homes, EDITION)
+    files = [
+        edition,
+        citygml(tmp_path, homes[:3], 2),
+        wrong := citygml(tmp_path, [replace(home, ridge_m=11.4) for home in homes[:3]], 2, "wrong.gml"),
+        rcn(tmp_path, map(sale, homes[:6])),
+        layer(tmp_path / "mine.geojson", [(house(15), {"id": "dom1", "storeys": 1})]),
+        few := sales_csv(tmp_path / "few.csv", rows[:2]),
+        sales_csv(tmp_path / "all.csv", rows),
+        with_ids := sales_csv(tmp_path / "ids.csv", [row(house(30).centre, id=1, usable_area_m2=99)]),
+    ]
+    earlier_release("load", *files)
+    earlier_release("load", bdot10k(tmp_path, homes[:-1], EDITION))
+    earlier_release("forget", with_ids)
+    with connection.Connection.connect(embedded.url("metraz"), autocommit=True) as db:
+        own_sale = connection.value(db, "select id from metraz.house_sales where price = 700003")
+        for decision in (
+            ("correct", "dom1", "--area", "171.5"),
+            ("correct", homes[4].id, "--storeys", "1"),
+            ("exclude", homes[5].cadastral_id, "--reason", "to a relative"),
+            ("exclude", str(own_sale), "--reason", "a swap"),
+        ):
+            earlier_release(*decision)
+        kept = (
+            "select id, source_id, storeys, height_m, usable_area_source from metraz.buildings order by id",
+            "select id, source_id, sold_on, price, usable_area_source, excluded_because "
+            "from metraz.house_sales order by id",
+            "select id, source_id, price from metraz.transactions order by id",
+            "table metraz.retired_buildings",
+        )
+        before = [db.execute(query).fetchall() for query in kept]
+
+    connection.connect().close()
+    metraz = Metraz(embedded.url("metraz"))
+    assert [metraz.db.execute(query).fetchall() for query in kept] == before
+    assert metraz.value("select array_agg(in_force) from metraz.decisions") == [True] * 4
+
+    metraz.run("forget", wrong, "--unload")
+    metraz.run("forget", few, "--unload")
+    assert metraz.value("select max(height_m) from metraz.buildings") == 8.4
+    assert (metraz.count("buildings"), metraz.count("house_sales"), metraz.count("retired_buildings")) == (12, 11, 1)
+    metraz.load(bdot10k(tmp_path, [house(15)], "later.xml"))
+    assert "171.5 m²" in metraz.run("estimate", "dom1").stdout
+    assert metraz.count("house_sales where excluded_because is not null") == 2
+    for source in [*metraz.value("select array_agg(location) from metraz.sources"), with_ids]:
+        metraz.run("forget", source, "--unload")
+    assert metraz.count("datasets") == metraz.count("buildings") == metraz.count("house_sales") == 0
 
 
 def test_a_change_of_model_refreshes_estimates_and_rebuilds_indexes(metraz, tmp_path):

@@ -205,3 +205,17 @@ def test_a_real_town_has_all_four_families(metraz, shared):
     metraz.run("fabric")
     families = metraz.value("select array_agg(split_part(fabric_type, ' ', 1)) from metraz.fabric_types")
     assert set(families) >= {"houses", "tenements", "blocks", "industry"}
+
+
+def test_typing_one_county_leaves_the_others_alone(metraz, tmp_path):
+    for number in (1, 2):
+        town = generate_buildings(150, number, f"140{number}", CENTRE + 20_000 * number)
+        metraz.load(bdot10k(tmp_path, town, f"{number}.xml"))
+    first = """select id, fabric_type, t.* from metraz.buildings join metraz.fabric_types as t using (fabric_type)
+               where county = '1401' order by id"""
+    metraz.run("fabric", "--county", 1401, "--types", 3)
+    before = metraz.rows(first)
+    for _ in range(2):
+        metraz.run("fabric", "--county", 1402, "--types", 3)
+    assert metraz.rows(first) == before and len(before) == 150
+    assert metraz.row("select count(*), sum(buildings) from metraz.fabric_types") == {"count": 6, "sum": 300}

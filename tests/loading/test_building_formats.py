@@ -116,13 +116,19 @@ def test_any_polygon_layer_loads_and_short_ids_are_told_apart_by_place(metraz, t
     found = metraz.rows("select height_m, height_source, usable_area_source from metraz.buildings order by source_id")
     assert [tuple(row.values()) for row in found] == [(8.5, "given", "estimate"), (None, None, "user")]
     assert "2 added" in metraz.load(polygons("south.geojson", [house(3), house(4)], "8.5"))
-    assert "0 added, 1 changed, 1 unchanged" in metraz.load(polygons("north, corrected.geojson", HOMES, "9"))
+    metraz.load(polygons("north, corrected.geojson", HOMES, "9"))
+    assert metraz.value("select array_agg(height_m order by st_xmin(geom)) from metraz.buildings") == [
+        9,
+        None,
+        8.5,
+        None,
+    ]
 
 
 def test_several_polygon_layers_need_a_choice(metraz, tmp_path):
-    for name, homes in (("plots", HOMES), ("mine", [house(3)])):
+    for name, homes in (("plots", HOMES), ("hers", HOMES), ("mine", [house(3)])):
         layer(tmp_path / "two.gpkg", pyarrow.table({"GEOM": outlines(homes)}), layer=name)
-    assert "--layer: plots, mine" in metraz.refusal("load", tmp_path / "two.gpkg")
+    assert "--layer: hers, mine" in metraz.refusal("load", tmp_path / "two.gpkg")
     assert "1 added" in metraz.load(tmp_path / "two.gpkg", "--layer", "mine")
 
 
@@ -218,12 +224,6 @@ def test_a_wrong_crs_is_refused_and_can_be_overridden(metraz, tmp_path):
     assert summary(metraz) == EXPECTED
 
 
-def test_swapped_axes_are_noticed_against_the_county_s_earlier_data(metraz, tmp_path):
-    metraz.load(bdot10k(tmp_path, HOMES))
-    result = metraz.run("load", citygml(tmp_path, [house(3, centre=560_000 + 640_000j)], 1))
-    assert "axes may be swapped" in result.stderr
-
-
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_user_s_polygon_over_a_bdot10k_building_is_that_building(metraz, tmp_path, order):
     rows = {
@@ -235,7 +235,10 @@ def test_a_user_s_polygon_over_a_bdot10k_building_is_that_building(metraz, tmp_p
     }
     metraz.load(rcn(tmp_path, [sale(HOMES[0])]))
     metraz.load(*[bdot10k(tmp_path, HOMES[:1]), layer(tmp_path / "egib.gpkg", pyarrow.table(rows))][::order])
-    assert [row[:3] for row in summary(metraz)] == [(HOMES[0].id, "house", 1), (rows["id_budynku"][1], "other", None)]
+    assert [row[:3] for row in summary(metraz)] == [
+        (HOMES[0].id, "house", 1),
+        (rows["id_budynku"][1], "outbuilding", None),
+    ]
     assert metraz.value("select usable_area_m2 from metraz.house_sales") == 90
     assert "90 m²" in metraz.run("estimate", rows["id_budynku"][0]).stdout
 

@@ -1,20 +1,25 @@
 """Counties and addresses, against a server of our own on loopback."""
 
 import re
+import socket
+import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow
+import pyogrio
 import pytest
 from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
 
 from metraz.errors import MetrazError
-from metraz.sources import download
+from metraz.sources import download, refresh
 from metraz.sources.counties import counties, find_county
 
 HOMES = [house(number) for number in range(1, 4)]
 BDOT10K = "/bdot10k/schemat2021/20/2062_GML.zip"
 LOD1 = "/InneDane/Budynki3D/LOD1/{}/20/2062.zip"
 RCN = "/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/2062_transakcje_ceny.gpkg.zip"
+REAL_WAITS_S = download.RETRY_WAITS_S
 
 
 class Geoportal(BaseHTTPRequestHandler):
@@ -22,7 +27,9 @@ class Geoportal(BaseHTTPRequestHandler):
         path, site = self.path.partition("?")[0], self.server
         site.requests.append((path, self.headers))
         fault = site.faults[path].pop(0) if site.faults.get(path) else None
-        body = site.files.get(path)
+        if fault == "hang up":
+            return
+        body = site.files.get(self.path, site.files.get(path))
         headers = {"ETag": f'"{hash(body)}"'} if site.sends_validators else {}
         status = 200
         if isinstance(fault, int) or body is None:
@@ -96,10 +103,37 @@ def test_an_unclear_name_lists_the_choices(query, choices):
 def test_a_county_loads_its_newest_editions_and_follows_later_ones(metraz, site, tmp_path):
     assert "county 2062 lod2: not published" in metraz.load("lomza")
     assert (metraz.count("buildings"), metraz.count("source_models"), metraz.count("house_sales")) == (3, 2, 3)
-    assert metraz.run("reload").stdout.count("unchanged since") == 3
+    assert metraz.run("reload", "--now").stdout.count("unchanged since") == 3
     site.files[LOD1.format(2024)] = site.archive(citygml(tmp_path, HOMES, 1))
-    assert "lod1: 1 added" in metraz.run("reload").stdout
+    assert "lod1: 1 added" in metraz.run("reload", "--now").stdout
     metraz.run("status")
+
+
+def test_each_part_is_fetched_about_as_often_as_it_changes(metraz, site):
+    def fetched_after(days, *options):
+        metraz.db.execute("update metraz.sources set checked_at = checked_at - %s * interval '1 day'", [days])
+        site.requests.clear()
+        metraz.run("reload", *options)
+        metraz.run("status")
+        return {path for path, _ in site.requests if path in site.files}
+
+    metraz.load("2062")
+    assert fetched_after(1) == fetched_after(20) == {RCN}
+    assert fetched_after(10) == {RCN, BDOT10K}
+    assert fetched_after(60) == fetched_after(0, "--now") == {RCN, BDOT10K, LOD1.format(2022)}
+
+
+def test_an_unchanged_county_is_read_again_if_forced_or_read_otherwise(metraz, site, monkeypatch):
+    metraz.load("2062")
+    assert metraz.load("2062").count("unchanged since") == 3
+    assert metraz.load("2062", "--force").count("0 added") == 3
+    assert metraz.run("reload", "--force").stdout.count("0 added") == 3
+
+    monkeypatch.setattr(refresh, "reader_digest", lambda: "mended")
+    site.requests.clear()
+    assert metraz.run("reload").stdout.count("0 added") == 3
+    assert [path for path, _ in site.requests] == [RCN]
+    assert "bdot10k: 0 added" in metraz.run("load", "2062", "--source-crs", 2180, status=1).stdout
 
 
 def test_an_unchanged_file_is_not_sent_again_if_the_server_can_tell(metraz, site):
@@ -135,7 +169,7 @@ def test_a_bad_answer_is_reported_and_the_rest_go_on(metraz, site, tmp_path, fau
     if fault == "empty":
         site.files[BDOT10K] = site.archive(bdot10k(tmp_path, [], EDITION))
     site.files[RCN] = site.archive(rcn(tmp_path, [sale(house(7))]))
-    assert cause in metraz.refusal("reload")
+    assert cause in metraz.refusal("reload", "--now")
     assert (metraz.count("buildings"), metraz.count("transactions")) == (3, 4)
     assert cause in metraz.run("status", status=1).stdout
     site.files[BDOT10K] = good
@@ -143,11 +177,77 @@ def test_a_bad_answer_is_reported_and_the_rest_go_on(metraz, site, tmp_path, fau
     metraz.run("status")
 
 
-def test_moved_addresses_are_reported_and_can_be_configured(metraz, site):
-    site.files = {"/new/20-2062.zip": site.files[RCN]}
-    assert "METRAZ_BASE_URL" in metraz.refusal("load", "Łomża")
-    metraz.environment["METRAZ_RCN_URL"] = "{base}/new/{ww}-{teryt}.zip"
-    assert "rcn: 3 added" in metraz.load("Łomża")
+@pytest.mark.parametrize(("gone", "setting"), [(BDOT10K, "METRAZ_BDOT10K_URL"), ("LOD1", "METRAZ_LOD1_URL")])
+def test_a_part_that_every_county_has_must_be_there_and_can_be_configured(metraz, site, gone, setting):
+    site.files = {"/new/20-2062.zip" if gone in path else path: body for path, body in site.files.items()}
+    failures = metraz.refusal("load", "Łomża"), metraz.refusal("reload"), metraz.run("status", status=1).stdout
+    assert all(setting in failure and site.url in failure for failure in failures)
+    assert metraz.count("transactions") == 3
+    metraz.environment[setting] = "{base}/new/{ww}-{teryt}.zip"
+    metraz.run("reload")
+    metraz.run("status")
+
+
+def test_a_county_of_which_nothing_is_found_fails_the_health_check(metraz, site):
+    site.files = {}
+    metraz.run("load", "Łomża", status=1)
+    assert "METRAZ_BASE_URL" in metraz.run("status", status=1).stdout
+
+
+def test_a_county_may_have_no_sales_yet(metraz, site, tmp_path):
+    columns = {"tran_lokalny_id_iip": pyarrow.string(), "bud_rodzaj": pyarrow.string(), "geometry": pyarrow.binary()}
+    empty, path = pyarrow.schema(columns).empty_table(), tmp_path / "2062_transakcje_ceny.gpkg"
+    pyogrio.write_arrow(empty, path, geometry_name="geometry", geometry_type="Unknown", crs="EPSG:2180")
+    site.files[RCN] = site.archive(path)
+    assert "rcn: 0 added" in metraz.load("2062")
+    metraz.run("status")
+
+
+def test_a_host_that_drops_connections_for_minutes_is_outlasted(metraz, site, monkeypatch):
+    waited = []
+    monkeypatch.setattr(download, "RETRY_WAITS_S", REAL_WAITS_S)
+    monkeypatch.setattr(download.time, "sleep", waited.append)
+    site.faults[RCN] = ["hang up"] * 11
+    assert "3 added" in metraz.load(site.url + RCN)
+    assert sum(waited) > 290
+
+
+@pytest.mark.parametrize("parameter", ["keyword", "token"])
+def test_addresses_that_differ_in_one_parameter_are_two_sources(metraz, site, tmp_path, parameter):
+    for number in (7, 8):
+        site.files[f"/find?{parameter}={number}"] = site.archive(rcn(tmp_path, [sale(house(number))]))
+    assert metraz.load(*(f"{site.url}/find?{parameter}={number}" for number in (7, 8))).count("1 added") == 2
+    assert metraz.run("reload").stdout.count("unchanged since") == 2
+
+
+def test_a_failure_of_tls_is_not_retried_and_has_a_remedy(metraz, site):
+    result = metraz.run("load", site.url.replace("http:", "https:") + RCN, status=1)
+    assert "SSL_CERT_FILE" in result.stderr and "trying again" not in result.stderr
+
+
+def test_a_socks_proxy_is_used(metraz, site):
+    class Proxy(socketserver.BaseRequestHandler):
+        """Leads to the site, whatever is asked for."""
+
+        def handle(self):
+            for answer in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+                self.request.recv(300)
+                self.request.sendall(answer)
+            with socket.create_connection(site.server_address) as onward:
+                onward.sendall(self.request.recv(65536))
+                self.request.sendall(onward.makefile("rb").read())
+            passed.append(1)
+
+    passed = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        unset = dict.fromkeys(("HTTP_PROXY", "http_proxy", "all_proxy", "NO_PROXY", "no_proxy"))
+        metraz.environment |= unset | {"ALL_PROXY": f"socks5://127.0.0.1:{proxy.server_address[1]}"}
+        assert "3 added" in metraz.load(site.url + RCN)
+        proxy.shutdown()
+    assert passed
+    metraz.environment["ALL_PROXY"] = "gopher://127.0.0.1:1"
+    assert "ALL_PROXY" in metraz.refusal("reload")
 
 
 def test_a_password_is_sent_again_on_reload_but_shown_and_stored_nowhere(metraz, site):

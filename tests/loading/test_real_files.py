@@ -14,7 +14,8 @@ def test_lomza(metraz, shared):
     counts = metraz.row(
         "select count(*), count(price) as priced, count(usable_area_m2) as areas from metraz.house_sales"
     )
-    assert counts == {"count": 40, "priced": 34, "areas": 40}
+    assert counts == {"count": 40, "priced": 40, "areas": 40}
+    assert metraz.count("house_sales where 'with_minor_land' = any (flags)") == 6
     known = metraz.row("select * from metraz.house_sales where cadastral_id = '206201_1.0003.1892_BUD'")
     assert (known["usable_area_m2"], known["usable_area_source"], known["plot_area_m2"]) == (174, "register", 601)
     copied = metraz.row("select * from metraz.house_sales where 'area_repeats_footprint' = any (flags)")

@@ -13,8 +13,10 @@ Polygon = list[wkb.Ring]
 WALL_LEAN = 0.17
 # Walls that come this near each other are taken to meet.
 GAP_M = 0.05
-# A roof that reaches further than twice this beyond the walls covers a part whose walls are missing.
+# Eaves reach up to twice this beyond the walls.
 HALF_OVERHANG_M = 1.2
+# A wider roof with no walls is a canopy, up to this share of the walled area. Past it, the walls are missing.
+CANOPY_SHARE = 0.5
 
 
 class _Plan:
@@ -45,14 +47,18 @@ class _Plan:
 
     def polygons(self, shape: Any) -> list[Polygon]:
         def ring(line: Any) -> wkb.Ring:
-            return list((shapely.get_coordinates(shapely.force_3d(line), True) / self.scale + self.origin).ravel())
+            return list(
+                (shapely.get_coordinates(shapely.force_3d(line), include_z=True) / self.scale + self.origin).ravel()
+            )
 
         parts = [part for part in shapely.get_parts(shape) if part.area > 0.01]
         return [list(map(ring, shapely.get_rings(part))) for part in parts]
 
 
 def _grown(shape: Any, by_m: float) -> Any:
-    return shapely.buffer(shape, by_m, join_style="mitre")
+    # GEOS divides by zero at a corner that doubles back, and copes with it.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return shapely.buffer(shape, by_m, join_style="mitre")
 
 
 def footprint(faces: list[Polygon], ground: list[Polygon], unit_m: float) -> list[Polygon]:
@@ -62,7 +68,9 @@ def footprint(faces: list[Polygon], ground: list[Polygon], unit_m: float) -> lis
     walled = shapely.union(shapely.intersection(plan.enclosed(faces), shadow), plan.shadow(ground))
     if walled.area < 1:
         return plan.polygons(shadow)
-    unwalled = _grown(_grown(shapely.difference(shadow, _grown(walled, 0)), -HALF_OVERHANG_M), HALF_OVERHANG_M + 0.01)
+    unwalled = _grown(_grown(shapely.difference(shadow, walled), -HALF_OVERHANG_M), HALF_OVERHANG_M + 0.01)
+    if unwalled.area < CANOPY_SHARE * walled.area:
+        return plan.polygons(walled)
     return plan.polygons(shapely.union(walled, shapely.intersection(unwalled, shadow)))
 
 

@@ -104,7 +104,8 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
                     path,
                     layer=name,
                     skip_features=start,
-                    max_features=size,
+                    # Reading past the end would raise what GDAL noted of an impossible date, which it gives as empty.
+                    max_features=min(size, info["features"] - start),
                     return_fids=True,
                     datetime_as_string=True,
                 )

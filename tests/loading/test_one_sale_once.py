@@ -1,0 +1,124 @@
+"""One sale counts once, and what kind of sale a row is."""
+
+import pytest
+from fixtures import bdot10k, house, rcn, row, sale, sales_csv
+from openpyxl import Workbook
+
+HOME = house(1)
+SOLD = row(HOME.centre, usable_area_m2=140)
+
+
+def counted(metraz):
+    return metraz.count("comparables(st_point(640500, 560500), 140, '2025-12-01', 99)")
+
+
+@pytest.mark.parametrize(
+    ("other", "in_one_table", "in_two"),
+    [
+        (SOLD, 1, 1),
+        (row(HOME.centre + 1, usable_area_m2=140), 1, 1),
+        (row(HOME.centre), 1, 1),
+        (row(HOME.centre + 20, usable_area_m2=140), 2, 1),
+        (row(HOME.centre, "2025-06-03", usable_area_m2=140), 2, 1),
+        (row(HOME.centre, price=810_000, usable_area_m2=140), 2, 1),
+        (row(HOME.centre, price=650_000, usable_area_m2=110), 2, 2),
+        (row(HOME.centre, usable_area_m2=120), 2, 1),
+        (row(HOME.centre, "2024-06-01", usable_area_m2=140), 2, 2),
+        (row(HOME.centre + 90, usable_area_m2=140), 2, 2),
+    ],
+)
+def test_which_rows_are_one_sale(open_metraz, tmp_path, other, in_one_table, in_two):
+    one, two = open_metraz(), open_metraz()
+    one.load(sales_csv(tmp_path / "both.csv", [SOLD, other]))
+    two.load(sales_csv(tmp_path / "a.csv", [SOLD]), sales_csv(tmp_path / "b.csv", [other]))
+    assert (counted(one), counted(two)) == (in_one_table, in_two)
+    assert one.count("own_transactions where why_no_sale = 'repeat'") == 2 - in_one_table
+
+
+def test_a_row_of_like_houses_stays_a_row_when_another_sheet_repeats_one(metraz, tmp_path):
+    terrace = [row(HOME.centre + 7 * n, usable_area_m2=140) for n in range(4)]
+    book = Workbook()
+    for sheet, rows in ((book.active, terrace), (book.create_sheet(), terrace[1:2])):
+        for cells in (rows[0].keys(), *(each.values() for each in rows)):
+            sheet.append(list(cells))
+    book.save(tmp_path / "sales.xlsx")
+    assert "4 in house_sales; 1 repeating" in metraz.load(tmp_path / "sales.xlsx")
+    assert counted(metraz) == 4
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        row(HOME.centre + 8.5j, price=740_741),
+        row(HOME.centre + 19j),
+        row(HOME.centre + 70j, price=790_000, street="ul. POLNA", house_number=1),
+        row(HOME.centre + 900, id=HOME.cadastral_id),
+    ],
+)
+def test_a_copy_of_a_register_sale_counts_once_however_it_is_placed(metraz, tmp_path, copy):
+    metraz.load(rcn(tmp_path, [sale(HOME)]), sales_csv(tmp_path / "own.csv", [copy | {"usable_area_m2": 150}]))
+    assert counted(metraz) == 1 and metraz.count("house_sales where 'duplicate' = any (flags)") == 1
+
+
+def test_a_silent_copy_does_not_turn_an_enforced_sale_into_evidence(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, [sale(HOME, kind=4)]), sales_csv(tmp_path / "own.csv", [SOLD]))
+    assert counted(metraz) == 0
+
+
+def test_the_register_s_own_copy_counts_once_without_a_deed_s_number(metraz, tmp_path):
+    metraz.load(rcn(tmp_path, [sale(HOME), sale(HOME, id="again")]), bdot10k(tmp_path, [HOME]))
+    assert counted(metraz) == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "why_no_sale", "terms"),
+    [
+        ({"Rodzaj nieruchomości": "Dom jednorodzinny", "Rodzaj transakcji": "1 - wolny rynek"}, None, "open_market"),
+        ({"property_kind": "2 - nieruchomość gruntowa zabudowana", "transaction_kind": "tender"}, None, "tender"),
+        ({"Typ transakcji": "sprzedaż w postępowaniu egzekucyjnym"}, None, "enforcement"),
+        ({"Rodzaj": "sprzedaż z zastosowaniem bonifikaty"}, None, "discounted"),
+        ({"Rodzaj nieruchomości": "lokal mieszkalny"}, "premises", None),
+        ({"Typ": "MIESZKANIE"}, "premises", None),
+        ({"Piętro": 3}, "premises", None),
+        ({"Prawo": "3 - własność lokalu wraz z prawem związanym do nieruchomości wspólnej"}, "premises", None),
+        ({"property_kind": "nieruchomoscGruntowaNiezabudowana"}, "bare_land", None),
+        ({"property_kind": "kamienica"}, "no_house", None),
+        ({"Udział": "1/2"}, "share", None),
+    ],
+)
+def test_a_table_s_kinds_are_read_and_only_a_house_is_a_house_sale(metraz, tmp_path, cells, why_no_sale, terms):
+    metraz.load(sales_csv(tmp_path / "own.csv", [SOLD | cells]))
+    assert metraz.row("select why_no_sale from metraz.own_transactions") == {"why_no_sale": why_no_sale}
+    assert metraz.value("select transaction_kind from metraz.house_sales") == terms
+
+
+@pytest.mark.parametrize("cells", [{"Rodzaj transakcji": "sprzedaż rodzinna"}, {"property_kind": "zamek"}])
+def test_a_kind_that_is_not_understood_is_not_guessed(metraz, tmp_path, cells):
+    assert "not understood" in metraz.refusal("load", sales_csv(tmp_path / "own.csv", [SOLD | cells]))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [{"VAT": "8%"}, {"VAT": 8}, {"VAT": "0,08"}, {"Stawka VAT [%]": "8"}, {"VAT": "64 000"}, {"VAT [tys. zł]": 64}],
+)
+def test_vat_is_an_amount_or_a_rate(metraz, tmp_path, cells):
+    developer = {"price": 864_000, "Rodzaj rynku": "1 - pierwotny rynek nieruchomości"}
+    metraz.load(sales_csv(tmp_path / "own.csv", [SOLD | developer | cells]))
+    query = "select net_price from metraz.comparables(st_point(640500, 560500), 140, '2025-12-01', market => 'any')"
+    assert metraz.value(query) == 800_000
+
+
+@pytest.mark.parametrize(
+    ("cells", "areas_m2"),
+    [
+        (("30512", "17"), None),
+        (("305/12", "1200"), None),
+        (("601", "1 200"), [601, 1200]),
+        (("60 m2", "90 m2"), [60, 90]),
+    ],
+)
+def test_a_bare_dzialka_is_an_area_only_if_its_cells_could_be(metraz, tmp_path, cells, areas_m2):
+    rows = [row(house(n).centre, Działka=cell) for n, cell in enumerate(cells)]
+    assert "Działka" in metraz.run("load", sales_csv(tmp_path / "own.csv", rows)).stderr
+    query = "select array_agg(plot_area_m2 order by plot_area_m2) from metraz.house_sales where plot_area_m2 > 0"
+    assert metraz.value(query) == areas_m2
