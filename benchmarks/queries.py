@@ -61,12 +61,13 @@ def copy_sales_up_to(db: Connection, count: int) -> None:
     loaded, last, span_m = db.execute(
         "select count(*), max(id), max(st_y(geom)) - min(st_y(geom)) + 5000 from metraz.derived_sales"
     ).fetchone()
-    db.execute("alter table metraz.derived_sales drop constraint if exists derived_sales_id_fkey")
     db.execute("create temp table copied as select * from metraz.derived_sales order by geom")
     for copy in range(1, math.ceil(count / loaded)):
         db.execute(f"""
-            update copied set id = id + {last}, transaction_id = -1, building_id = null, county = 'copy',
-                              geom = st_translate(geom, 0, {span_m}), footprint = st_translate(footprint, 0, {span_m});
+            update copied set id = id + {last}, building_id = null, county = 'copy', duplicate_of = null,
+                              transaction_key = 'copy ' || id, cadastral_id = cadastral_id || '+',
+                              geom = st_translate(geom, 0, {span_m}), footprint = st_translate(footprint, 0, {span_m}),
+                              plot = st_translate(plot, 0, {span_m});
             insert into metraz.derived_sales select * from copied limit {count - copy * loaded}""")
     db.execute("vacuum analyze metraz.derived_sales")
 
