@@ -58,11 +58,12 @@ def polygon(ring):
     return shapely.Polygon([(point.real, point.imag) for point in ring])
 
 
-def layer(path, features):
-    """A user's own polygons, from pairs of a building and its columns."""
+def layer(path, features, name=None):
+    """A user's own polygons, from pairs of a building and its columns. A named layer is added to the file."""
     table = pyarrow.Table.from_pylist([{**columns, "geom": polygon(home.outline).wkb} for home, columns in features])
-    path.unlink(missing_ok=True)
-    pyogrio.write_arrow(table, path, geometry_name="geom", geometry_type="Polygon", crs="EPSG:2180")
+    if not name:
+        path.unlink(missing_ok=True)
+    pyogrio.write_arrow(table, path, name, geometry_name="geom", geometry_type="Polygon", crs="EPSG:2180")
     return path
 
 

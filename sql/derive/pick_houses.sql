@@ -24,7 +24,8 @@ where p.why_no_sale is null and exists (
       and (o.cadastral_id = p.cadastral_id or starts_with(o.cadastral_id, p.cadastral_id || '.')));
 
 create temp table house_deeds on commit drop as
-select * from judged_properties where deed in (select deed from judged_properties where why_no_sale is null);
+select p.*, coalesce(p.cadastral_id, (select md5(geom::bytea) from metraz.source_objects where id = p.house_id)) as house
+from judged_properties as p where deed in (select deed from judged_properties where why_no_sale is null);
 analyze house_deeds;
 
 create temp table house_objects on commit drop as
@@ -69,7 +70,7 @@ select house.id as house_id, other.id, other.price, metraz._share(other.share) a
 from house_deeds as house join house_deeds as other using (deed)
 where house.why_no_sale is null and other.id <> house.id
   and (other.key = house.key or not exists (
-      select from house_deeds as copy where (copy.key, copy.cadastral_id) = (other.key, house.cadastral_id)));
+      select from house_deeds as copy where (copy.key, copy.house) = (other.key, house.house)));
 analyze sold_with;
 
 create temp table sold_houses on commit drop as

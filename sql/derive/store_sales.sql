@@ -16,13 +16,13 @@ union select coalesce(nullif(county, ''), building_county, '') from next_sales;
 
 insert into metraz.derived_sales (
     id, transaction_key, dataset_id, source_id, is_own, building_id, cadastral_id, parcel_ids, sold_on, price, vat,
-    transaction_kind, market, property_right, town, street, house_number, plot_area_m2, other_buildings_m2,
+    transaction_kind, market, property_right, town, street, house_number, plot_area_m2, told_plot_m2, other_buildings_m2,
     stated_area_m2, stated_area_source, covered_area_m2, storeys, storeys_source, height_m, height_source, plain_area_m2,
     lod2_factor, height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, county, flags, geom,
     footprint, plot, fabric_type)
 select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.dataset_id, s.source_id, s.origin = 'table',
        s.building_id, s.cadastral_id, s.parcel_ids, s.sold_on, s.price, s.vat, s.transaction_kind, s.market,
-       s.property_right, s.town, s.street, s.house_number, nullif(round(s.land_m2::numeric, 1), 0),
+       s.property_right, s.town, s.street, s.house_number, land.m2, case when s.origin = 'table' then land.m2 end,
        round(s.outbuildings_m2::numeric, 1),
        coalesce(s.surveyed_area_m2, case when area.flag is null then s.written_area_m2 end),
        case when s.surveyed_area_m2 is not null or s.origin = 'table' then 'user' else 'register' end,
@@ -40,6 +40,7 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.da
 from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
 left join earlier_sales as earlier on (earlier.key, earlier.house, earlier.place) = (s.key, coalesce(s.cadastral_id, ''), s.turn)
 left join estimated as e on e.id = s.id,
+lateral (select nullif(round(s.land_m2::numeric, 1), 0) as m2) as land,
 lateral (select coalesce(st_pointonsurface(s.outline), s.point, s.place) as geom offset 0) as spot,
 lateral (select metraz._stated_area_flag(
     s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area

@@ -13,7 +13,7 @@ immutable parallel safe
 return nullif(trim(both ', ' from coalesce(town, '') || ', '
                    || trim(coalesce(street, '') || ' ' || coalesce(house_number, ''))), '');
 
--- The same for any spelling of one street and number. NULL without both.
-create or replace function metraz._address_key(street text, house_number text) returns text
-immutable strict parallel safe
-return array_to_string(metraz._words(street), ' ') || ' ' || lower(replace(house_number, ' ', ''));
+-- The same for any spelling of one street and number. A village with no streets stands for one. NULL with no number.
+create or replace function metraz._address_key(town text, street text, house_number text) returns text
+immutable parallel safe
+return nullif(array_to_string(metraz._words(coalesce(street, town)), ' '), '') || ' ' || lower(replace(house_number, ' ', ''));

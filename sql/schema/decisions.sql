@@ -23,18 +23,19 @@ begin atomic
     from metraz._corrections(building_key, cadastral_id, outline);
 end;
 
--- The sale that an exclusion is of: by the register's ids, or by its day, price and place. One of day and price may
+-- The sale that an exclusion is of: by its keys, or by its day, price and place. One of day and price may
 -- have been edited since, unless other sales at that spot shared one of them.
 create or replace function metraz._excluded_sale(e metraz.excluded_sales) returns bigint
 stable parallel safe
 begin atomic
     select s.id
     from metraz.derived_sales as s,
-         lateral (select s.transaction_key = e.transaction_key and s.cadastral_id is not distinct from e.cadastral_id as same_ids,
+         lateral (select s.transaction_key = any (e.transaction_keys)
+                         and (s.is_own or s.cadastral_id is not distinct from e.cadastral_id) as same_ids,
                          s.sold_on = e.sold_on as same_day, s.price is not distinct from e.price as same_price,
                          s.stated_area_m2 is not distinct from e.stated_area_m2 as same_area,
                          st_distance(s.geom, e.geom) as away_m) as facts
-    where (s.transaction_key = e.transaction_key or s.cadastral_id = e.cadastral_id or s.geom && st_expand(e.geom, 30))
+    where (s.transaction_key = any (e.transaction_keys) or s.cadastral_id = e.cadastral_id or s.geom && st_expand(e.geom, 30))
       and (same_ids or (s.cadastral_id = e.cadastral_id and same_day and (same_price or e.reach_m >= 0.5)) or case
               when e.reach_m < 0.5 then away_m < 0.5 and same_day and same_price and same_area
               when same_day and same_price then away_m <= e.reach_m
@@ -42,6 +43,22 @@ begin atomic
           end)
     order by same_ids is true desc, same_day is true desc, same_price desc, away_m, same_area desc, s.id
     limit 1;
+end;
+
+-- What an exclusion knows its sale by. Within reach_m, no other sale has its day, or its price in one list.
+create or replace function metraz._marks_of_sale(kept_id bigint)
+returns table (transaction_keys text[], cadastral_id text, sold_on date, price numeric, stated_area_m2 float8,
+               geom geometry, reach_m float8)
+stable parallel safe rows 1
+begin atomic
+    select tellings.keys, tellings.cadastral_id, s.sold_on, s.price, s.stated_area_m2, s.geom,
+           (select least(min(st_distance(other.geom, s.geom)) / 2, 30) from metraz.derived_sales as other
+            where st_dwithin(other.geom, s.geom, 60) and coalesce(other.duplicate_of, other.id) <> s.id
+              and (other.sold_on = s.sold_on or (other.price, other.dataset_id) = (s.price, s.dataset_id)))
+    from metraz.derived_sales as s,
+         lateral (select array_agg(transaction_key order by transaction_key) as keys, min(cadastral_id) as cadastral_id
+                  from metraz.derived_sales where id = s.id or duplicate_of = s.id) as tellings
+    where s.id = kept_id;
 end;
 
 create or replace view metraz.decisions as

@@ -45,7 +45,7 @@ begin
     -- And whatever those show to be of the same house.
     return array(
         with found as (
-            select s.id, s.duplicate_of, s.cadastral_id, s.plot, s.street, lower(s.house_number) as house_number,
+            select s.id, s.duplicate_of, s.cadastral_id, s.plot, s.town, s.street, lower(s.house_number) as house_number,
                    s.footprint is null as is_point
             from unnest(own) as ids (id) join metraz.derived_sales as s using (id)
         )
@@ -60,8 +60,8 @@ begin
             coalesce(s.duplicate_of, s.id) in (select coalesce(duplicate_of, id) from found)
             -- Two outlines under one address are a front house and a back one.
             or lower(s.house_number) in (select house_number from found)
-               and (metraz._address_key(s.street, s.house_number), s.footprint is null)
-                   in (select metraz._address_key(street, house_number), unnest(array[true, not is_point]) from found)
+               and (metraz._address_key(s.town, s.street, s.house_number), s.footprint is null)
+                   in (select metraz._address_key(town, street, house_number), unnest(array[true, not is_point]) from found)
             or s.footprint is null and st_intersects(s.geom, (select st_union(plot) from found)))
         order by 1);
 end $$;

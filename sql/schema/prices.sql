@@ -10,7 +10,8 @@ select s.id, s.county, s.sold_on, s.geom, st_x(s.geom) as x, st_y(s.geom) as y, 
        metraz._log_area_spread(s.usable_area_low_m2, s.usable_area_high_m2) as log_area_spread
 from metraz.derived_sales as s
 where s.geom is not null and s.usable_area_m2 > 0 and metraz._net_price(s.price, s.market, s.vat) > 0
-  and not s.flags && '{no_date, impossible_date, token_price}' and s.duplicate_of is null and s.excluded_because is null
+  and not s.flags && '{no_date, impossible_date, token_price}' and s.duplicate_of is null and not s.is_repeat
+  and s.excluded_because is null
   and coalesce(s.transaction_kind, 'open_market') = 'open_market' and metraz._in_usufruct(s.property_right) is not true;
 
 -- Those of one fit, oldest first. The limit bounds its memory.
@@ -125,7 +126,6 @@ end $$;
 
 comment on function metraz.estimate_price is
 'The price in złoty of a house with its plot (areas in m²), net of VAT, on on_date, with a 90% interval. estimate is '
-'base_price times the '
-'five factors; line_estimate is the straight line of price on area. plot_area_m2 may be NULL. With too few sales, or '
-'far from any in place, size or time, the numbers are NULL and note says why. Neither the house''s own sales nor any '
-'made after on_date count, so for a sold house or a past date the model is fitted anew, which takes up to a second.';
+'base_price times the five factors; line_estimate is the straight line of price on area. plot_area_m2 may be NULL. With too few sales, or '
+'far from any in place, size or time, the numbers are NULL and note says why. Neither the house''s own prices nor any '
+'paid after on_date count, so for a sold house or a past date the model is fitted anew, which takes up to a second.';

@@ -14,3 +14,8 @@ return property_right in ('perpetual_usufruct', 'building_ownership');
 create or replace function metraz._log_area_spread(low_m2 float8, high_m2 float8) returns float8
 immutable parallel safe
 return ln(high_m2 / low_m2) / 3.29;
+
+-- Either may be unknown, or the other one rounded.
+create or replace function metraz._may_be_one_area(a_m2 float8, b_m2 float8) returns boolean
+immutable parallel safe
+return (a_m2 in (b_m2, round(b_m2)) or round(a_m2) = b_m2) is not false;

@@ -66,10 +66,13 @@ begin atomic
             where (s.id = found.sale_id or s.building_id = found.building_id) and not s.is_repeat offset 0
         ) as s on true
         where coalesce(b.id, s.id) is not null
+    ), places as materialized (
+        select geom, (metraz._own_sales(geom))[1] as first_sale from (select distinct geom from houses) as each_once
     )
     -- Two tellings are of one house if they have the same own sales.
-    select distinct on (house) name, address, geom, building_id, sale_id
-    from houses, lateral (select coalesce('sale ' || (metraz._own_sales(geom))[1], 'building ' || building_id, name) as house) as each
+    select distinct on (house) name, address, houses.geom, building_id, sale_id
+    from houses left join places on places.geom::bytea = houses.geom::bytea,
+         lateral (select coalesce('sale ' || first_sale, 'building ' || building_id, name) as house) as each
     order by house, building_id is null, has_outline desc, sold_on desc, is_own, sale_id;
 end;
 

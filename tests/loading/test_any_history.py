@@ -130,6 +130,9 @@ def copy_decisions(source, target):
             content = b"".join(rows)
         with target.db.cursor().copy(f"copy metraz.{table} from stdin") as copy:
             copy.write(content)
+    # The keys of a user's rows mean nothing in another database.
+    official = "array(select key from unnest(transaction_keys) as key where key !~ '^own ')"
+    target.db.execute(f"update metraz.excluded_sales set transaction_keys = {official}")
 
 
 def answers(metraz):

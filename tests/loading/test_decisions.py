@@ -85,3 +85,24 @@ def test_an_exclusion_does_not_pass_to_a_like_sale_next_door_or_at_the_same_poin
     assert "sold on 2025-06-01, for 800000 zł, a swap" in metraz.run("status").stdout
     metraz.run("exclude", metraz.value("select name from metraz.decisions"), "--clear")
     assert metraz.count("decisions") == 0
+
+
+def test_an_exclusion_keeps_up_with_edits_and_with_buildings_that_arrive(metraz, tmp_path):
+    rows = [row(HOME.centre + 5, price=500_000, usable_area_m2=70), row(HOME.centre - 3, usable_area_m2=92)]
+    metraz.load(path := sales_csv(tmp_path / "sales.csv", rows))
+    exclude(metraz, "price = 500000")
+    metraz.load(bdot10k(tmp_path, [HOME]))
+    assert excluded_prices(metraz) == [500_000]
+    for edit in ({"usable_area_m2": 71}, {"lat": rows[0]["lat"] + 4e-4}, {"price": 505_000}, {"sold_on": "2025-01-06"}):
+        rows[0] |= edit
+        metraz.load(sales_csv(path, rows))
+        assert excluded_prices(metraz) == [rows[0]["price"]]
+    assert "1 of your corrections and exclusions" in metraz.run("load", sales_csv(path, rows[1:])).stderr
+
+
+def test_an_exclusion_outlives_the_copy_that_counted(metraz, tmp_path):
+    copy = sales_csv(tmp_path / "own.csv", [row(HOME.centre + 9, price=790_000, usable_area_m2=150)])
+    metraz.load(rcn(tmp_path, [sale(HOME)]), copy)
+    metraz.run("exclude", HOME.cadastral_id, "--reason", "to a relative")
+    metraz.run("forget", copy, "--unload")
+    assert excluded_prices(metraz) == [800_000]

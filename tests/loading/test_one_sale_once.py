@@ -1,5 +1,7 @@
 """One sale counts once, and what kind of sale a row is."""
 
+from dataclasses import replace
+
 import pytest
 from fixtures import bdot10k, house, rcn, row, sale, sales_csv
 from openpyxl import Workbook
@@ -18,6 +20,8 @@ def counted(metraz):
         (SOLD, 1, 1),
         (row(HOME.centre + 1, usable_area_m2=140), 1, 1),
         (row(HOME.centre), 1, 1),
+        (row(HOME.centre, usable_area_m2=140.4), 1, 1),
+        (row(HOME.centre, price=1_200_000, usable_area_m2=140), 2, 2),
         (row(HOME.centre + 20, usable_area_m2=140), 2, 1),
         (row(HOME.centre, "2025-06-03", usable_area_m2=140), 2, 1),
         (row(HOME.centre, price=810_000, usable_area_m2=140), 2, 1),
@@ -33,6 +37,42 @@ def test_which_rows_are_one_sale(open_metraz, tmp_path, other, in_one_table, in_
     two.load(sales_csv(tmp_path / "a.csv", [SOLD]), sales_csv(tmp_path / "b.csv", [other]))
     assert (counted(one), counted(two)) == (in_one_table, in_two)
     assert one.count("own_transactions where why_no_sale = 'repeat'") == 2 - in_one_table
+
+
+@pytest.mark.parametrize("place", [{"street": "Polna"}, {"town": "Kupiski"}])
+@pytest.mark.parametrize(("away_m", "number", "sales"), [(8, 3, 1), (0, 17, 2)])
+def test_an_address_joins_or_parts_two_rows(open_metraz, tmp_path, place, away_m, number, sales):
+    rows = [SOLD | place | {"house_number": 3}, row(HOME.centre + away_m, house_number=number, **place)]
+    one, two = open_metraz(), open_metraz()
+    one.load(sales_csv(tmp_path / "both.csv", rows))
+    two.load(sales_csv(tmp_path / "a.csv", rows[:1]), sales_csv(tmp_path / "b.csv", rows[1:]))
+    assert one.count("house_sales") == two.count("house_sales") == sales
+
+
+def test_a_row_borrows_from_the_register_only_while_that_is_loaded(metraz, tmp_path):
+    register = rcn(tmp_path, [sale(HOME, 864_000, market=1, vat=64_000)])
+    metraz.load(register, sales_csv(tmp_path / "own.csv", [SOLD | {"price": 864_000, "market": "primary"}]))
+    kept = "select usable_area_m2, vat, plot_area_m2 > 0 from metraz.house_sales where duplicate_of is null"
+    assert metraz.db.execute(kept).fetchall() == [(140, 64_000, True)]
+    metraz.run("forget", register, "--unload")
+    assert metraz.db.execute(kept).fetchall() == [(140, None, None)]
+
+
+def test_a_silent_copy_does_not_turn_a_share_into_a_house(metraz, tmp_path):
+    register = rcn(tmp_path, [sale(HOME, sold={"share": "1/2"})])
+    metraz.load(register, sales_csv(tmp_path / "own.csv", [SOLD]))
+    assert metraz.count("house_sales") == 0
+    metraz.run("forget", register, "--unload")
+    assert metraz.count("house_sales") == 1
+
+
+@pytest.mark.parametrize("deed", [None, "1/2025"])
+def test_the_register_s_own_copy_counts_once_without_a_building_s_id(metraz, tmp_path, deed):
+    nameless = replace(HOME, cadastral_id="")
+    metraz.load(*(rcn(tmp_path, [sale(nameless, id=name, deed=deed)], f"{name}.gml") for name in "ab"))
+    assert counted(metraz) == 1
+    metraz.run("forget", tmp_path / "a.gml", "--unload")
+    assert counted(metraz) == 1
 
 
 def test_a_row_of_like_houses_stays_a_row_when_another_sheet_repeats_one(metraz, tmp_path):

@@ -158,3 +158,14 @@ def test_swapped_axes_are_refused_before_they_replace_anything(metraz, tmp_path,
     assert "axes seem to be swapped" in metraz.refusal("load", path)
     assert metraz.state() == before
     metraz.load(path, "--force")
+
+
+def test_choosing_a_second_layer_keeps_and_follows_the_first(metraz, tmp_path):
+    path = tmp_path / "mine.gpkg"
+    for name, home in zip(("north", "south", "west"), HOMES, strict=True):
+        layer(path, [(home, {"storeys": 1})], name)
+    metraz.load(path, "--layer", "north")
+    metraz.load(path, "--layer", "south")
+    layer(path, [(HOMES[0], {"storeys": 2})], "north")
+    metraz.run("reload")
+    assert metraz.value("select array_agg(storeys order by storeys) from metraz.buildings") == [1, 2]

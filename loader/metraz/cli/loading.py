@@ -89,11 +89,12 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
 def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion") -> bool:
     """Whether all went well. One source's failure does not stop the next."""
     from metraz.failures import explain
+    from metraz.health import unfitted_decisions
     from metraz.pipeline.derive import require_writer
     from metraz.sources.refresh import NotDue, NotPublished, Unchanged, refresh
 
     require_writer(db)
-    went_well = True
+    went_well, unfitted = True, len(unfitted_decisions(db))
     for source, outcome in refresh(db, sources, occasion):
         match outcome:
             case Exception():
@@ -107,6 +108,11 @@ def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion"
                 print(f"{source.name}: not due for a check until {outcome.until}", flush=True)
             case _:
                 _print_report(db, source.name, outcome)
+    if (lapsed := len(unfitted_decisions(db)) - unfitted) > 0:
+        print(
+            f"Warning: {lapsed:,} of your corrections and exclusions now fit nothing. See `metraz status`.",
+            file=sys.stderr,
+        )
     return went_well
 
 

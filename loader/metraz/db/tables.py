@@ -279,7 +279,9 @@ def _what_users_said(metadata: MetaData, srid: int) -> None:
         metadata,
         _id(),
         _required("name", Text),
-        *_optional(Text, "transaction_key cadastral_id"),
+        # Of every telling of the sale.
+        _required("transaction_keys", ARRAY(Text)),
+        Column("cadastral_id", Text),
         Column("sold_on", Date),
         Column("price", Numeric),
         Column("stated_area_m2", Double),
@@ -359,6 +361,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("property_count", Integer),
         _required("flags", ARRAY(Text)),
         Index("derived_transactions_deed_idx", "deed_number", "sold_on"),
+        Index("derived_transactions_part_idx", "sold_on", "price", postgresql_where=text("why_no_sale = 'share'")),
         # Where a building may come or go and so change this transaction's house sales.
         _geometry("reach", "POLYGON", srid),
         _gist("derived_transactions", "reach", "reach is not null"),
@@ -377,13 +380,15 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_optional(Text, "source_id transaction_kind market property_right town street house_number fabric_type"),
         Column("stated_area_source", Text),
         *_optional(Double, "plot_area_m2 other_buildings_m2 stated_area_m2"),
+        # What a user's row itself says, before it borrows from other tellings of its sale.
+        Column("told_plot_m2", Double),
         *_estimate(),
         *_final_area(),
         _required("flags", ARRAY(Text)),
         _required("is_own", Boolean),
         Column("excluded_because", Text),
         Column("duplicate_of", BigInteger),
-        # A user's row that only repeats another of theirs.
+        # A user's row that only repeats another of theirs, or the register's sale of a share.
         _required("is_repeat", Boolean, server_default="false"),
         Index(
             "derived_sales_marked_idx",

@@ -44,14 +44,9 @@ FIND_SALE = """
 """
 ADD_EXCLUSION = """
     insert into metraz.excluded_sales (
-        name, transaction_key, cadastral_id, sold_on, price, stated_area_m2, geom, reach_m, reason, made_on)
-    select s.source_id, case when not s.is_own then s.transaction_key end, s.cadastral_id, s.sold_on, s.price,
-           s.stated_area_m2, s.geom,
-           (select least(min(st_distance(other.geom, s.geom)) / 2, 30) from metraz.derived_sales as other
-            where st_dwithin(other.geom, s.geom, 60) and coalesce(other.duplicate_of, other.id) <> s.id
-              and (other.sold_on = s.sold_on or other.price = s.price)),
-           %(reason)s, current_date
-    from metraz.derived_sales as s where s.id = %(id)s
+        name, reason, made_on, transaction_keys, cadastral_id, sold_on, price, stated_area_m2, geom, reach_m)
+    select s.source_id, %(reason)s, current_date, marks.*
+    from metraz.derived_sales as s, metraz._marks_of_sale(s.id) as marks where s.id = %(id)s
 """
 DROP_EXCLUSIONS = """
     delete from metraz.excluded_sales as e

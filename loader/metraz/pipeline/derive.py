@@ -77,7 +77,7 @@ def _derive_from_buildings(db: Connection, refit_heights: bool) -> None:
         _run(db, "estimate_inferred", "estimate", "store_inferred")
     with stage("link sales"):
         _run(db, "gather_transactions", "pick_houses", "link_sales", "estimate", "price_sales", "store_sales")
-        _run(db, "place_own_sales", "match_duplicates", "apply_exclusions")
+        _run(db, "place_own_sales", "match_duplicates", "pool_duplicates", "apply_exclusions")
     with stage("learn from stated areas"):
         learn_local_areas(db, value(db, "select array(select distinct county from stale_counties)"))
         _run(db, "store_areas")

@@ -125,10 +125,17 @@ def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]
     return LoadReport(load_id, **counts, older=older, warnings=warnings, transactions={})
 
 
-def _read(load: Load) -> Iterator[Message]:
-    options = ReadOptions(layer=load.options.layer)
+def _polygon_files(db: Connection, source: str) -> frozenset[str]:
+    query = "select array(select name from metraz.datasets where source = %s and kind = 'polygons')"
+    return frozenset(value(db, query, source))
+
+
+def _read(load: Load, loaded_before: frozenset[str]) -> Iterator[Message]:
+    options = ReadOptions(layer=load.options.layer, loaded_before=loaded_before)
     if name := load.options.source_crs:
-        options = ReadOptions(crs.horizontal_srid(name), load.options.layer, crs.says_longitude_first(name))
+        options = options._replace(
+            source_srid=crs.horizontal_srid(name), longitude_first=crs.says_longitude_first(name)
+        )
     yield from read_source(load.path, load.file_name, options)
 
 
@@ -143,7 +150,7 @@ def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Except
     outcomes: list[LoadReport | Exception] = []
     with (
         _attempts(db, [load.source for load in loads]) as load_ids,
-        read_ahead(list(map(_read, loads))) as streams,
+        read_ahead([_read(load, _polygon_files(db, load.source)) for load in loads]) as streams,
         db.transaction(),
         deriving(db),
     ):

@@ -77,7 +77,11 @@ def _layer_readings(member: Member, found: list[layers.Layer], options: ReadOpti
     for layer in found:
         if not options.layer or layer.name.casefold() == options.layer.casefold() or len(found) == 1:
             refuse_our_own_export(layer.columns)
-    for layer in _chosen(found, options):
+    # Choosing another layer adds to those already loaded, whose rows would otherwise count as deleted.
+    chosen = [layer for layer in found if f"{member.name}:{layer.name}" in options.loaded_before]
+    if options.layer or not chosen:
+        chosen += [layer for layer in _chosen(found, options) if layer not in chosen]
+    for layer in chosen:
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
         if rcn_flat.is_register_layer(layer.columns):
             yield rcn_flat.register_reading(name, "RCN table", layer, options)

@@ -142,6 +142,8 @@ class ReadOptions(NamedTuple):
     source_srid: int | None = None
     layer: str | None = None
     longitude_first: bool = False
+    # The files and layers that this source has loaded before, by name.
+    loaded_before: frozenset[str] = frozenset()
 
     def srid(self, crs_in_file: str | None) -> int | None:
         """The user's CRS wins over the file's, which may then be one that we do not know."""
