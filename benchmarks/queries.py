@@ -32,6 +32,13 @@ AS_IT_GOES = {
     "estimating each area and its interval": "(estimate_usable_area_range(d.footprint, d.height_m, d.storeys)).low",
 }
 SUBJECTS = 400
+PRICED = {
+    "`estimate_price`": (
+        "metraz.buildings where kind = 'house' and metraz._own_sales(st_centroid(geom)) = '{}'",
+        SUBJECTS,
+    ),
+    "`estimate_price` of a sold house, which refits": ("metraz.house_sales where county <> 'copy'", 40),
+}
 
 
 def estimates(db: Connection, count: int = 1_000_000) -> None:
@@ -97,17 +104,18 @@ def comparables(db: Connection) -> None:
         answers, found[name] = _answers(db, "select * from pg_temp.comparables(%s, 140, %s)", places)
         assert answers == expected
     # The copies have no price model.
-    originals = (
-        "select array(select geom::text from metraz.house_sales where county <> 'copy' order by id %% 997 limit %s)"
-    )
-    _, priced = _answers(db, "select * from metraz.estimate_price(%s, 140, 700, %s)", value(db, originals, SUBJECTS))
+    for name, (houses, count) in PRICED.items():
+        subjects = value(
+            db, f"select array(select st_centroid(geom)::text from {houses} order by id %% 997 limit %s)", count
+        )
+        _, found[name] = _answers(db, "select * from metraz.estimate_price(%s, 140, 700, %s)", subjects)
     rows = [
         (
             name,
             *(f"{1000 * quantiles(each, n=20)[place]:.1f} ms" for place in (9, 18)),
             f"{sum(each) / sum(seconds):.1f}×" * (name in AS_IT_GOES),
         )
-        for name, each in (found | {"`estimate_price`": priced}).items()
+        for name, each in found.items()
     ]
     count = value(db, "select count(*) from metraz.house_sales")
     show(f"Among {count:,} house sales", ("", "median", "95th percentile", "ours is faster by"), rows)

@@ -91,7 +91,8 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
         if source["error"]:
             yield Fault(
                 f"{source['location']} failed: {source['error']}",
-                "Mend it and run `metraz reload`, or stop following it with `metraz forget`.",
+                "Mend it and run `metraz reload`, or stop following it with `metraz forget`. "
+                "If it was renamed, load the new name, and forget the old with --unload.",
             )
         elif source["age"] > max_age + check_every(source["location"]):
             yield Fault(

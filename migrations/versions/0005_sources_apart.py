@@ -23,7 +23,8 @@ do $$ begin
         return;
     end if;
     execute (select 'create or replace view metraz.house_sales as select '
-                    || string_agg(format('null::%s as %I', format_type(atttypid, atttypmod), attname), ', ' order by attnum)
+                    || string_agg(format('null::%s as %I', format_type(atttypid, atttypmod), attname), ', '
+                                  order by attnum)
              from pg_attribute where attrelid = to_regclass('metraz.house_sales') and attnum > 0);
 end $$;
 """

@@ -45,7 +45,8 @@ from sold_houses as s
 join links as link using (id)
 left join metraz.derived_buildings as b on b.id = link.building_id
 left join lateral (
-    select * from metraz._corrected_facts(b.key, s.cadastral_id, s.footprint) where exists (select from metraz.corrections)
+    select * from metraz._corrected_facts(b.key, s.cadastral_id, coalesce(s.footprint, case when b.id is null then s.point end))
+    where exists (select from metraz.corrections)
 ) as c on true,
 lateral (select coalesce(st_area(s.footprint), b.covered_area_m2, nullif(s.written_area_m2, 0)) as m2) as size;
 analyze linked_houses;

@@ -33,7 +33,10 @@ select s.id, s.is_own, s.transaction_key, s.sold_on, s.price, s.stated_area_m2 a
        row_number() over (
            order by s.price is null,
                     (s.transaction_kind <> 'open_market' or s.market = 'primary' or metraz._in_usufruct(s.property_right)) is not true,
-                    s.stated_area_m2 is null, not s.is_own, case when s.is_own then d.load_id end desc,
+                    s.stated_area_m2 is null,
+                    -- The register's telling has a user's area only from a correction, which wins over their table.
+                    s.is_own or s.stated_area_source <> 'user', not s.is_own,
+                    case when s.is_own then d.load_id end desc,
                     case when s.is_own then d.name end desc, lower(s.source_id), s.id) as rank
 from ids join metraz.derived_sales as s using (id) join metraz.datasets as d on d.id = s.dataset_id;
 analyze suspects;
@@ -52,15 +55,23 @@ create temp table tellings on commit drop as select * from suspects where id not
 analyze tellings;
 
 -- One house on one day. Two prices in one list are two sales.
+create temp table named on commit drop as select * from tellings where cadastral_id is not null;
+analyze named;
+
 insert into twins
-select a.id, b.id from tellings as a join tellings as b using (cadastral_id, sold_on)
+select a.id, b.id from named as a join named as b using (cadastral_id, sold_on)
 where a.rank > b.rank and (a.list <> b.list or a.price is not distinct from b.price);
 
 -- The register's house with no id, entered twice.
-insert into twins
-select a.id, b.id from tellings as a join tellings as b using (geom, sold_on, price)
-where a.rank > b.rank and not (a.is_own or b.is_own) and a.transaction_key <> b.transaction_key
-  and (a.house_number <> b.house_number or a.cadastral_id <> b.cadastral_id) is not true;
+with at_one_spot as (
+    select id, first_value(id) over spot as first_id,
+           transaction_key <> first_value(transaction_key) over spot
+           and (house_number <> first_value(house_number) over spot or cadastral_id <> first_value(cadastral_id) over spot)
+               is not true as is_copy
+    from tellings where not is_own and geom is not null and sold_on is not null and price is not null
+    window spot as (partition by sold_on, price, geom order by rank)
+)
+insert into twins select id, first_id from at_one_spot where is_copy;
 
 -- Each telling under every cell that lies within 100 m of it.
 create temp table reaching on commit drop as

@@ -73,6 +73,11 @@ where house.why_no_sale is null and other.id <> house.id
       select from house_deeds as copy where (copy.key, copy.house) = (other.key, house.house)));
 analyze sold_with;
 
+-- A table of its own, since the planner would expect one row of this join and loop over the rest.
+create temp table the_houses on commit drop as
+select o.* from house_deeds as p join house_objects as o on (o.property_id, o.id) = (p.id, p.house_id);
+analyze the_houses;
+
 create temp table sold_houses on commit drop as
 select p.id, p.key, p.identity, t.source_id, t.dataset_id, t.origin, t.sold_on, t.loaded_on, t.market, p.property_right,
        case when t.origin = 'table' then coalesce(t.kind, 'open_market') else t.kind end as transaction_kind,
@@ -90,7 +95,7 @@ select p.id, p.key, p.identity, t.source_id, t.dataset_id, t.origin, t.sold_on, 
 from house_deeds as p
 join next_transactions as t using (key)
 join lands as land on land.id = p.id
-join house_objects as house on (house.property_id, house.id) = (p.id, p.house_id)
+join the_houses as house on house.property_id = p.id
 left join (select house_id as id, st_union(plot) as plot from sold_with join lands using (id) where is_land group by 1) as beside
        on beside.id = p.id
 left join (

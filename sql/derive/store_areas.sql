@@ -47,12 +47,18 @@ set (local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_ar
   = (final.factor, final.widening, final.area_m2, final.low_m2, final.high_m2, final.source)
 from (
     select s.id, coalesce(a.local_factor, l.factor) as factor, coalesce(a.local_widening, l.widening) as widening,
-           coalesce(s.stated_area_m2, a.usable_area_m2, round((s.model_area_m2 * l.factor)::numeric, 1), s.model_area_m2) as area_m2,
-           coalesce(s.stated_area_m2, a.usable_area_low_m2, round(l.low_m2::numeric, 1), s.model_low_m2) as low_m2,
-           coalesce(s.stated_area_m2, a.usable_area_high_m2, round(l.high_m2::numeric, 1), s.model_high_m2) as high_m2,
-           case when s.stated_area_m2 is not null then s.stated_area_source
+           coalesce(kept.stated_area_m2, s.stated_area_m2,
+                    a.usable_area_m2, round((s.model_area_m2 * l.factor)::numeric, 1), s.model_area_m2) as area_m2,
+           coalesce(kept.stated_area_m2, s.stated_area_m2,
+                    a.usable_area_low_m2, round(l.low_m2::numeric, 1), s.model_low_m2) as low_m2,
+           coalesce(kept.stated_area_m2, s.stated_area_m2,
+                    a.usable_area_high_m2, round(l.high_m2::numeric, 1), s.model_high_m2) as high_m2,
+           case when kept.id is not null then kept.stated_area_source
+                when s.stated_area_m2 is not null then s.stated_area_source
                 else coalesce(a.usable_area_source, case when s.model_area_m2 is not null then 'estimate' end) end as source
     from metraz.derived_sales as s
+    -- Every telling of a sale has the area of the one that counts.
+    left join metraz.derived_sales as kept on kept.id = s.duplicate_of and kept.stated_area_m2 is not null
     left join metraz.derived_buildings as b on b.id = s.building_id
     left join metraz.derived_areas as a on a.building_id = s.building_id
          and (a.usable_area_source <> 'estimate' or s.model_area_m2 = b.model_area_m2)

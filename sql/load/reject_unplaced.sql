@@ -21,7 +21,9 @@ group by f.file_no, f.name, u.srid, u.outside, u.unplaced
 having u.outside * 2 > u.unplaced + max(p.placed);
 
 insert into staged_rejections (file_no, source_id, reason)
-select file_no, source_id, replace(problem, 'outside', 'it lies far outside the area of the database''s CRS') from unplaced;
+select file_no, regexp_replace(source_id, '^sold in ', ''),
+       replace(problem, 'outside', 'it lies far outside the area of the database''s CRS; are its coordinates swapped?')
+from unplaced;
 
 -- A row of a user's table is nothing without its place.
 delete from staged_transactions as t

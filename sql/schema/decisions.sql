@@ -7,7 +7,7 @@ stable parallel safe rows 1
 begin atomic
     select * from metraz.corrections as c
     where c.building_key = _corrections.building_key or c.cadastral_id = _corrections.cadastral_id
-       or c.geom && outline and case st_dimension(c.geom)
+       or c.geom && outline and case least(st_dimension(c.geom), st_dimension(outline))
            when 0 then st_intersects(outline, c.geom)
            else metraz._shared_m2(outline, c.geom) > greatest(st_area(outline), st_area(c.geom)) * 0.51
        end;

@@ -1,8 +1,8 @@
--- The ways from what a sale says of its house to a building.
+-- The ways from what a sale says of its house to a building. Each is called for every sale, and keeps one plan.
 
 -- Cadastral ids and BDOT10k's buildings are many to many, so the size must agree as well.
 create or replace function metraz._building_named(cadastral_id text, footprint geometry) returns bigint
-stable parallel safe set enable_seqscan = off
+stable parallel safe set enable_seqscan = off set plan_cache_mode = force_generic_plan
 begin atomic
     select id
     from (select id, source_id, geom, covered_area_m2, count(*) over () as rivals
@@ -19,7 +19,7 @@ return coalesce(kind in ('house', 'holiday_house', 'residential', 'apartment_blo
 
 -- A typed point often misses the walls by a few metres. It is then the nearest home's, if no other is about as near.
 create or replace function metraz._building_at(point geometry) returns bigint
-stable parallel safe
+stable parallel safe set enable_seqscan = off set plan_cache_mode = force_generic_plan
 begin atomic
     select id
     from (select id, away_m, lead(away_m) over nearest_first as next_away_m, row_number() over nearest_first as place
@@ -34,7 +34,7 @@ end;
 -- Where no source gives kinds, it is one much larger than the rest, unless the deed lists other buildings.
 create or replace function metraz._house_on(land geometry, parcel_ids text[], other_buildings bigint)
 returns table (building_id bigint, candidates bigint, could_be_houses boolean)
-stable parallel safe rows 1 set enable_seqscan = off
+stable parallel safe rows 1 set enable_seqscan = off set plan_cache_mode = force_generic_plan
 begin atomic
     with standing as (
         select id, kind, covered_area_m2 from metraz.derived_buildings

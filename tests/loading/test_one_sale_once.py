@@ -58,6 +58,15 @@ def test_a_row_borrows_from_the_register_only_while_that_is_loaded(metraz, tmp_p
     assert metraz.db.execute(kept).fetchall() == [(140, None, None)]
 
 
+@pytest.mark.parametrize("away_m", [0, 9])
+def test_one_sale_has_one_area_and_a_correction_wins(metraz, tmp_path, away_m):
+    copy = row(HOME.centre + away_m, usable_area_m2=100)
+    metraz.load(rcn(tmp_path, [sale(HOME)]), sales_csv(tmp_path / "own.csv", [copy]))
+    assert "Usable area: 100 m²" in metraz.run("estimate", HOME.cadastral_id).stdout
+    metraz.run("correct", HOME.cadastral_id, "--area", 150)
+    assert metraz.value("select array_agg(usable_area_m2) from metraz.house_sales") == [150, 150]
+
+
 def test_a_silent_copy_does_not_turn_a_share_into_a_house(metraz, tmp_path):
     register = rcn(tmp_path, [sale(HOME, sold={"share": "1/2"})])
     metraz.load(register, sales_csv(tmp_path / "own.csv", [SOLD]))
@@ -139,13 +148,24 @@ def test_a_kind_that_is_not_understood_is_not_guessed(metraz, tmp_path, cells):
 
 @pytest.mark.parametrize(
     "cells",
-    [{"VAT": "8%"}, {"VAT": 8}, {"VAT": "0,08"}, {"Stawka VAT [%]": "8"}, {"VAT": "64 000"}, {"VAT [tys. zł]": 64}],
+    [
+        {"VAT": "8%"},
+        {"VAT": 8},
+        {"VAT": "0,08"},
+        {"Stawka VAT [%]": "8"},
+        {"VAT": "64 000"},
+        {"VAT [tys. zł]": 64},
+        {"Cena netto": 800_000},
+        {"price": "864 000 zł brutto", "VAT": 8},
+        {"price": "", "Cena netto": 800_000, "VAT": "8%"},
+        {"price": "", "Cena netto": 800_000, "VAT": 64_000},
+    ],
 )
 def test_vat_is_an_amount_or_a_rate(metraz, tmp_path, cells):
     developer = {"price": 864_000, "Rodzaj rynku": "1 - pierwotny rynek nieruchomości"}
     metraz.load(sales_csv(tmp_path / "own.csv", [SOLD | developer | cells]))
     query = "select net_price from metraz.comparables(st_point(640500, 560500), 140, '2025-12-01', market => 'any')"
-    assert metraz.value(query) == 800_000
+    assert (metraz.value(query), metraz.value("select price from metraz.house_sales")) == (800_000, 864_000)
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,7 @@ def test_units_in_headings_are_applied(metraz, tmp_path, heading, row):
         ("Cena [EUR]", "120000", "not in złoty"),
         ("Cena", "120 000 €", "not in złoty"),
         ("Cena;Działka [morgi]", "500000;2", "whose unit 'morgi'"),
-        ("Cena netto;Cena brutto", "500000;540000", "several columns"),
+        ("Cena;Cena transakcyjna", "500000;540000", "several columns"),
         ("Cena;Rynek", "500000;giełda", "not understood"),
     ],
 )

@@ -168,7 +168,7 @@ def correct(subject: str, clear: bool, **facts: Any) -> None:
 
 @click.command()
 @click.argument("sale")
-@click.option("--reason", default="no reason given", help="Why it is no comparable.")
+@click.option("--reason", default="no reason given", help="Why it is no comparable. Reports print it.")
 @click.option("--clear", is_flag=True, help="Take the exclusion back.")
 def exclude(sale: str, reason: str, clear: bool) -> None:
     """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""

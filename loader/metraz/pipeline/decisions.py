@@ -57,7 +57,10 @@ DROP_EXCLUSIONS = """
 def _identity(db: Connection, house: House) -> dict[str, Any]:
     identity = rows(db, HOUSE_IDS, [house.building_id, house.sale_id])[0] | {"outline": house.outline}
     if not any(identity.values()):
-        raise MetrazError(f"{house.name} has no building, cadastral id or outline to keep a correction under")
+        raise MetrazError(
+            f"{house.name} has no building, cadastral id or outline to keep a correction under. "
+            "If it is from a table of yours, correct it there."
+        )
     return identity
 
 

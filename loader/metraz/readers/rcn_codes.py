@@ -10,12 +10,19 @@ TELLING_LENGTH = 9
 NUMBERED = re.compile(r"(\d+)\s*[-–.:)]\s*(\D.*)", re.DOTALL)
 
 
+def _first_name(names: str) -> str:
+    """With spaces, as a person would type it."""
+    name = next(name for name in names.split() if not name.isdigit())
+    return re.sub("(?=[A-Z])", " ", name).lower()
+
+
 class CodeList:
     def __init__(self, **spellings: str) -> None:
         self.words = list(spellings)
         self._by_name = {
             values.folded(name): word for word, names in spellings.items() for name in (word, *names.split())
         }
+        self.examples = ", ".join(map(_first_name, spellings.values()))
 
     def knows(self, word: str | None) -> bool:
         return word is None or word in self.words
@@ -46,7 +53,9 @@ TRANSACTION_KIND = CodeList(
     public_purpose="5 sprzedazNaCelPubliczny celPubliczny naCelPubliczny sprzedażNaCelePubliczne",
     discounted="6 sprzedazZBonifikata bonifikata zBonifikatą sprzedażZZastosowaniemBonifikaty",
 )
-MARKET = CodeList(primary="1 rynekPierwotny pierwotny RP", secondary="2 rynekWtorny wtorny wtórnyRynek RW")
+MARKET = CodeList(
+    primary="1 rynekPierwotny pierwotny RP deweloper odDewelopera", secondary="2 rynekWtorny wtorny wtórnyRynek RW"
+)
 PARTY = CodeList(
     state_treasury="1 skarbPanstwa",
     local_government="2 jednostkaSamorzaduTerytorialnego",

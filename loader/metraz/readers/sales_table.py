@@ -35,10 +35,18 @@ REQUIRED = {
     "lon": "Długość geograficzna",
     "lat": "Szerokość geograficzna",
 }
-USUAL = {"price": (1000, 1e9), "vat": (10, 1e9), "usable_area_m2": (10, 2000), "plot_area_m2": (20, 1e6)}
+USUAL = {
+    "price": (1000, 1e9),
+    "net_price": (1000, 1e9),
+    "vat": (10, 1e9),
+    "usable_area_m2": (10, 2000),
+    "plot_area_m2": (20, 1e6),
+}
 AREA_UNIT = re.compile(r"(?i)m\^?[2²]|m\s?kw|(?<![a-z])(ha|a|ar|ary)(?![a-z])")
 HOUSE_PLOTS_M2 = (100, 20_000)
-NO_VAT = ("zw", "zwolniony", "zwolniona", "np", "nie", "exempt")
+NO_VAT = ("zw", "zwolniony", "zwolniona", "np", "nie", "niedotyczy", "niepodlega", "bezvat", "exempt")
+# As in the database: a VAT up to this is a rate.
+HIGHEST_VAT_RATE = 30
 # For each kind of row, the register's kind of property, and the kind and use of the object that bears its place.
 AS_REGISTERED = {
     "house": ("built_up_land", "building", "residential"),
@@ -63,6 +71,7 @@ class _Sheet:
     def __init__(self, name: str, table: Table, options: ReadOptions, seen: Counter[str]) -> None:
         header_row, candidates = best_header(table)
         self.name, self.headings = name, [str(cell or "") for cell in table[header_row]]
+        self._part_net_from_gross(candidates)
         for meaning in ("usable_area_m2", "plot_area_m2", *REQUIRED):
             if len(rivals := [self.headings[column] for column in candidates.get(meaning, ())]) > 1:
                 raise MetrazError(
@@ -81,6 +90,12 @@ class _Sheet:
         self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         self.day_first = slashes_put_day_first([self._cell(row, "sold_on") for _, row in self.rows])
         self.srid, self.seen = options.source_srid or WGS84, seen
+
+    def _part_net_from_gross(self, candidates: dict[str, list[int]]) -> None:
+        net = [column for column in candidates["price"] if "netto" in self.headings[column].lower()]
+        if len(net) == 1:
+            candidates["net_price"] = net
+            candidates["price"] = [column for column in candidates["price"] if column not in net] or net
 
     def _filled_cells(self, meaning: str) -> list[str]:
         return [cell for _, row in self.rows if (cell := values.text(self._cell(row, meaning)))]
@@ -121,19 +136,33 @@ class _Sheet:
 
     def _code(self, row: list[Any], meaning: str, codes: rcn_codes.CodeList) -> str | None:
         if not codes.knows(word := codes.word(self._cell(row, meaning))):
-            raise BadFeatureError(
-                f"the {meaning} is {word!r}, which is not understood as any of: {', '.join(codes.words)}"
-            )
+            raise BadFeatureError(f"the {meaning} is {word!r}, which is not understood as any of: {codes.examples}")
         return word
 
     def _vat(self, row: list[Any]) -> Decimal | None:
         """An amount or a rate, as in the register. The database tells them apart."""
         written = values.text(self._cell(row, "vat")) or ""
-        if "netto" in self._cell(self.headings, "price").lower() or values.folded(written) in NO_VAT:
+        if values.folded(written) in NO_VAT:
             return Decimal(0)
         if written.endswith("%"):
             return values.money(written.removesuffix("%"), "the VAT rate")
         return values.money(self._size(row, "vat"), "VAT")
+
+    def _gross_price_and_vat(self, row: list[Any]) -> tuple[Decimal | None, Decimal | None]:
+        net, vat = values.money(self._size(row, "net_price"), "price"), self._vat(row)
+        has_gross = self.columns["price"] != self.columns.get("net_price")
+        gross = values.money(self._size(row, "price"), "price") if has_gross else None
+        if not net:
+            return gross, vat
+        if gross:
+            if gross < net:
+                raise BadFeatureError("its net price is above its gross price")
+            return gross, gross - net
+        vat = vat or Decimal(0)
+        if vat <= HIGHEST_VAT_RATE:
+            # A spreadsheet holds 8% as 0.08.
+            vat = round(net * (vat if vat < 1 else vat / 100), 2)
+        return net + vat, vat
 
     def _property_kind(self, row: list[Any], right: str | None) -> str:
         if stated := self._code(row, "property_kind", rcn_codes.KIND_IN_A_TABLE):
@@ -154,15 +183,15 @@ class _Sheet:
         lon, lat = (typed_number(self._cell(row, name), name, (-180, 180)) for name in ("lon", "lat"))
         if sold_on is None or lon is None or lat is None:
             raise BadFeatureError("it lacks a date, a longitude or a latitude")
-        price_heading = self._cell(self.headings, "price")
-        if is_in_poland(lon, lat) and FOREIGN_MONEY.search(f"{price_heading} {self._cell(row, 'price')}"):
+        written = (self._cell(cells, meaning) for cells in (self.headings, row) for meaning in ("price", "net_price"))
+        if is_in_poland(lon, lat) and FOREIGN_MONEY.search(" ".join(map(str, written))):
             raise BadFeatureError("its price is not in złoty")
-        price = values.money(self._size(row, "price"), "price")
+        price, vat = self._gross_price_and_vat(row)
         own_id = values.text(self._cell(row, "id"))
         ref = self._ref(own_id, f"{sold_on} {lon:.6f} {lat:.6f}")
         market = self._code(row, "market", rcn_codes.MARKET)
         terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
-        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=self._vat(row))
+        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=vat)
         yield Deed(ref, None, sold_on, None)
         share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
         property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]

@@ -31,7 +31,7 @@ HEADINGS = {
     "town": r"town|miejscowosc|miasto",
     "street": r"street|ulica",
     "house_number": r"housenumber|(nr|numer)(domu|porzadkowy)",
-    "market": r"market|rynek|rodzajrynku",
+    "market": r"market|rynek|(rodzaj|typ)rynku",
     "share": r"share|udzial(wprawie)?",
     "right": r"(property)?right|(rodzaj)?praw[ao](donieruchomosci)?",
     "transaction_kind": r"transaction(kind|type)|(rodzaj|typ|tryb|forma)(transakcji|sprzedazy|zbycia)",
@@ -42,8 +42,10 @@ HEADINGS = {
     "plot": rf"(plot|dzialk[ai]|gruntu?){_AREA_UNIT}",
 }
 PER_SQUARE_METRE = re.compile(r"(?i)(/|\bza|\bper)\s*(1\s*)?m")
+_PRICE_UNITS = {"": 1, "zl": 1, "pln": 1, "brutto": 1, "netto": 1, "eur": 1, "usd": 1, "tys": 1e3, "mln": 1e6}
 UNITS: dict[str, dict[str, float]] = {
-    "price": {"": 1, "zl": 1, "pln": 1, "brutto": 1, "netto": 1, "eur": 1, "usd": 1, "tys": 1e3, "mln": 1e6},
+    "price": _PRICE_UNITS,
+    "net_price": _PRICE_UNITS,
     "vat": {"": 1, "zl": 1, "pln": 1, "proc": 1, "stawka": 1, "kwota": 1, "tys": 1e3},
     "usable_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1},
     "plot_area_m2": {"": 1, "m": 1, "m2": 1, "mkw": 1, "kw": 1, "a": 100, "ar": 100, "ary": 100, "ha": 1e4},

@@ -10,7 +10,7 @@ from metraz.errors import BadFeatureError, MetrazError
 from metraz.readers import values
 
 FOREIGN_MONEY = re.compile(r"(?i)(?<![a-z])(usd|eur|euro|gbp|chf)(?![a-z])|[$€£]")
-UNITS = re.compile(r"(?i)zł|zl|pln|usd|eur|[$€£°]|m\^?[2²]|m\s?kw\.?|,-$|[\s'’]")
+UNITS = re.compile(r"(?i)zł|zl|brutto|pln|usd|eur|[$€£°]|m\^?[2²]|m\s?kw\.?|,-$|[\s'’]")
 SLASHED_DATE = re.compile(r"\s*(\d\d?)/(\d\d?)/\d\d")
 EXCEL_EPOCH = date(1899, 12, 30)
 

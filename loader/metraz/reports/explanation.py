@@ -213,7 +213,9 @@ def criteria(say: Language, comparison: Comparison) -> str:
 
 
 def why_left_out(say: Language, sale: Sale) -> str:
-    return say(sale["left_out"]) + (f": {sale['excluded_because']}" if sale["left_out"] == "excluded by you" else "")
+    return say(sale["left_out"]) + (
+        f": {say(sale['excluded_because'])}" if sale["left_out"] == "excluded by you" else ""
+    )
 
 
 def disclaimer(say: Language) -> str:
@@ -225,8 +227,8 @@ def disclaimer(say: Language) -> str:
 
 def basis(say: Language) -> str:
     return say(
-        "Prices are for the house with its plot, net of VAT: secondary sales bear none, "
-        "and primary sales enter less their stated VAT."
+        "Prices are for the house with its plot, net of VAT: stated VAT is deducted, "
+        "and a secondary sale is otherwise taken to bear none."
     )
 
 

@@ -39,7 +39,7 @@ def _sale_area(sale: Sale) -> str:
         return (
             f"{sale['usable_area_m2']:.0f}{mark} ({sale['usable_area_low_m2']:.0f}-{sale['usable_area_high_m2']:.0f})"
         )
-    return number(sale["usable_area_m2"])
+    return number(sale["usable_area_m2"], ",g")
 
 
 def _sales_table(sales: list[Sale], last_heading: str, last_cells: list[str]) -> str:
