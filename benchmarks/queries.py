@@ -26,6 +26,14 @@ ESTIMATES = {
         select sum(area) from (select unnest(array_agg(id)), unnest(estimate_usable_areas(array_agg(geom), array_agg(h),
                                       array_agg(sn))) as area from houses group by id / 10000) as each""",
 }
+RANGES = {
+    "`estimate_usable_area_range`": """
+        select sum(high) from houses, estimate_usable_area_range(geom, h, sn) where id <= %s""",
+    "`estimate_usable_area_ranges`": """
+        select sum(high)
+        from (select array_agg(id) as ids, array_agg(geom) as geoms, array_agg(h) as h, array_agg(sn) as sn
+              from houses where id <= %s group by id / 10000) as batch, estimate_usable_area_ranges(ids, geoms, h, sn)""",
+}
 # Each does the work but keeps the stored area, which local learning has moved, so that the answers can be compared.
 AS_IT_GOES = {
     "estimating each area as it goes": "estimate_usable_area(d.footprint, d.height_m, d.storeys)",
@@ -60,7 +68,19 @@ def estimates(db: Connection, count: int = 1_000_000) -> None:
     assert all(math.isclose(total, expected) for total, _ in found.values()), found
     rows = [(name, f"{seconds:.1f} s", f"{peer_s / seconds:.1f}×") for name, (_, seconds) in found.items()]
     show(f"{count:,} estimates", ("", "time", "ratio"), rows)
+    ranges(db, count // 10)
     db.execute("drop table houses")
+
+
+def ranges(db: Connection, count: int) -> None:
+    found = {}
+    for name, query in RANGES.items():
+        start = time.perf_counter()
+        found[name] = value(db, query, count), time.perf_counter() - start
+    expected, each_s = next(iter(found.values()))
+    assert all(math.isclose(total, expected, rel_tol=1e-6) for total, _ in found.values()), found
+    rows = [(name, f"{seconds:.2f} s", f"{each_s / seconds:.1f}×") for name, (_, seconds) in found.items()]
+    show(f"{count:,} estimates with intervals", ("", "time", "ratio"), rows)
 
 
 def copy_sales_up_to(db: Connection, count: int) -> None:

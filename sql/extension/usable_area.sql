@@ -140,6 +140,48 @@ comment on function estimate_usable_area_range(geometry, float8, float8, float8,
 'standard error of h in metres: 0 if surveyed, 0.5 from LoD2, 1 from LoD1. Where there is no estimate the three '
 'numbers are NULL and note says why; otherwise note is NULL unless the inputs disagree.';
 
+create or replace function estimate_usable_area_ranges(
+    id bigint[],
+    geom geometry[],
+    h float8[] default null,
+    sn float8[] default null,
+    norm text default 'PN-ISO 9836:1997',
+    confidence float8 default 0.9,
+    h_error float8[] default null
+) returns table (id bigint, low float8, estimate float8, high float8, note text)
+immutable parallel safe cost 100000
+begin atomic
+    -- "offset 0" makes each step run once for a row.
+    with checked as (
+        select house_id, _metraz_footprint(outline) as footprint, _metraz_size(height_m, 'h') as height_m,
+               _metraz_size(storeys, 'sn') as storeys, _metraz_size(error_m, 'h_error') as error_m
+        from (select unnest(id) as house_id, unnest(geom) as outline, unnest(h) as height_m, unnest(sn) as storeys,
+                     unnest(h_error) as error_m) as given
+        where case when cardinality(geom) <> any (array[cardinality(id), cardinality(h), cardinality(sn), cardinality(h_error)])
+                   then _metraz_refuse('id, h, sn and h_error', 'arrays as long as geom', 'of another length') is null
+                   else true end
+        offset 0
+    ), measured as (
+        select house_id, st_area(footprint) as covered_m2, st_perimeter(footprint) as perimeter_m, height_m, storeys, error_m
+        from checked offset 0
+    ), judged as materialized (
+        select *, _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) as why_no_house from measured
+    ), batch as (
+        select array_agg(house_id) as ids, array_agg(covered_m2) as covered_m2, array_agg(height_m) as height_m,
+               array_agg(storeys) as storeys, array_agg(error_m) as error_m
+        from judged where why_no_house is null having count(*) > 0
+    )
+    select unnest(ids), unnest(r.low), unnest(r.estimate), unnest(r.high), unnest(r.note)
+    from batch, _metraz_area_steps(covered_m2, height_m, storeys, null, null, null, error_m, null, _metraz_norm(norm),
+                                   _metraz_between(coalesce(confidence, 0.9), 'confidence', 0.01, 0.999)) as r
+    union all
+    select house_id, null, null, null, why_no_house from judged where why_no_house is not null;
+end;
+
+comment on function estimate_usable_area_ranges(bigint[], geometry[], float8[], float8[], text, float8, float8[]) is
+'estimate_usable_area_range for many houses at once: one row for each, under its id and in no set order, with areas '
+'in m². h, sn and h_error may be NULL or hold NULLs. Where there is no estimate the numbers are NULL and note says why.';
+
 create or replace function _metraz_attic_area(
     width float8, length float8, knee_wall float8, pitch float8, norm text, deductions float8
 ) returns float8

@@ -3,6 +3,8 @@
 import os
 import shlex
 import shutil
+import signal
+import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -26,7 +28,9 @@ def _prompt() -> None:
     parts = conninfo_to_dict(connection.address(database_name()))
     # Other users can read a command's arguments, but not its environment.
     password = {"PGPASSWORD": str(parts.pop("password"))} if "password" in parts else {}
-    os.execve(psql, [psql, make_conninfo("", **parts)], {**os.environ, **password})
+    # Ctrl+C is for psql, which cancels its query. Unlike SIG_IGN, a handler is not inherited.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.call([psql, make_conninfo("", **parts)], env={**os.environ, **password}))
 
 
 @click.command()

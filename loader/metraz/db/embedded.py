@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-import pwd
+import platform
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,12 @@ OPTIONS = {
 
 
 def data_dir() -> Path:
+    """Every use of the embedded server starts here."""
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise MetrazError(
+            "the embedded server needs Linux on x86-64. Run Metraż in Docker or WSL, "
+            "or name a server of your own in METRAZ_DATABASE_URL."
+        )
     return settings.home_dir() / "postgresql"
 
 
@@ -68,6 +75,8 @@ def _socket_dir() -> Path:
 
 
 def _identity() -> dict[str, Any]:
+    import pwd
+
     if os.geteuid() != 0:
         return {}
     if ACCOUNT not in {entry.pw_name for entry in pwd.getpwall()}:

@@ -1,7 +1,6 @@
 """Puts the extension and its Python code where a user's own server finds them."""
 
 import os
-import pwd
 import re
 import shutil
 import subprocess
@@ -52,6 +51,8 @@ def _python_of(plpython: Path) -> str:
 
 
 def _as_account(name: str) -> dict[str, Any]:
+    import pwd
+
     try:
         account = pwd.getpwnam(name)
     except KeyError:
@@ -62,6 +63,8 @@ def _as_account(name: str) -> dict[str, Any]:
 
 def install(pg_config: str | None, python: str | None, account: str) -> Path:
     """The folder of the Python code. The system's own Python gains and loses nothing."""
+    if sys.platform == "win32":
+        raise MetrazError("the server's side cannot be installed on Windows. Use Docker, or run this on a Linux server.")
     pg_config = pg_config or _only_server()
     major = int(re.findall(r"\d+", _output(pg_config, "--version"))[0])
     require_supported(major)

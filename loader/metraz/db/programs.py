@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import platform
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -79,11 +78,6 @@ def _install_postgres(major: str, prefix: Path) -> None:
 
 def postgres_prefix(data_dir: Path) -> Path:
     """The programs that open `data_dir`, or that create it."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise MetrazError(
-            "the embedded server needs Linux on x86-64. Run Metraż in Docker or WSL, "
-            "or name a server of your own in METRAZ_DATABASE_URL."
-        )
     written = data_dir / "PG_VERSION"
     major = written.read_text().strip() if written.exists() else MAJORS[-1]
     if major not in MAJORS:

@@ -2,23 +2,45 @@
 
 import os
 import pickle
+import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from queue import SimpleQueue
-from threading import Event
-from typing import IO, TypeVar
+from threading import Event, Lock
+from typing import TypeVar
 
 Item = TypeVar("Item")
 
 
-def _write(items: Iterator[Item], file: IO[bytes], sizes: SimpleQueue[int], stop: Event) -> None:
+class _Spool:
+    """A temporary file that one thread appends to while another reads."""
+
+    def __init__(self) -> None:
+        # On Linux, /tmp is often memory.
+        folder = "/var/tmp" if sys.platform == "linux" and not os.environ.get("TMPDIR") else None
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._turn = Lock()
+
+    def append(self, content: bytes) -> int:
+        with self._turn:
+            self._file.seek(0, os.SEEK_END)
+            return self._file.write(content)
+
+    def read(self, offset: int, size: int) -> bytes:
+        with self._turn:
+            self._file.seek(offset)
+            return self._file.read(size)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _write(items: Iterator[Item], spool: _Spool, sizes: SimpleQueue[int], stop: Event) -> None:
     try:
         while not stop.is_set() and (item := next(items, None)) is not None:
-            size = file.write(pickle.dumps(item))
-            file.flush()
-            sizes.put(size)
+            sizes.put(spool.append(pickle.dumps(item)))
     finally:
         sizes.put(0)
 
@@ -29,20 +51,19 @@ def read_ahead(streams: list[Iterator[Item]]) -> Iterator[list[Generator[Item, N
     stops = [Event() for _ in streams]
 
     def follow(items: Iterator[Item], stop: Event) -> Generator[Item, None, None]:
-        # /tmp is often memory.
-        file = held.enter_context(tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp"))  # noqa: SIM115
+        spool = held.enter_context(closing(_Spool()))
         sizes = SimpleQueue[int]()
-        writing = thread.submit(_write, items, file, sizes, stop)
+        writing = thread.submit(_write, items, spool, sizes, stop)
 
         def written() -> Generator[Item, None, None]:
             offset = 0
             try:
                 while size := sizes.get():
-                    yield pickle.loads(os.pread(file.fileno(), size, offset))
+                    yield pickle.loads(spool.read(offset, size))
                     offset += size
             finally:
                 stop.set()
-            file.close()
+            spool.close()
             writing.result()
 
         return written()

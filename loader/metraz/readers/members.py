@@ -145,18 +145,22 @@ def _zip_members(outer: Member, archive: zipfile.ZipFile, allowance: _Allowance)
     return listed
 
 
+def _gunzip(member: Member, target: Path, allowance: _Allowance) -> None:
+    with member.open() as packed, gzip.open(packed) as stream, target.open("wb") as copy:
+        while chunk := stream.read(1 << 20):
+            allowance.spend(len(chunk))
+            copy.write(chunk)
+
+
 def _unpack(member: Member, allowance: _Allowance, depth: int = 0) -> Iterator[Member]:
     with naming_damage(member.name):
         is_zip, is_gzip = member.head.startswith((b"PK\3\4", b"PK\5\6")), member.head.startswith(b"\x1f\x8b")
         if (is_zip or is_gzip) and depth >= MAX_NESTING:
             raise MetrazError(f"{member.name}: archives are nested over {MAX_NESTING} deep")
         if is_gzip:
-            with member.open() as packed, gzip.open(packed) as stream, tempfile.NamedTemporaryFile() as copy:
-                while chunk := stream.read(1 << 20):
-                    allowance.spend(len(chunk))
-                    copy.write(chunk)
-                copy.flush()
-                yield from _unpack(_file(Path(copy.name), member.name.removesuffix(".gz")), allowance, depth + 1)
+            with tempfile.TemporaryDirectory() as folder:
+                _gunzip(member, copy := Path(folder, "unpacked"), allowance)
+                yield from _unpack(_file(copy, member.name.removesuffix(".gz")), allowance, depth + 1)
         elif is_zip:
             with member.on_disk(".zip") as path, zipfile.ZipFile(path) as archive:
                 inner = _zip_members(member, archive, allowance)
