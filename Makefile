@@ -20,13 +20,14 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: install
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 reference: install
-	$(BIN)/python -m metraz.db.reference > docs/reference.md
+	$(BIN)/python -m metraz.server.reference docs/reference.md
 
 pins: install
-	$(BIN)/python -m metraz.db.pins
+	$(BIN)/python -m metraz.server.pins

@@ -16,10 +16,11 @@ from statistics import mean, quantiles
 import queries
 from harness import TODAY, metraz, next_edition, show, workspace
 
-from metraz.db import connection, embedded
+from metraz.db import connection
 from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import generate_buildings
+from metraz.server import cluster, embedded, session
 from metraz.sources.counties import counties
 
 POLAND_BUILDINGS = 16_400_000
@@ -55,7 +56,7 @@ def write_files(folder: Path, number: int, count: int, size: int) -> list[Path]:
 
 
 def database_gb() -> float:
-    with connection.connect() as db:
+    with session.connect() as db:
         return connection.value(db, "select pg_database_size(current_database())") / 1e9
 
 
@@ -92,13 +93,13 @@ def show_loading(costs: list[tuple[float, float]], size: int) -> None:
 
 def clients_during_reloads(folder: Path, editions: list[Path], pause_ms: int) -> tuple[str, ...]:
     (script := folder / "client.sql").write_text(CLIENT_SCRIPT)
-    with connection.connect() as db:
+    with session.connect() as db:
         last = connection.value(db, "select max(id) from metraz.house_sales")
     rate = [f"--rate={CLIENTS * 1000 / pause_ms}"] if pause_ms else []
     options = [f"--client={CLIENTS}", f"--time={CLIENT_SECONDS}", f"--define=last={last}", f"--file={script}", *rate]
     command = [embedded.program("pgbench"), "--no-vacuum", "--log", f"--log-prefix={folder}/{pause_ms}", *options]
     reloads = []
-    with subprocess.Popen([*command, connection.address()], stdout=subprocess.DEVNULL) as clients:
+    with subprocess.Popen([*command, cluster.address()], stdout=subprocess.DEVNULL) as clients:
         while clients.poll() is None and editions:
             reloads.append(metraz("load", editions.pop()).seconds)
     assert clients.returncode == 0
@@ -119,7 +120,7 @@ def main(count: int = 169, size: int = 43_000) -> None:
 
 
 def query(folder: Path, count: int, size: int) -> None:
-    with connection.connect() as db:
+    with session.connect() as db:
         queries.copy_sales_up_to(db, 1_000_000)
         queries.comparables(db)
         subject = connection.value(db, "select source_id from metraz.buildings where kind = 'house' limit 1")

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import psutil
 from tabulate import tabulate
 
-from metraz.db import connection, embedded
 from metraz.demo.market import SOLD_SHARE, generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import CENTRE, COUNTY, Building, generate_buildings
+from metraz.server import cluster, embedded, session
 
 TODAY = date(2025, 12, 1)
 SEED = 11
@@ -51,7 +51,7 @@ def workspace() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="metraz-bench-") as folder:
         os.environ.pop("METRAZ_DATABASE_URL", None)
         os.environ["METRAZ_HOME"] = folder
-        connection.connect().close()
+        session.connect().close()
         try:
             yield Path(folder)
         finally:
@@ -59,8 +59,8 @@ def workspace() -> Iterator[Path]:
 
 
 def empty_database() -> None:
-    connection.create_database(connection.MAIN_DATABASE, afresh=True)
-    with connection.connect() as db:
+    cluster.create_database(cluster.MAIN_DATABASE, afresh=True)
+    with session.connect() as db:
         db.execute("checkpoint")
 
 

@@ -12,8 +12,8 @@ import shapely
 from harness import show
 
 from metraz_training.evaluation.heights_inferred import HEADINGS, hidden_height_rows, misses_m, scores
-from metraz_training.height_features import Buildings, Neighbourhoods
-from metraz_training.height_model import fit_height_model
+from metraz_training.on_load.height_features import Buildings, Neighbourhoods
+from metraz_training.on_load.height_model import fit_height_model
 
 TOWNS = {
     "Rodez": ("fr_rodez_olemps.gpkg", "buildings", "hauteur"),

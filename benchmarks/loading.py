@@ -11,17 +11,18 @@ from pathlib import Path
 
 from harness import SEED, Cost, empty_database, metraz, show, timed
 
-from metraz.db import connection, embedded
+from metraz.db import connection
 from metraz.demo.official_files import GROUND_M, placed_faces
 from metraz.demo.town import generate_buildings
 from metraz.readers import xml_stream
 from metraz.readers.members import walk
+from metraz.server import cluster, embedded, session
 
 PEERS = Path(__file__).parent / "peers"
 CJDB = Path(__file__).parents[1] / "build" / "cjdb"
 HEADINGS = ("", "Metraż", "ogr2ogr and SQL", "ratio", "with two processes", "ratio", "parser alone", "table alone")
 # `metraz load`, stopped where the peers stop: no buildings are linked and no areas estimated.
-LOAD_ONLY = "import metraz.pipeline.derive as d, metraz.cli as c; d.WORK = 'select where false'; c.main()"
+LOAD_ONLY = "import metraz.derive.steps as d, metraz.cli as c; d.WORK = 'select where false'; c.main()"
 NO_PEER_FOR_SALES = ("learn from stated areas", "fit prices")
 TABLES = {"bdot10k": "source_footprints", "lod2": "source_models", "lod1": "source_models", "rcn": "source_objects"}
 OUR_ANSWERS = {
@@ -36,8 +37,8 @@ PEERS_ANSWERS = {
 
 
 def peer_database() -> connection.Connection:
-    connection.create_database("peer", afresh=True)
-    db = connection.connect_as_is("peer")
+    cluster.create_database("peer", afresh=True)
+    db = cluster.connect_as_is("peer")
     db.execute("create extension postgis")
     db.execute("checkpoint")
     return db
@@ -50,7 +51,7 @@ def members(kind: str, path: Path) -> list[str]:
 
 def ogr(kind: str, path: Path, processes: int, expected: tuple) -> Cost:
     with peer_database() as db:
-        address = connection.public_address("peer", "gdal").removeprefix("PG:")
+        address = cluster.public_address("peer", "gdal").removeprefix("PG:")
         programs = {**os.environ, "PATH": f"{os.environ['PATH']}:{embedded.program('psql').parent}"}
         cost = timed("sh", PEERS / "ogr.sh", kind, processes, address, path, *members(kind, path), env=programs)
         found = db.execute(PEERS_ANSWERS.get(kind, PEERS_ANSWERS["bdot10k"])).fetchone()
@@ -78,7 +79,7 @@ def side_by_side(name: str, kind: str, path: Path) -> tuple[object, ...]:
         ours = ours._replace(seconds=ours.seconds - sum(map(ours.stages().get, NO_PEER_FOR_SALES)))
     else:
         ours = timed(sys.executable, "-c", LOAD_ONLY, "load", path)
-    with connection.connect() as db:
+    with session.connect() as db:
         expected = db.execute(OUR_ANSWERS.get(kind, OUR_ANSWERS["lod2"])).fetchone()
         bounds = floors(kind, path, db)
     peers = [ogr(kind, path, processes, expected) for processes in (1, 2)[: len(members(kind, path))]]
@@ -121,7 +122,7 @@ def beside_cjdb(folder: Path, size: int) -> None:
     write_cityjson_sequence(path := folder / "county.city.jsonl", size)
     empty_database()
     ours = timed(sys.executable, "-c", LOAD_ONLY, "load", path)
-    with connection.connect() as our_db, peer_database() as db:
+    with session.connect() as our_db, peer_database() as db:
         arguments = ("import", "-H", "", "-U", embedded.ROLE, "-P", "none", "-d", "peer", "-s", "city", "-f", path)
         peer = timed(CJDB / "bin" / "cjdb", *arguments, env={**os.environ, "PGHOST": db.info.host})
         found = db.execute("select count(*), sum(st_area(ground_geometry)) from city.city_object").fetchone()

@@ -12,9 +12,9 @@ import numpy as np
 from harness import empty_database, generated_county, metraz, show, workspace
 from pygam import LinearGAM, s, te
 
-from metraz.accuracy import market_sales
-from metraz.db import connection
 from metraz.demo.town import COUNTY
+from metraz.derive.accuracy import market_sales
+from metraz.server import session
 from metraz_core.price_fit import Sales, fit_price_model
 from metraz_training.evaluation import prices
 from metraz_training.evaluation.table import percentage_errors
@@ -26,7 +26,7 @@ TOWNS = 6
 def loaded_sales(county: str, *files: Path) -> Sales:
     empty_database()
     metraz("load", *files)
-    with connection.connect() as db:
+    with session.connect() as db:
         return market_sales(db, county)
 
 

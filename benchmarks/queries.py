@@ -32,7 +32,8 @@ RANGES = {
     "`estimate_usable_area_ranges`": """
         select sum(high)
         from (select array_agg(id) as ids, array_agg(geom) as geoms, array_agg(h) as h, array_agg(sn) as sn
-              from houses where id <= %s group by id / 10000) as batch, estimate_usable_area_ranges(ids, geoms, h, sn)""",
+              from houses where id <= %s group by id / 10000) as batch,
+             estimate_usable_area_ranges(ids, geoms, h, sn)""",
 }
 # Each does the work but keeps the stored area, which local learning has moved, so that the answers can be compared.
 AS_IT_GOES = {

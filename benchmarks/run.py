@@ -12,7 +12,7 @@ import loading
 import queries
 from harness import generated_county, show, workspace
 
-from metraz.db import connection
+from metraz.server import session
 
 PARTS = ("loading", "county", "queries")
 # A small county, and ten times that, which is Warsaw.
@@ -53,7 +53,7 @@ def main() -> None:
         if "county" in asked.parts:
             county.show_counties(costs)
         if "queries" in asked.parts:
-            with connection.connect() as db:
+            with session.connect() as db:
                 queries.estimates(db)
                 queries.copy_sales_up_to(db, 1_000_000)
                 queries.comparables(db)

@@ -12,7 +12,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from metraz.cli import main
-from metraz.db import connection, embedded
+from metraz.db import connection
+from metraz.server import cluster, embedded, session
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -43,9 +44,9 @@ def server(tmp_path_factory, pytestconfig):
         patch.setenv("METRAZ_HOME", str(tmp_path_factory.mktemp("home")))
         if pytestconfig.getoption("--own-server"):
             patch.setenv("METRAZ_DATABASE_URL", "postgresql:///postgres")
-            connection.create_database("metraz", afresh=True)
-        connection.connect("metraz", may_set_up=True).close()
-        with connection.connect_as_is("postgres") as admin:
+            cluster.create_database("metraz", afresh=True)
+        session.connect("metraz", may_set_up=True).close()
+        with cluster.connect_as_is("postgres") as admin:
             admin.execute("alter system set fsync = off")
             admin.execute("select pg_reload_conf()")
             yield admin
@@ -55,7 +56,7 @@ def server(tmp_path_factory, pytestconfig):
 @pytest.fixture(scope="session")
 def new_database(server):
     """Makes a database and returns its address."""
-    address = connection.public_address("DATABASE", "psql")
+    address = cluster.public_address("DATABASE", "psql")
 
     def create(template="metraz"):
         name = f"test_{next(_numbers)}"

@@ -7,6 +7,7 @@ import platformdirs
 
 POLISH_SRID = 2180
 WGS84 = 4326
+DEMO_DATABASE = "metraz_demo"
 
 
 def home_dir() -> Path:

@@ -6,8 +6,8 @@ import re
 import pytest
 from fixtures import bdot10k, citygml, house
 
-from metraz.houses import find_house
-from metraz.overrides import Overrides, estimated_again
+from metraz.appraisal.houses import find_house
+from metraz.appraisal.overrides import Overrides, estimated_again
 
 FIGURES = (
     "plain_estimate_m2",

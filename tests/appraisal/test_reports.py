@@ -5,20 +5,20 @@ import re
 import subprocess
 from pathlib import Path
 from statistics import mean
-from types import SimpleNamespace
 
 import numpy as np
 import pyogrio.raw
 import pytest
+import shapely
 from fixtures import TODAY, citygml, house, rcn, sale
 from lxml import etree, html
 from openpyxl import load_workbook
 from programs import program, recalculated
 
 import metraz.reports
+from metraz.appraisal.appraise import Request, appraise
 from metraz.db.definitions import SQL_DIR
 from metraz.reports.language import polish
-from metraz.reports.report import Report
 from metraz_core.intervals import NOTES
 
 REPORTS_DIR = Path(metraz.reports.__file__).parent
@@ -166,8 +166,7 @@ def test_a_lod1_block_is_drawn_with_its_roof_and_four_walls(metraz, tmp_path):
     metraz.load(citygml(tmp_path, [house(1, eaves_m=6, ridge_m=6, roof_type="flat")], 1))
     metraz.run("estimate", house(1).id, "--out", tmp_path / "house.html")
     assert "model 3D (LoD1)" in (tmp_path / "house.html").read_text()
-    subject = SimpleNamespace(building_id=metraz.value("select id from metraz.buildings"))
-    faces = Report(metraz.db, None, TODAY, subject, None, None, False).solid().geoms
+    faces = shapely.from_wkb(appraise(metraz.db, Request(house(1).id, TODAY, with_scenery=True)).scenery.solid).geoms
     rings = [np.array(face.exterior.coords) - face.exterior.coords[0] for face in faces]
     areas_m2 = [np.linalg.norm(np.cross(ring[:-1], ring[1:]).sum(axis=0)) / 2 for ring in rings]
     assert sorted(areas_m2) == pytest.approx([9 * 6, 9 * 6, 12 * 6, 12 * 6, 12 * 9])

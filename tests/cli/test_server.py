@@ -13,8 +13,8 @@ from click.testing import CliRunner
 from fixtures import house, layer, rcn, sale
 
 from metraz.cli import main
-from metraz.db import embedded, programs
 from metraz.db.connection import Connection
+from metraz.server import embedded, programs
 
 
 def run(environment, *arguments):

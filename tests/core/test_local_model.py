@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metraz_training.local_model import Houses, learn_from_known_areas
+from metraz_training.on_load.local_model import Houses, learn_from_known_areas
 
 
 def street(count, true_factor, known_every, seed=0):

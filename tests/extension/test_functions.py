@@ -203,14 +203,14 @@ def test_one_house_and_many_at_once_get_the_same_areas(extension, houses):
 
 
 def test_many_ranges_at_once_are_those_of_one_at_a_time(extension):
-    houses = """select n::bigint as id, case when n > 1 then st_makeenvelope(0, 0, n % 23 + 0.5, 9) end as geom,
-                       nullif(n % 25, 0)::float8 as h, nullif(n % 4, 0)::float8 as sn, nullif(n % 3, 0)::float8 as h_error
-                from generate_series(1, 300) as n"""
-    each = f"""select id, low, estimate, high, note from ({houses}) as house,
-               estimate_usable_area_range(geom, h, sn, norm => '1970', confidence => 0.8, h_error => h_error) order by id"""
-    together = f"""select r.* from (select array_agg(id) as id, array_agg(geom) as geom, array_agg(h) as h, array_agg(sn) as sn,
-                                          array_agg(h_error) as h_error from ({houses}) as house) as batch,
-                   estimate_usable_area_ranges(batch.id, geom, h, sn, '1970', 0.8, h_error) as r order by r.id"""
+    houses = """(select n::bigint as id, case when n > 1 then st_makeenvelope(0, 0, n % 23 + 0.5, 9) end as geom,
+                        nullif(n % 25, 0)::float8 as h, nullif(n % 4, 0)::float8 as sn, nullif(n % 3, 0)::float8 as e
+                 from generate_series(1, 300) as n) as house"""
+    each = f"""select id, low, estimate, high, note from {houses},
+               estimate_usable_area_range(geom, h, sn, norm => '1970', confidence => 0.8, h_error => e) order by id"""
+    together = f"""select r.* from (select array_agg(id) as id, array_agg(geom) as geom, array_agg(h) as h,
+                                           array_agg(sn) as sn, array_agg(e) as e from {houses}) as batch,
+                   estimate_usable_area_ranges(batch.id, geom, h, sn, '1970', 0.8, e) as r order by r.id"""
     expected = extension.rows(each)
     assert 100 < sum(row["estimate"] is not None for row in expected) < 300
     assert extension.rows(together) == [pytest.approx(row, rel=1e-5) for row in expected]

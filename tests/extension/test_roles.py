@@ -15,7 +15,7 @@ from pglast.stream import RawStream
 from psycopg.conninfo import make_conninfo
 
 from metraz.db import definitions
-from metraz.db.reference import PUBLIC_OBJECTS
+from metraz.server.reference import PUBLIC_OBJECTS
 from metraz_core.runtime import MODELS_DIR
 
 HOUSES = [house(n) for n in range(1, 16)]

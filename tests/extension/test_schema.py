@@ -6,8 +6,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fixtures import bdot10k, house
 
-from metraz.db.reference import PUBLIC_OBJECTS, reference
 from metraz.db.tables import define_tables
+from metraz.server.reference import PUBLIC_OBJECTS, reference
 
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")

@@ -10,7 +10,8 @@ import pytest
 from conftest import Metraz
 from fixtures import EDITION, bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
 
-from metraz.db import connection, embedded
+from metraz.db import connection
+from metraz.server import embedded, session
 from metraz_core import __version__
 
 # The last commit of each earlier version.
@@ -71,8 +72,8 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
         assert connection.value(db, "select extversion from pg_extension where extname = 'metraz'") in EARLIER_COMMITS
         before = [db.execute(query).fetchall() for query in (*USERS_QUERIES, index_file)]
 
-    connection.connect().close()
-    connection.connect("fresh").close()
+    session.connect().close()
+    session.connect("fresh").close()
     upgraded, fresh = Metraz(embedded.url("metraz")), Metraz(embedded.url("fresh"))
     fresh.load(*files)
     fresh.run("correct", house(1).id, "--area", 150)
@@ -124,7 +125,7 @@ def test_an_upgrade_keeps_every_decision_and_row_and_each_source_can_then_be_unl
         )
         before = [db.execute(query).fetchall() for query in kept]
 
-    connection.connect().close()
+    session.connect().close()
     metraz = Metraz(embedded.url("metraz"))
     assert [metraz.db.execute(query).fetchall() for query in kept] == before
     assert metraz.value("select array_agg(in_force) from metraz.decisions") == [True] * 4
@@ -189,7 +190,7 @@ def test_the_upgrade_mends_an_extension_that_alone_is_behind(metraz):
 
 
 def test_a_server_with_other_models_is_refused(metraz, monkeypatch):
-    monkeypatch.setattr("metraz.db.versions.digest", lambda: "retrained")
+    monkeypatch.setattr("metraz.server.versions.digest", lambda: "retrained")
     assert "Run `metraz db install`" in metraz.refusal("status")
 
 

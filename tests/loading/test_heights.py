@@ -9,7 +9,7 @@ from fixtures import bdot10k, citygml, write
 from metraz.demo import official_files
 from metraz.demo.town import CENTRE, generate_buildings
 from metraz_core.runtime import open_model
-from metraz_training.height_model import boost, to_onnx
+from metraz_training.on_load.height_model import boost, to_onnx
 
 TOWN = generate_buildings(700, seed=3)
 MEASURED = [building for number, building in enumerate(TOWN) if number % 5]

@@ -8,7 +8,7 @@ from fixtures import bdot10k, citygml, edit, house, rcn, sale, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metraz.pipeline import reading, staging
+from metraz.load import reading, staging
 from metraz.readers import pieces, xml_stream
 from metraz.readers.records import ReadOptions
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from metraz_core.area import COVERED, GARAGE, HEADROOM, HEIGHT, KNEE_WALL, ROOF_CODES, STOREYS, without
 from metraz_core.runtime import Floats, open_model
-from metraz_training.graph import Tensor, op, to_onnx
+from metraz_training.on_load.graph import Tensor, op, to_onnx
 from metraz_training.workbooks import CREDIT, House, column, features
 
 STOREY_M = 2.9

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import QuantileRegressor
 
 from metraz_core.runtime import Floats, open_model
-from metraz_training.graph import Tensor, op, to_onnx
+from metraz_training.on_load.graph import Tensor, op, to_onnx
 
 ROOFS_FILE = "nl_3dbag_roof_heights.gpkg"
 CREDIT = "Trained on 3DBAG, © 3DBAG by tudelft3d and 3DGI, CC BY 4.0."

@@ -8,9 +8,9 @@ from metraz_core.paper import INPUT_COUNTS
 from metraz_core.runtime import open_model
 from metraz_training.area_model import fit_area_model
 from metraz_training.data import PublicData
-from metraz_training.graph import pruned
 from metraz_training.lod1_model import Lod1GapModel
 from metraz_training.lod2_model import buildable, fit_construction
+from metraz_training.on_load.graph import pruned
 from metraz_training.paper_models import fit_paper_model, paper_split
 from metraz_training.spreads import fit_spreads
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from metraz import progress
 from metraz.cli import database, fabric, heights, houses, loading, models
+from metraz.cli.listener import TerminalListener
 from metraz_core import __version__
 
 EXAMPLES = """\b
@@ -44,6 +46,7 @@ class _Commands(click.Group):
 def main(context: click.Context, demo: bool) -> None:
     """Usable area of Polish houses, and comparable sales, in PostGIS."""
     context.obj = demo
+    progress.listen(TerminalListener())
 
 
 @main.command()

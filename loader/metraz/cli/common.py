@@ -17,17 +17,17 @@ ParamType: Any = click.ParamType
 
 
 def database_name() -> str | None:
-    from metraz.db.connection import DEMO_DATABASE
+    from metraz.settings import DEMO_DATABASE
 
     return DEMO_DATABASE if click.get_current_context().find_root().obj else None
 
 
 def connect(*, may_set_up: bool = False) -> "Connection":
-    from metraz.db import connection
+    from metraz.server import session
 
     if database_name():
         print("Using the generated town. None of this is real.", file=sys.stderr)
-    return connection.connect(database_name(), may_set_up=may_set_up)
+    return session.connect(database_name(), may_set_up=may_set_up)
 
 
 def print_table(table: list[Any], headers: Any = "keys", **options: Any) -> None:

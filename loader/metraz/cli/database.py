@@ -20,12 +20,12 @@ def _prompt() -> None:
     from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
     from metraz import settings
-    from metraz.db import connection, embedded
+    from metraz.server import cluster, embedded
 
     psql = shutil.which("psql") if settings.database_url() else str(embedded.program("psql"))
     if not psql:
         raise click.ClickException("the prompt needs psql on the PATH. Install it, or give a query.")
-    parts = conninfo_to_dict(connection.address(database_name()))
+    parts = conninfo_to_dict(cluster.address(database_name()))
     # Other users can read a command's arguments, but not its environment.
     password = {"PGPASSWORD": str(parts.pop("password"))} if "password" in parts else {}
     # Ctrl+C is for psql, which cancels its query. Unlike SIG_IGN, a handler is not inherited.
@@ -39,11 +39,11 @@ def _prompt() -> None:
 def sql(query: str | None, as_csv: bool) -> None:
     """Run QUERY, or what standard input holds, or open a prompt."""
     from metraz import settings
-    from metraz.db import connection
     from metraz.reports.spreadsheet_text import write_csv
+    from metraz.server import cluster
 
     # A user's own database may hold the extension alone.
-    with connection.connect_as_is(database_name()) if settings.database_url() else connect() as db:
+    with cluster.connect_as_is(database_name()) if settings.database_url() else connect() as db:
         if query is None and sys.stdin.isatty():
             _prompt()
         cursor = db.execute((sys.stdin.read() if query is None else query).encode())
@@ -68,8 +68,9 @@ def sql(query: str | None, as_csv: bool) -> None:
 @click.option("--max-age", type=Duration(), default="14d", show_default=True, help="When a source counts as stale.")
 def status(max_age: timedelta) -> None:
     """Show what is loaded and how fresh it is. Exits with 1 if a health check fails."""
-    from metraz import health, settings
-    from metraz.pipeline.heights import FEWEST_MEASURED
+    from metraz import settings
+    from metraz.derive.heights import FEWEST_MEASURED
+    from metraz.server import health
 
     with connect() as db:
         server = (
@@ -147,7 +148,7 @@ def start() -> None:
 @db_commands.command()
 def stop() -> None:
     """Stop the embedded server."""
-    from metraz.db import embedded
+    from metraz.server import embedded
 
     _require_embedded()
     print("The server has stopped." if embedded.stop() else "The server was not running.")
@@ -164,17 +165,17 @@ def stop() -> None:
 def url(client: str) -> None:
     """Print the address for psql, QGIS and other clients, without any password."""
     from metraz import settings
-    from metraz.db import connection
+    from metraz.server import cluster
 
     if not settings.database_url():
         connect().close()
-    print(connection.public_address(database_name(), client))
+    print(cluster.public_address(database_name(), client))
 
 
 @db_commands.command()
 def upgrade() -> None:
     """Create or upgrade the extension and the schema, and refresh stored estimates."""
-    from metraz.db.upgrade import upgrade as upgrade_database
+    from metraz.server.upgrade import upgrade as upgrade_database
 
     upgrade_database(database_name())
     print("The database is up to date.")
@@ -186,7 +187,7 @@ def upgrade() -> None:
 @click.option("--account", default="postgres", show_default=True, help="The account that runs the server.")
 def install(pg_config: str | None, python: str | None, account: str) -> None:
     """Copy the extension to a PostgreSQL server on this machine. Needs root."""
-    from metraz.db.install import install as install_files
+    from metraz.server.install import install as install_files
 
     print(
         f"Installed, with its Python code in {install_files(pg_config, python, account)}. No restart is needed.\n"

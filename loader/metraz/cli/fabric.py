@@ -64,7 +64,8 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
 @click.option("--clear", is_flag=True, help="Remove the stored types.")
 def fabric(out: tuple[Path, ...], stored: bool, clear: bool, **options: Any) -> None:
     """Give each building its type of neighbourhood, which comparables then prefer."""
-    from metraz.pipeline.derive import require_writer
+    from metraz.derive.steps import require_writer
+    from metraz.fabric.stored import coloured_footprints, stored_types
     from metraz.reports import fabric as shown
     from metraz.reports.report import check_destination
 
@@ -84,11 +85,11 @@ def fabric(out: tuple[Path, ...], stored: bool, clear: bool, **options: Any) -> 
             return
         if not stored:
             _classify(db, options)
-        if not (types := shown.stored_types(db)):
+        if not (types := stored_types(db)):
             raise click.ClickException("no types are stored. Run `metraz fabric` first.")
         print_table(shown.profile_rows(types))
         for path in out:
-            shown.write_fabric(db, types, path)
+            shown.write_fabric(types, coloured_footprints(db, types), path)
             print(f"Wrote {path}", file=sys.stderr)
 
 

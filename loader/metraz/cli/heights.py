@@ -17,7 +17,7 @@ def heights() -> None:
 @click.option("--county", help="The TERYT code of the county to fit on.  [default: the best measured]")
 def export_heights(file: Path, county: str | None) -> None:
     """Fit a model on this database's measured heights, and write it as ONNX."""
-    from metraz.pipeline.heights import export_model
+    from metraz.derive.heights import export_model
 
     with connect() as db:
         print(f"Wrote {file}, from {export_model(db, file, county):,} measured buildings.")
@@ -27,8 +27,8 @@ def export_heights(file: Path, county: str | None) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def import_heights(file: Path) -> None:
     """Use an exported model in every county that has too few measured heights of its own."""
-    from metraz.pipeline.derive import deriving
-    from metraz.pipeline.heights import import_model
+    from metraz.derive.heights import import_model
+    from metraz.derive.steps import deriving
 
     with connect(may_set_up=True) as db, db.transaction(), deriving(db):
         import_model(db, file)

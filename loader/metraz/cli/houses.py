@@ -79,32 +79,30 @@ SEARCH = _together(
 
 def _present(subject: str | None, options: dict[str, Any], *, compare: bool = False, price: bool = False) -> None:
     """`options` are the house's own facts, the report's, and what remains, the search's."""
-    from metraz.comparables import estimate_price, find_comparables
-    from metraz.houses import House, find_house
-    from metraz.overrides import Overrides, with_overrides
+    from metraz.appraisal.appraise import Request, appraise
+    from metraz.appraisal.overrides import Overrides
     from metraz.reports import terminal
     from metraz.reports.language import Language
-    from metraz.reports.report import Report, check_destination, write_report
+    from metraz.reports.report import Report, check_destination, needs_scenery, write_report
 
     said = Overrides(**{name: options.pop(name) for name in Overrides._fields if name in options})
     paths, language, with_house_numbers = (options.pop(name) for name in ("out", "lang", "house_numbers"))
+    on_date = options.pop("on_date")
     for path in paths:
         check_destination(path)
-    with connect() as db, db.transaction():
-        # One report shows one state of the data, even during a reload.
-        db.execute("set transaction isolation level repeatable read, read only")
-        house = with_overrides(db, find_house(db, subject) if subject else House("The house you described"), said)
-        comparison = find_comparables(db, house, options) if compare else None
-        estimate = estimate_price(db, house, options["on_date"]) if price else None
-        print(terminal.list_comparables(comparison) if comparison else terminal.explain_area(house))
-        if estimate:
-            print(f"\n{terminal.explain_price(estimate)}")
-        if house.usable_area_m2 is None:
-            raise click.exceptions.Exit(1)
-        report = Report(db, Language(language), options["on_date"], house, comparison, estimate, with_house_numbers)
-        for path in paths:
-            write_report(report, path)
-            print(f"Wrote {path}", file=sys.stderr)
+    request = Request(subject, on_date, said, options if compare else None, price, any(map(needs_scenery, paths)))
+    with connect() as db:
+        found = appraise(db, request)
+
+    print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.house))
+    if found.price:
+        print(f"\n{terminal.explain_price(found.price)}")
+    if found.house.usable_area_m2 is None:
+        raise click.exceptions.Exit(1)
+    report = Report(**vars(found), say=Language(language), with_house_numbers=with_house_numbers)
+    for path in paths:
+        write_report(report, path)
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 @click.command()
@@ -148,8 +146,8 @@ def value(subject: str, **options: Any) -> None:
 @click.option("--clear", is_flag=True, help="Remove this house's corrections.")
 def correct(subject: str, clear: bool, **facts: Any) -> None:
     """Store what you know of a house. It wins over every source, and survives reloads."""
-    from metraz.houses import find_house
-    from metraz.pipeline import decisions
+    from metraz.appraisal import decisions
+    from metraz.appraisal.houses import find_house
     from metraz.reports.terminal import explain_area
 
     if clear == bool(facts["usable_area_m2"] or facts["storeys"] or facts["height_m"]):
@@ -172,7 +170,7 @@ def correct(subject: str, clear: bool, **facts: Any) -> None:
 @click.option("--clear", is_flag=True, help="Take the exclusion back.")
 def exclude(sale: str, reason: str, clear: bool) -> None:
     """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""
-    from metraz.pipeline.decisions import clear_unfitted, exclude_sale
+    from metraz.appraisal.decisions import clear_unfitted, exclude_sale
 
     with connect() as db:
         if clear and clear_unfitted(db, "exclusion", sale):

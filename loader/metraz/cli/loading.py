@@ -12,7 +12,7 @@ from metraz.cli.common import Duration, connect
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
-    from metraz.pipeline.load import LoadReport
+    from metraz.load.loads import LoadReport
     from metraz.sources.locations import Source
     from metraz.sources.refresh import Occasion
 
@@ -37,7 +37,7 @@ WHY_NO_SALE = {
 def _show_timings(_context: click.Context, _option: click.Parameter, asked: bool) -> None:
     import logging
 
-    from metraz.pipeline.timing import LOG
+    from metraz.timing import LOG
 
     LOG.handlers = [logging.StreamHandler()]
     LOG.setLevel(logging.INFO if asked else logging.WARNING)
@@ -88,9 +88,9 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
 
 def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion") -> bool:
     """Whether all went well. One source's failure does not stop the next."""
+    from metraz.derive.steps import require_writer
     from metraz.failures import explain
-    from metraz.health import unfitted_decisions
-    from metraz.pipeline.derive import require_writer
+    from metraz.server.health import unfitted_decisions
     from metraz.sources.refresh import NotDue, NotPublished, Unchanged, refresh
 
     require_writer(db)
@@ -132,7 +132,7 @@ def load(
     sources: tuple[str, ...], source_crs: str | None, layer: str | None, complete: bool | None, force: bool
 ) -> None:
     """Load files, folders, zips, URLs, or counties by code or name."""
-    from metraz.pipeline.load import LoadOptions
+    from metraz.load.loads import LoadOptions
     from metraz.sources.locations import sources_named
     from metraz.sources.refresh import Occasion
 
@@ -174,7 +174,7 @@ def reload(every: timedelta | None, now: bool, force: bool) -> None:
 @click.option("--unload", is_flag=True, help="Also remove all that it brought in.")
 def forget(source: str, unload: bool) -> None:
     """Stop reloading a source. Its data stays, unless you add --unload."""
-    from metraz.pipeline import merge
+    from metraz.load import merge
     from metraz.sources import refresh
     from metraz.sources.locations import names_of
 

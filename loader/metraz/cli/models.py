@@ -51,7 +51,7 @@ def train(data: Path | None, out: Path | None) -> None:
 )
 def evaluate(data: Path | None, plots: Path) -> None:
     """Measure this database's own estimates and, with --data, the shipped models."""
-    from metraz.accuracy import database_tables
+    from metraz.derive.accuracy import database_tables
     from metraz_training.data import WHERE_TO_GET, read_public_data
     from metraz_training.evaluation.shipped import shipped_tables
 

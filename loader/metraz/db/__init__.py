@@ -1,1 +1,1 @@
-"""Finds, starts and sets up the database."""
+"""Queries and scripts, on a connection that is already open."""

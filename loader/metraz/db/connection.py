@@ -1,121 +1,21 @@
-"""Connections to the server that the environment selects."""
+"""An open connection, and the short ways to ask it something."""
 
-import re
-import time
 from typing import Any, cast
-from urllib.parse import quote, urlencode
 
 import psycopg
-from psycopg import sql
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from metraz import settings
-from metraz.db import definitions, embedded, versions
 from metraz.errors import MetrazError
 
 Connection = psycopg.Connection[Any]
 
-MAIN_DATABASE = "metraz"
-DEMO_DATABASE = "metraz_demo"
-RECOVERY_WAIT_S = 120
+
+def value(db: Connection, query: Any, *parameters: Any) -> Any:
+    row = db.execute(query, parameters or None).fetchone()
+    return row[0] if row else None
 
 
-def _own_server(url: str, database: str | None) -> str:
-    try:
-        # SQLAlchemy's form of the address names a driver, which libpq does not understand.
-        parts = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url))
-    except psycopg.ProgrammingError:
-        # The library's message would repeat the address, and so its password.
-        raise MetrazError("METRAZ_DATABASE_URL is not an address such as postgresql://user@host/database") from None
-    if "@" in str(parts.get("host", "")).lstrip("@") or not re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
-        raise MetrazError("METRAZ_DATABASE_URL cannot be read. In a password, write @ as %40 and / as %2F.")
-    return make_conninfo("", **{"connect_timeout": 10, **parts, **({"dbname": database} if database else {})})
-
-
-def address(database: str | None = None) -> str:
-    url = settings.database_url()
-    return _own_server(url, database) if url else embedded.url(database or MAIN_DATABASE)
-
-
-def public_address(database: str | None, client: str) -> str:
-    """In the form that `client` takes, and with no password."""
-    parts = conninfo_to_dict(address(database))
-    shown = {name: value for name, value in parts.items() if "password" not in name and name != "connect_timeout"}
-    if client == "gdal":
-        return "PG:" + make_conninfo("", **cast(Any, shown))
-    if client == "qgis":
-        fields = {"Host": "host", "Port": "port", "Database": "dbname", "User name": "user", "SSL mode": "sslmode"}
-        return "\n".join(f"{label}: {shown[name]}" for label, name in fields.items() if name in shown)
-    scheme = "postgresql+psycopg" if client == "sqlalchemy" else "postgresql"
-    return f"{scheme}:///{quote(str(shown.pop('dbname', '')))}?{urlencode(shown, quote_via=quote)}"
-
-
-def _open(database: str | None) -> Connection:
-    return psycopg.connect(address(database), autocommit=True, application_name="metraz", client_encoding="UTF8")
-
-
-def _open_embedded_cluster() -> Connection:
-    """Starts the server if it is down, and restarts it if it holds another release's code."""
-    embedded.start()
-    deadline = time.monotonic() + RECOVERY_WAIT_S
-    while True:
-        try:
-            cluster = _open("postgres")
-            break
-        except psycopg.OperationalError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
-            embedded.start()
-    if _runs_this_release(cluster):
-        return cluster
-    cluster.close()
-    embedded.stop()
-    embedded.start()
-    return _open("postgres")
-
-
-def _runs_this_release(db: Connection) -> bool:
-    return bool(value(db, "show extension_control_path") == embedded.extension_path())
-
-
-def create_database(name: str, *, afresh: bool = False) -> None:
-    with _open_or_explain(None) if settings.database_url() else _open_embedded_cluster() as cluster:
-        if value(cluster, "show is_superuser") != "on":
-            raise MetrazError(f"only a superuser can make and set up the database {name}")
-        cluster.execute("select pg_advisory_lock(hashtext('metraz databases'))")
-        if afresh:
-            cluster.execute(sql.SQL("drop database if exists {} with (force)").format(sql.Identifier(name)))
-        if not value(cluster, "select exists (select from pg_database where datname = %s)", name):
-            cluster.execute(sql.SQL("create database {}").format(sql.Identifier(name)))
-
-
-def _open_or_explain(database: str | None) -> Connection:
-    try:
-        return _open(database)
-    except psycopg.OperationalError as error:
-        cause = str(error).splitlines()[0].removeprefix("connection failed: ")
-        remedy = (
-            "Create it with `createdb`"
-            if re.search("database .* does not exist", cause)
-            else "Check that it runs, and the address"
-        )
-        raise MetrazError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}. {remedy}.") from None
-
-
-def connect_as_is(database: str | None = None) -> Connection:
-    """A connection in autocommit mode, to a database that may not be set up."""
-    if settings.database_url():
-        return _open_or_explain(database)
-    try:
-        db = _open(database)
-        if _runs_this_release(db):
-            return db
-        db.close()
-    except psycopg.OperationalError:
-        pass
-    create_database(database or MAIN_DATABASE)
-    return _open(database)
+def rows(db: Connection, query: Any, parameters: Any = None) -> list[dict[str, Any]]:
+    return db.cursor(row_factory=psycopg.rows.dict_row).execute(query, parameters).fetchall()
 
 
 def installed_fingerprint(db: Connection) -> str | None:
@@ -135,35 +35,3 @@ def find_extensions(db: Connection) -> None:
                                                    string_agg(extnamespace::regnamespace::text, ', ')), false)
         from pg_extension where extname in ('postgis', 'metraz')
     """)
-
-
-def connect(database: str | None = None, *, may_set_up: bool = False) -> Connection:
-    """A connection to a database whose schema matches this release.
-
-    The embedded database is set up and upgraded as needed. A user's own is only set up by a command that
-    asks to, and only upgraded by `metraz db upgrade`.
-    """
-    db = connect_as_is(database)
-    installed = installed_fingerprint(db)
-    if installed != definitions.fingerprint():
-        if settings.database_url() and (installed or not may_set_up):
-            with db:
-                versions.require_extension_files(db)
-            state = "was set up by another release of Metraż" if installed else "has no Metraż schema"
-            raise MetrazError(f"this database {state}. Run `metraz db upgrade`.")
-        from metraz.db.upgrade import upgrade
-
-        upgrade(database)
-    find_extensions(db)
-    if settings.database_url():
-        versions.require_same_code(db)
-    return db
-
-
-def value(db: Connection, query: Any, *parameters: Any) -> Any:
-    row = db.execute(query, parameters or None).fetchone()
-    return row[0] if row else None
-
-
-def rows(db: Connection, query: Any, parameters: Any = None) -> list[dict[str, Any]]:
-    return db.cursor(row_factory=psycopg.rows.dict_row).execute(query, parameters).fetchall()

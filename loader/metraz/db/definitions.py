@@ -80,4 +80,4 @@ def write_core(folder: Path) -> None:
 @cache
 def fingerprint() -> str:
     """Changes with any definition or model, and so tells when stored estimates are out of date."""
-    return metraz_core.digest(SQL_DIR, MIGRATIONS_DIR, Path(metraz_training.__file__).parent)
+    return metraz_core.digest(SQL_DIR, MIGRATIONS_DIR, Path(metraz_training.__file__).with_name("on_load"))

@@ -9,16 +9,16 @@ from statistics import mean, median
 from tabulate import tabulate
 
 from metraz import settings
-from metraz.accuracy import FEWEST_TO_SCORE
-from metraz.comparables import estimate_price, find_comparables
+from metraz.appraisal.appraise import Request, appraise
 from metraz.db import connection
-from metraz.db.upgrade import upgrade
 from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
-from metraz.houses import find_house
-from metraz.pipeline.load import Load, load_together
+from metraz.derive.accuracy import FEWEST_TO_SCORE
+from metraz.load.loads import Load, load_together
 from metraz.reports.terminal import explain_area, explain_price, list_comparables
+from metraz.server import cluster, session
+from metraz.server.upgrade import upgrade
 
 
 def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
@@ -44,9 +44,9 @@ def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
 def show_demo(size: int, seed: int, keep: Path | None) -> None:
     print(f"Generating {TOWN}", file=sys.stderr)
     buildings = generate_buildings(size, seed)
-    connection.create_database(connection.DEMO_DATABASE, afresh=True)
-    upgrade(connection.DEMO_DATABASE, settings.POLISH_SRID)
-    with connection.connect(connection.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
+    cluster.create_database(settings.DEMO_DATABASE, afresh=True)
+    upgrade(settings.DEMO_DATABASE, settings.POLISH_SRID)
+    with session.connect(settings.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
         (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         paths = write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, date.today()))
         loaded = {}
@@ -61,7 +61,8 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
                order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last,
                         abs(covered_area_m2 - 110) limit 1""",
         )
-        house = find_house(db, subject)
+        found = appraise(db, Request(subject, date.today(), search={}, with_price=True))
+        assert found.comparison and found.price
         true_m2 = next(building.true_area_m2 for building in buildings if building.id == subject)
         print(
             f"GENERATED DATA: {TOWN} is not a real town, and its figures say nothing of real accuracy.",
@@ -70,10 +71,10 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
                 "and {rcn:,} transactions."
             ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
-            f"== metraz --demo estimate {subject}\n\n{explain_area(house)}\n(Its true area is {true_m2} m².)",
+            f"== metraz --demo estimate {subject}\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)",
             f"== metraz --demo value {subject}",
-            list_comparables(find_comparables(db, house, {"on_date": date.today()})),
-            explain_price(estimate_price(db, house, date.today())),
+            list_comparables(found.comparison),
+            explain_price(found.price),
             "Add --out report.html for the report, or explore: "
             'metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
             sep="\n\n",

@@ -1,9 +1,9 @@
 """Gathers the lines that enclose land into the temporary table `barriers`."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from metraz import progress
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.failures import USER_ERRORS, explain
@@ -54,7 +54,7 @@ def gather_barriers(db: Connection, files: tuple[Path, ...], options: ReadOption
             with on_disk(Source(location), may_use_copy=True) as path:
                 _store(db, read_barriers(path, ReadOptions(), any_lines=False))
         except USER_ERRORS as error:
-            print(f"Warning: no streets were read from {location}: {explain(error)}", file=sys.stderr)
+            progress.warn(f"no streets were read from {location}: {explain(error)}")
     db.execute("create index on barriers using gist (geom); analyze barriers")
     any_near = (
         "select 1 from barriers as l, metraz.derived_buildings as b where st_dwithin(l.geom, b.geom, 500) limit 1"
@@ -62,9 +62,8 @@ def gather_barriers(db: Connection, files: tuple[Path, ...], options: ReadOption
     if files and not value(db, any_near):
         raise MetrazError("no line of --streets lies near a loaded building. Give their CRS with --source-crs.")
     length_km = value(db, "select sum(st_length(geom)) / 1000 from barriers")
-    print(
+    progress.tell(
         f"Enclosing land with {length_km:,.0f} km of streets, railways and rivers"
         if length_km
-        else "No streets were found, so cells are not enclosed. Give a line layer with --streets.",
-        file=sys.stderr,
+        else "No streets were found, so cells are not enclosed. Give a line layer with --streets."
     )

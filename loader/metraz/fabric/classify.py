@@ -1,6 +1,5 @@
 """Measures every tile, fits types on a sample, and applies them to every tile."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
-from tqdm import tqdm
 
+from metraz import progress
 from metraz.db.connection import Connection
 from metraz.errors import MetrazError
 from metraz.fabric import store, tiles
@@ -52,8 +51,8 @@ def _learn(measured: Measured, labels: Labels, ordered: bool) -> tuple[Classifie
             f"{FEWEST_BUILDINGS} in two. If its CRS is wrong, give the right one with --source-crs."
         )
     for number in set(range(len(labels.names))) - set(classes):
-        print(f"Warning: no loaded building is labelled {labels.names[number]}", file=sys.stderr)
-    print("Learning from the labels", file=sys.stderr)
+        progress.warn(f"no loaded building is labelled {labels.names[number]}")
+    progress.tell("Learning from the labels")
     places = sample.index.to_frame()[["x", "y"]].to_numpy()
     scores = evaluate(sample, classes, places, NEIGHBOURHOOD_M, ordered=ordered)
     return Classifier(sample, classes, ordered=ordered), scores
@@ -67,10 +66,11 @@ def classify_fabric(db: Connection, request: Request) -> Table | None:
     labels, features = request.labels, request.features
     with tempfile.TemporaryDirectory(prefix="metraz-") as folder:
         files = [Path(folder, str(number)) for number in range(len(planned))]
-        print(f"Measuring {count:,} buildings", file=sys.stderr)
-        progress = tqdm(files, unit="tile", leave=False, disable=None)
-        for tile, file in zip(tiles.measure_tiles(db, planned), progress, strict=True):
-            tile.to_parquet(file)
+        progress.tell(f"Measuring {count:,} buildings")
+        with progress.counting(" tiles", len(files)) as advance:
+            for tile, file in zip(tiles.measure_tiles(db, planned), files, strict=True):
+                tile.to_parquet(file)
+                advance(1)
 
         def measured() -> Iterator[Any]:
             return (features.added_to(tile) if features else tile for tile in map(pandas.read_parquet, files))

@@ -1,6 +1,5 @@
 """A user's own polygons over the buildings: labels to learn from, and tiles with features."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas
 import shapely
 
+from metraz import progress
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.readers import values
@@ -84,7 +84,7 @@ class Features(_Overlay):
         if not 0 < sum(table.shape[1] for table in tables) <= MAX_FEATURES:
             raise MetrazError(f"{path} must have 1 to {MAX_FEATURES:,} numbers for each tile")
         if unused:
-            print(f"{path}: not using the columns {', '.join(unused)}", file=sys.stderr)
+            progress.tell(f"{path}: not using the columns {', '.join(unused)}")
         self._numbers = pandas.concat(tables, axis=1).astype(np.float32)
 
     def added_to(self, characters: Any) -> Any:

@@ -9,8 +9,8 @@ from matplotlib import colormaps, colors
 
 from metraz.db import arrays
 from metraz.db.connection import Connection, rows
-from metraz.pipeline.derive import WRITER_LOCK
-from metraz.reports.fabric import FAMILY_COLOURS
+from metraz.derive.steps import WRITER_LOCK
+from metraz.fabric.families import FAMILY_COLOURS
 
 # Weighted by footprint, since sheds are many and say little.
 PROFILES = """

@@ -1,11 +1,11 @@
 """Layers that are not buildings or sales: streets, railways, rivers, and a user's labels and tiles."""
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from metraz import progress
 from metraz.errors import BadFeatureError, MetrazError
 from metraz.readers import bdot10k, gml, layers, values, wkb, xml_stream
 from metraz.readers.members import Member, naming_file, walk
@@ -37,7 +37,7 @@ def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
             if geometry := row.geometry():
                 yield Shape(row.fields, srid, geometry[0])
         except BadFeatureError as error:
-            print(f"Warning: passed over feature {row.number} of {layer.name}: {error}", file=sys.stderr)
+            progress.warn(f"passed over feature {row.number} of {layer.name}: {error}")
 
 
 def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shape]:
@@ -48,7 +48,7 @@ def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shap
             try:
                 yield Shape(fields, srid, wkb.line(gml.numbers_in(line)))
             except BadFeatureError as error:
-                print(f"Warning: passed over a line of {xml_stream.gml_id(feature)}: {error}", file=sys.stderr)
+                progress.warn(f"passed over a line of {xml_stream.gml_id(feature)}: {error}")
 
 
 def _barrier_layers(

@@ -61,7 +61,8 @@ def _rings(polygon: Any) -> list[Any]:
 
 def house_drawing(report: Report) -> str | None:
     """The 3D model, or with none, the outline from above."""
-    solid, outline = report.solid(), report.shape(report.house.outline)
+    assert report.scenery
+    solid, outline = report.shape(report.scenery.solid), report.shape(report.house.outline)
     if not outline:
         return None
     figure = _figure(1.9, 1.7)
@@ -98,17 +99,16 @@ def _scale_bar(axes: Any, x: float, y: float, length_m: float) -> None:
 def map_drawing(report: Report) -> str:
     home = shapely.get_coordinates(report.shape(report.house.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
-    low, high = np.vstack([points, home]).min(axis=0), np.vstack([points, home]).max(axis=0)
-    shape = np.array([7.0, 3.5])
-    half = shape * max(((high - low) / shape).max() * 0.62, 15)
-    (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
+    assert report.scenery and report.scenery.map_frame
+    west, south, east, north = report.scenery.map_frame
+    half = ((east - west) / 2, (north - south) / 2)
 
-    figure = _figure(*shape)
+    figure = _figure(7.0, 3.5)
     axes = figure.add_subplot(
         aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8"
     )
     axes.spines[:].set_visible(True)
-    parts = shapely.get_parts(shapely.from_wkb(report.footprints(*map(float, (west, south, east, north)))))
+    parts = shapely.get_parts(shapely.from_wkb(report.scenery.footprints))
     corners, owner = shapely.get_coordinates(shapely.get_exterior_ring(parts), return_index=True)
     outlines = np.split(corners, np.flatnonzero(np.diff(owner)) + 1) if len(corners) else []
     # Thousands of outlines are lighter as a picture.
@@ -182,7 +182,8 @@ def trend_drawing(report: Report) -> str:
 
 
 def curves_drawing(report: Report) -> str:
-    say, house, model = report.say, report.house, PriceModel.from_json(report.price_model_json())
+    assert report.scenery and report.scenery.price_model_json
+    say, house, model = report.say, report.house, PriceModel.from_json(report.scenery.price_model_json)
     figure = _figure(7.0, 2.0)
     on_years = report.on_date.year - 2000 + report.on_date.timetuple().tm_yday / 365.25
     panels: list[Any] = [

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from metraz.comparables import Comparison, Sale
-from metraz.houses import House
+from metraz.appraisal.results import Comparison, House, Sale
 from metraz.reports.language import Language
 
 Line = tuple[str, str, str]

@@ -1,28 +1,14 @@
 """The stored types of urban fabric as a table, a map and a QGIS style."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from metraz.db import arrays
-from metraz.db.connection import Connection, rows
+from metraz.fabric.families import FAMILY_COLOURS
 
-FAMILY_COLOURS = {
-    "houses": "#2e9447",
-    "garages and sheds": "#a58a3c",
-    "mixed low-rise": "#7d858d",
-    "tenements": "#c8281e",
-    "blocks": "#1f63c4",
-    "large buildings": "#f08c00",
-    "industry": "#7b3fa0",
-}
 SUFFIXES = (".png", ".pdf", ".svg", ".qml")
-MAP_BUILDINGS = 300_000
 MAP_INCHES = 12
-
-
-def stored_types(db: Connection) -> list[dict[str, Any]]:
-    return rows(db, "select * from metraz.fabric_types order by position")
 
 
 def profile_rows(types: list[dict[str, Any]]) -> list[dict[str, str]]:
@@ -62,7 +48,7 @@ def write_family_style(path: Path) -> None:
     write_style(FAMILY_COLOURS, path, "regexp_replace(fabric_type, ' [0-9]+$', '')")
 
 
-def _draw_map(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
+def _draw_map(types: list[dict[str, Any]], footprints: Iterable[tuple[str, list[bytes]]], path: Path) -> None:
     import shapely
     from matplotlib.collections import PathCollection
     from matplotlib.figure import Figure
@@ -71,17 +57,13 @@ def _draw_map(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
 
     figure = Figure(figsize=(MAP_INCHES, MAP_INCHES))
     axes = figure.add_subplot(aspect="equal", xlabel="easting, m", ylabel="northing, m")
-    query = """select st_asbinary(st_forcepolygonccw(b.geom)) from metraz.buildings as b
-               where fabric_type = %s and id %% %s = 0"""
-    every = sum(each["buildings"] for each in types) // MAP_BUILDINGS + 1
-    for each in types:
-        for batch in arrays.batches(db, query, [each["fabric_type"], every]):
-            parts = shapely.get_parts(shapely.from_wkb([row[0] for row in batch]))
-            outlines = [
-                Outline.make_compound_path(*(Outline(shapely.get_coordinates(ring), closed=True) for ring in rings))
-                for rings in map(shapely.get_rings, parts)
-            ]
-            axes.add_collection(PathCollection(outlines, color=each["colour"], linewidths=0.3, rasterized=True))
+    for colour, batch in footprints:
+        parts = shapely.get_parts(shapely.from_wkb(batch))
+        outlines = [
+            Outline.make_compound_path(*(Outline(shapely.get_coordinates(ring), closed=True) for ring in rings))
+            for rings in map(shapely.get_rings, parts)
+        ]
+        axes.add_collection(PathCollection(outlines, color=colour, linewidths=0.3, rasterized=True))
     axes.autoscale()
     axes.ticklabel_format(style="plain", useOffset=False)
     # A dollar sign would start a formula.
@@ -90,8 +72,9 @@ def _draw_map(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
     figure.savefig(path, dpi=150, bbox_inches="tight")
 
 
-def write_fabric(db: Connection, types: list[dict[str, Any]], path: Path) -> None:
+def write_fabric(types: list[dict[str, Any]], footprints: Iterable[tuple[str, list[bytes]]], path: Path) -> None:
+    """`footprints` are batches of WKB, each with its colour. Only a map reads them."""
     if path.suffix.lower() == ".qml":
         write_style({each["fabric_type"]: each["colour"] for each in types}, path)
     else:
-        _draw_map(db, types, path)
+        _draw_map(types, footprints, path)

@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow
 import pyogrio
 
-from metraz.db.connection import value
 from metraz.reports.report import Report
 
 
@@ -22,7 +21,7 @@ def write(report: Report, path: Path) -> None:
     def layer(name: str, kind: str, columns: dict[str, list[Any]], geometries: list[str | None]) -> None:
         table = {column: _column(column, cells) for column, cells in columns.items()}
         table["geom"] = pyarrow.array([geom and report.shape(geom).wkb for geom in geometries], pyarrow.binary())
-        crs = f"EPSG:{value(report.db, 'select metraz.srid()')}"
+        crs = f"EPSG:{report.srid}"
         pyogrio.write_arrow(pyarrow.table(table), path, layer=name, geometry_name="geom", geometry_type=kind, crs=crs)
 
     house = report.house

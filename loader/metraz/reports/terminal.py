@@ -5,8 +5,7 @@ from statistics import mean
 
 from tabulate import tabulate
 
-from metraz.comparables import Comparison, Sale
-from metraz.houses import House
+from metraz.appraisal.results import Comparison, House, Sale
 from metraz.reports import explanation
 from metraz.reports.language import PLAIN_ENGLISH
 

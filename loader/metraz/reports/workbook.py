@@ -122,7 +122,7 @@ def _house_sheet(book: Any, report: Report) -> None:
             each["county"],
             say("loaded on") + " " + say.format_field(each["loaded_on"]),
         )
-        for each in report.datasets()
+        for each in report.datasets
     ]
     lines = [
         *explanation.inputs(say, house),

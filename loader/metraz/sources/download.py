@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import ssl
-import sys
 import time
 import zipfile
 from collections.abc import Iterator
@@ -15,9 +14,8 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import socksio
 from filelock import FileLock
-from tqdm import tqdm
 
-from metraz import settings
+from metraz import progress, settings
 from metraz.errors import MetrazError, NotPublishedError
 from metraz.sources.secrets import without_secrets
 from metraz_core import __version__
@@ -109,12 +107,11 @@ class _Cached:
         if response.status_code != 200 and not continues:
             self.partial.unlink(missing_ok=True)
             raise _TryAgainError("the file changed while it was being fetched")
-        print(f"Downloading {self.name}", file=sys.stderr)
-        bar = tqdm(total=int(total or 0), initial=size, unit="B", unit_scale=True, leave=False, disable=None)
-        with self.partial.open("ab") as file, bar:
+        progress.tell(f"Downloading {self.name}")
+        with self.partial.open("ab") as file, progress.counting("B", int(total or 0), size) as advance:
             for chunk in response.iter_bytes():
                 size += file.write(chunk)
-                bar.update(len(chunk))
+                advance(len(chunk))
                 if max(size, int(total or 0)) > MAX_DOWNLOAD_BYTES:
                     self.partial.unlink()
                     raise MetrazError(f"{self.name} is over {MAX_DOWNLOAD_BYTES >> 30} GB, which is the limit")
@@ -181,7 +178,7 @@ def _fetch_with_retries(cached: _Cached) -> None:
                     raise MetrazError(f"{cached.name} could not be downloaded: {error}") from None
                 wait_s = max(RETRY_WAITS_S[retries], getattr(error, "wait_s", 0))
                 retries += 1
-                print(f"{cached.name}: {error}; trying again in {wait_s:g} s", file=sys.stderr)
+                progress.tell(f"{cached.name}: {error}; trying again in {wait_s:g} s")
                 time.sleep(wait_s)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metraz.errors import MetrazError, NotPublishedError
-from metraz.pipeline.load import LoadOptions
-from metraz.pipeline.merge import UNOWNED
+from metraz.load.loads import LoadOptions
+from metraz.load.merge import UNOWNED
 from metraz.readers.members import path_named, printable
 from metraz.sources import counties
 from metraz.sources.counties import COUNTY_PART

@@ -15,7 +15,7 @@ from metraz.db import definitions
 from metraz.db.connection import Connection, rows
 from metraz.errors import NotPublishedError
 from metraz.failures import USER_ERRORS, explain
-from metraz.pipeline.load import Load, LoadOptions, LoadReport, load_together, record_failure
+from metraz.load.loads import Load, LoadOptions, LoadReport, load_together, record_failure
 from metraz.readers.members import files_in, files_of_shapefile, printable
 from metraz.sources import counties
 from metraz.sources.locations import Source, on_disk

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from metraz_core.runtime import Floats, open_model
-from metraz_training.height_features import Flags, Neighbourhoods
-from metraz_training.height_model import block_fold, fit_height_model, infer_heights
+from metraz_training.on_load.height_features import Flags, Neighbourhoods
+from metraz_training.on_load.height_model import block_fold, fit_height_model, infer_heights
 
 HEADINGS = ("hidden", "MAE, m", "within 3 m", "90% interval covers")
 FOLDS = 5

@@ -11,7 +11,7 @@ from metraz_core.area import describe_houses
 from metraz_core.intervals import usable_area_range
 from metraz_core.runtime import Floats
 from metraz_training.evaluation.table import Table, coverage_and_half_width, mean_and_median_ape
-from metraz_training.local_model import Houses, learn_from_known_areas
+from metraz_training.on_load.local_model import Houses, learn_from_known_areas
 
 DUTCH_AREAS_FILE = "nl_bag_usable_area_no_heights.gpkg"
 HEADINGS = ("shipped: median APE", "learned: mean APE", "median APE", "90% interval covers", "half-width")

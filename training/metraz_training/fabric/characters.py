@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 
 from metraz_core.runtime import Floats
 from metraz_training.fabric.cells import tessellate
-from metraz_training.height_features import TOUCHING_M
+from metraz_training.on_load.height_features import TOUCHING_M
 
 NEIGHBOURHOOD_M = 120
 MARGIN_M = 400

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from metraz_core.runtime import Floats
 from metraz_training.evaluation.table import Table
-from metraz_training.height_model import BLOCK_M
+from metraz_training.on_load.height_model import BLOCK_M
 
 FOLDS = 5
 HEADINGS = ("split", "accuracy", "macro F1", "mean IoU")

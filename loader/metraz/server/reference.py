@@ -1,6 +1,10 @@
-"""The SQL reference, written from the comments in a database: `python -m metraz.db.reference`."""
+"""The SQL reference, written from the comments in a database: `python -m metraz.server.reference`."""
 
-from metraz.db.connection import Connection, connect, rows
+import sys
+from pathlib import Path
+
+from metraz.db.connection import Connection, rows
+from metraz.server.session import connect
 
 # A function with an underscore first is internal, and so is a table that has no comment.
 PUBLIC_OBJECTS = """
@@ -55,4 +59,4 @@ def reference(db: Connection) -> str:
 
 
 if __name__ == "__main__":
-    print(reference(connect()), end="")
+    Path(sys.argv[1]).write_text(reference(connect()), encoding="utf-8")

@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
+from metraz.appraisal.results import House
 from metraz.db.connection import Connection, rows, value
-from metraz.houses import House
 
 # The same functions that estimate stored houses. A county's correction is rounded as when it is stored.
 ESTIMATE = """

@@ -8,7 +8,7 @@ from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError
 
 if TYPE_CHECKING:
-    from metraz_training.height_features import Neighbourhoods
+    from metraz_training.on_load.height_features import Neighbourhoods
 
 FEWEST_MEASURED = 200
 # A smaller change leaves the model alone, so that it moves only the heights near it.
@@ -35,7 +35,7 @@ def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"
     import numpy as np
     import shapely
 
-    from metraz_training.height_features import Buildings, Neighbourhoods
+    from metraz_training.on_load.height_features import Buildings, Neighbourhoods
 
     outlines, numbers = [], []
     for batch in arrays.batches(db, "select * from metraz._buildings_around(%s)", [county]):
@@ -74,7 +74,7 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> No
     import numpy as np
 
     from metraz_core.runtime import open_model
-    from metraz_training.height_model import fit_height_model, infer_heights, is_height_model
+    from metraz_training.on_load.height_model import fit_height_model, infer_heights, is_height_model
 
     ids, is_own, town = county_town(db, county)
     known = ~np.isnan(town.buildings.height_m)
@@ -95,7 +95,7 @@ def modules_ahead(db: Connection) -> list[str]:
     fitted_on = value(db, "select min(measured) from metraz.height_models")
     touched = value(db, "select count(*) from touched where not is_official_footprint or %s", fitted_on is not None)
     may_fit = touched > max(FEWEST_MEASURED, REFIT_SHARE * (fitted_on or 0))
-    return ["metraz_training.height_model"] * (touched > FEWEST_MEASURED) + ["xgboost"] * may_fit
+    return ["metraz_training.on_load.height_model"] * (touched > FEWEST_MEASURED) + ["xgboost"] * may_fit
 
 
 def infer_missing_heights(db: Connection, refit: bool) -> None:
@@ -124,7 +124,7 @@ def export_model(db: Connection, path: Path, county: str | None) -> int:
     """Fits on one county, by default the best measured, and returns how many buildings it saw."""
     import numpy as np
 
-    from metraz_training.height_model import fit_height_model
+    from metraz_training.on_load.height_model import fit_height_model
 
     counties = [county] if county else value(db, "select metraz._counties()")
     measured, county = max(((tally_heights(db, each).measured, each) for each in counties), default=(0, ""))
@@ -139,7 +139,7 @@ def export_model(db: Connection, path: Path, county: str | None) -> int:
 
 def import_model(db: Connection, path: Path) -> None:
     """Inside `deriving`."""
-    from metraz_training.height_model import is_height_model
+    from metraz_training.on_load.height_model import is_height_model
 
     if path.stat().st_size > 64 << 20 or not is_height_model(onnx := path.read_bytes()):
         raise MetrazError(f"{path} is not a height model from this release's `metraz heights export`")

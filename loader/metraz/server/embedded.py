@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import quote
 
 from metraz import settings
-from metraz.db import programs
 from metraz.errors import MetrazError
+from metraz.server import programs
 
 ROLE = "metraz"
 PORT = 5432

@@ -1,18 +1,17 @@
 """Brings a database to this release."""
 
-import sys
-
 import psycopg
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from metraz import settings
+from metraz import progress, settings
 from metraz.crs import metric_srid
-from metraz.db import connection, definitions, versions
+from metraz.db import connection, definitions
+from metraz.derive.steps import WRITER_LOCK, derive_everything
 from metraz.errors import MetrazError
-from metraz.pipeline.derive import WRITER_LOCK, derive_everything
+from metraz.server import cluster, versions
 from metraz_core import __version__
 
 
@@ -31,9 +30,9 @@ def _update_extension(db: connection.Connection) -> None:
         db.execute("select _metraz_rebuild_indexes()")
 
 
-def _print_warning(notice: psycopg.errors.Diagnostic) -> None:
+def _pass_on_warning(notice: psycopg.errors.Diagnostic) -> None:
     if notice.severity_nonlocalized == "WARNING" and notice.message_hint:
-        print(f"Warning: {notice.message_primary}. {notice.message_hint}", file=sys.stderr)
+        progress.warn(f"{notice.message_primary}. {notice.message_hint}")
 
 
 def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
@@ -59,9 +58,9 @@ def _replace_definitions(db: connection.Connection, srid: int) -> None:
 
 
 def upgrade(database: str | None = None, srid: int | None = None) -> None:
-    with connection.connect_as_is(database) as db:
+    with cluster.connect_as_is(database) as db:
         versions.require_extension_files(db)
-        db.add_notice_handler(_print_warning)
+        db.add_notice_handler(_pass_on_warning)
         db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
         installed = connection.installed_fingerprint(db)
         if installed == definitions.fingerprint() and _extension_version(db) == __version__:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from metraz.db import definitions
-from metraz.db.programs import readable_by_all
-from metraz.db.versions import NO_PLPYTHON, require_supported
 from metraz.errors import MetrazError
+from metraz.server.programs import readable_by_all
+from metraz.server.versions import NO_PLPYTHON, require_supported
 
 # Ours would come first on the path, and break the server's other functions that were built for the system's.
 HAS_NUMPY = "import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= '1.24.0'"
@@ -64,7 +64,9 @@ def _as_account(name: str) -> dict[str, Any]:
 def install(pg_config: str | None, python: str | None, account: str) -> Path:
     """The folder of the Python code. The system's own Python gains and loses nothing."""
     if sys.platform == "win32":
-        raise MetrazError("the server's side cannot be installed on Windows. Use Docker, or run this on a Linux server.")
+        raise MetrazError(
+            "the server's side cannot be installed on Windows. Use Docker, or run this on a Linux server."
+        )
     pg_config = pg_config or _only_server()
     major = int(re.findall(r"\d+", _output(pg_config, "--version"))[0])
     require_supported(major)

@@ -7,7 +7,7 @@ from metraz.db.connection import Connection
 
 if TYPE_CHECKING:
     from metraz_core.runtime import Floats
-    from metraz_training.local_model import Houses
+    from metraz_training.on_load.local_model import Houses
 
 HAS_STATED_AREA = """
     select from metraz.derived_sales
@@ -20,7 +20,7 @@ HAS_STATED_AREA = """
 
 def estimated_houses(db: Connection, county: str) -> tuple["Floats", "Houses"]:
     """Whether each is a sale and its id, then the houses."""
-    from metraz_training.local_model import Houses
+    from metraz_training.on_load.local_model import Houses
 
     columns = arrays.read_columns(db, "select * from metraz._estimated_houses(%s)", [county], 2 + len(Houses._fields))
     return columns[:2], Houses(*columns[2:])
@@ -30,7 +30,7 @@ def learn_local_areas(db: Connection, counties: list[str]) -> None:
     for county in counties:
         if not db.execute(HAS_STATED_AREA, {"county": county}).rowcount:
             continue
-        from metraz_training.local_model import learn_from_known_areas
+        from metraz_training.on_load.local_model import learn_from_known_areas
 
         (is_sale, ids), houses = estimated_houses(db, county)
         if (learned := learn_from_known_areas(houses)) is not None:

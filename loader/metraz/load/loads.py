@@ -1,6 +1,5 @@
 """Loads sources, each wholly or not at all, and records the attempts."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -8,17 +7,17 @@ from typing import NamedTuple
 
 import psycopg
 
-from metraz import crs
+from metraz import crs, progress
 from metraz.db.connection import Connection, rows, value
+from metraz.derive.steps import WRITER_LOCK, deriving, dropping_temporary_tables
 from metraz.errors import MetrazError, UnusableDataError
 from metraz.failures import USER_ERRORS, explain
-from metraz.pipeline.ahead import read_ahead
-from metraz.pipeline.derive import WRITER_LOCK, deriving, dropping_temporary_tables
-from metraz.pipeline.merge import merge_source
-from metraz.pipeline.reading import Message, read_source
-from metraz.pipeline.staging import stage_source
-from metraz.pipeline.timing import stage
+from metraz.load.ahead import read_ahead
+from metraz.load.merge import merge_source
+from metraz.load.reading import Message, read_source
+from metraz.load.staging import stage_source
 from metraz.readers.records import ReadOptions
+from metraz.timing import stage
 
 DISPUTES = """
     select d.source, count(*), min(o.source_id) as example
@@ -74,7 +73,7 @@ class Load(NamedTuple):
 def _attempts(db: Connection, sources: list[str]) -> Iterator[list[int]]:
     """The records are written outside the loads' transaction, so that they outlive a failure."""
     if not value(db, "select pg_try_advisory_lock(%s)", WRITER_LOCK):
-        print("Waiting for another load to finish", file=sys.stderr)
+        progress.tell("Waiting for another load to finish")
         db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
     load_ids = []
     try:
@@ -164,5 +163,5 @@ def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Except
                 _record_error(db, [load_id], error)
                 outcomes.append(error)
         if any(isinstance(outcome, LoadReport) for outcome in outcomes):
-            print("Linking and estimating", file=sys.stderr)
+            progress.tell("Linking and estimating")
     return [_with_sales_counted(db, load, outcome) for load, outcome in zip(loads, outcomes, strict=True)]

@@ -1,10 +1,10 @@
-"""Solves the embedded server's packages anew, and writes them down: `python -m metraz.db.pins`."""
+"""Solves the embedded server's packages anew, and writes them down: `python -m metraz.server.pins`."""
 
 import asyncio
 
 import rattler
 
-from metraz.db.programs import MAJORS, pins_file
+from metraz.server.programs import MAJORS, pins_file
 
 WANTED = (
     "postgis 3.6.*",

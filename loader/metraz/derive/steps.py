@@ -9,10 +9,10 @@ from psycopg import sql
 
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
+from metraz.derive.heights import infer_missing_heights, modules_ahead
+from metraz.derive.local_areas import learn_local_areas
 from metraz.errors import MetrazError
-from metraz.pipeline.heights import infer_missing_heights, modules_ahead
-from metraz.pipeline.local_areas import learn_local_areas
-from metraz.pipeline.timing import stage
+from metraz.timing import stage
 
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A

@@ -9,8 +9,8 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from metraz_core.intervals import CONFIDENCE
 from metraz_core.runtime import Floats, open_model
-from metraz_training.graph import IR_VERSION, OPSET
-from metraz_training.height_features import FEATURE_COUNT, Flags, Neighbourhoods, batches
+from metraz_training.on_load.graph import IR_VERSION, OPSET
+from metraz_training.on_load.height_features import FEATURE_COUNT, Flags, Neighbourhoods, batches
 
 MOST_FITTED = 12_000
 BLOCK_M = 500

@@ -3,13 +3,12 @@
 import hashlib
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from metraz import settings
+from metraz import progress, settings
 from metraz.db import definitions
 from metraz.errors import MetrazError
 
@@ -19,7 +18,7 @@ MAJORS = ("18",)
 
 
 def pinned_packages(major: str) -> list[str]:
-    """Every package with its build, as `python -m metraz.db.pins` last solved them."""
+    """Every package with its build, as `python -m metraz.server.pins` last solved them."""
     return pins_file(major).read_text(encoding="utf-8").splitlines()
 
 
@@ -66,7 +65,7 @@ def _install_postgres(major: str, prefix: Path) -> None:
         records = await rattler.solve(["conda-forge"], packages, gateway=gateway, virtual_packages=system)
         await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)
 
-    print(f"Downloading PostgreSQL and PostGIS (about 170 MB, once) to {prefix}", file=sys.stderr)
+    progress.tell(f"Downloading PostgreSQL and PostGIS (about 170 MB, once) to {prefix}")
     try:
         asyncio.run(install())
     except Exception as error:  # rattler's errors share no base class

@@ -8,8 +8,8 @@ import psycopg
 
 from metraz import settings
 from metraz.db.connection import Connection, rows, value
-from metraz.db.versions import INSTALL
 from metraz.failures import explain
+from metraz.server.versions import INSTALL
 from metraz.sources.counties import check_every
 
 # The latest load, if it was cut short, or failed on a source that never loaded. Other failures are in `sources`.

@@ -2,20 +2,18 @@
 
 import pickle
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
 from psycopg import sql
-from tqdm import tqdm
 
-from metraz import crs
+from metraz import crs, progress
 from metraz.db import definitions
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
-from metraz.pipeline.reading import File, Message, PassedOver, Rows, StartOver
+from metraz.load.reading import File, Message, PassedOver, Rows, StartOver
 from metraz.readers.records import TABLES
 
 # GUGiK names a county's whole class this way.
@@ -73,18 +71,18 @@ class _Staging:
 def stage_source(db: Connection, name: str, messages: Iterator[Message], complete: bool | None) -> list[PassedOver]:
     db.execute("savepoint staging")
     staging = _Staging(db)
-    with tqdm(unit=" records", unit_scale=True, leave=False, disable=None, delay=0.5) as progress:
+    with progress.counting(" records") as advance:
         for message in messages:
             match message:
                 case File():
-                    progress.write(f"Reading {message.name} ({message.format})", sys.stderr)
+                    progress.tell(f"Reading {message.name} ({message.format})")
                     for note in message.notes:
-                        progress.write(f"  {note}", sys.stderr)
+                        progress.tell(f"  {note}")
                     staging.files.append(message)
                 case Rows():
                     for kind, rows in pickle.loads(message.pickled).items():
                         staging.copy(kind, rows)
-                        progress.update(len(rows))
+                        advance(len(rows))
                 case PassedOver():
                     staging.passed_over.append(message)
                 case StartOver():

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from metraz.appraisal.results import House
 from metraz.db.connection import Connection, rows, value
+from metraz.derive.steps import deriving
 from metraz.errors import MetrazError
-from metraz.houses import House
-from metraz.pipeline.derive import deriving
 
 HOUSE_IDS = """
     select (select b.key from metraz.derived_buildings as b

@@ -2,9 +2,9 @@
 
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
+from metraz.derive.steps import deriving, dropping_temporary_tables
 from metraz.errors import MetrazError, OwnExportError
-from metraz.pipeline.derive import deriving, dropping_temporary_tables
-from metraz.pipeline.reading import PassedOver
+from metraz.load.reading import PassedOver
 
 # A county loses about one building in a hundred between editions.
 PLAUSIBLE_LOST_SHARE = 0.1

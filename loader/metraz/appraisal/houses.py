@@ -1,9 +1,8 @@
 """The house that a command is about: found by id, address or place, with all that is known of it."""
 
 import re
-from dataclasses import dataclass
-from datetime import date
 
+from metraz.appraisal.results import House
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError
 from metraz.settings import WGS84
@@ -17,53 +16,6 @@ METRES_TO_DATA = """
     select least((select geom <-> %(point)s::geometry from metraz.derived_buildings order by 1 limit 1),
                  (select geom <-> %(point)s::geometry from metraz.derived_sales order by 1 limit 1), 1e9) as away_m
 """
-
-
-@dataclass(frozen=True)
-class House:
-    name: str
-    geom: str | None = None  # a point, as PostGIS's hex
-    address: str | None = None
-    building_id: int | None = None
-    sale_id: int | None = None
-    county: str | None = None
-    town: str | None = None
-    street: str | None = None
-    plot_area_m2: float | None = None
-
-    outline: str | None = None
-    covered_area_m2: float | None = None
-    perimeter_m: float | None = None
-    outline_source: str | None = None
-    outline_date: date | None = None
-    storeys: float | None = None
-    storeys_source: str | None = None
-    height_m: float | None = None
-    height_source: str | None = None
-    height_reach_m: float | None = None
-    model_id: int | None = None
-    model_height_m: float | None = None
-    scan_year: int | None = None
-    roof_type: str | None = None
-    eaves_m: float | None = None
-    pitch_deg: float | None = None
-    knee_wall_m: float | None = None
-    garage_m2: float | None = None
-    lod2_area_m2: float | None = None
-
-    # The steps from inputs to area: an estimate is the plain one times the three factors.
-    plain_estimate_m2: float | None = None
-    lod2_factor: float | None = None
-    height_factor: float | None = None
-    local_factor: float | None = None
-    local_widening: float | None = None
-    usable_area_m2: float | None = None
-    usable_area_low_m2: float | None = None
-    usable_area_high_m2: float | None = None
-    usable_area_source: str | None = None
-    estimate_basis: str | None = None
-    norm: str | None = None
-    note: str | None = None
 
 
 def _readings(first: float, second: float, database_srid: int) -> list[tuple[float, float, int]]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from metraz.db import arrays
 from metraz.db.connection import Connection, value
-from metraz.pipeline import heights
-from metraz.pipeline.local_areas import estimated_houses
+from metraz.derive import heights
+from metraz.derive.local_areas import estimated_houses
 from metraz_core.price_fit import Sales
 from metraz_training.evaluation import heights_inferred, local, prices
 from metraz_training.evaluation.table import Table

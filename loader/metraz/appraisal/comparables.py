@@ -1,32 +1,18 @@
 """Asks the database for a house's comparables and price, and sorts the answer for presenting."""
 
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 from psycopg import sql
 
+from metraz.appraisal.results import Comparison, House, Sale
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError
-from metraz.houses import House
-
-Sale = dict[str, Any]
 
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = ("too old", "after the valuation date")
 LATEST_SALE = """select max(sold_on) from metraz.derived_sales
                  where county = %s and not flags && '{impossible_date}'"""
-
-
-class Comparison(NamedTuple):
-    house: House
-    on_date: date
-    filters: dict[str, Any]
-    comparables: list[Sale]
-    own_sales: list[Sale]
-    left_out: list[Sale]
-    less_similar: list[Sale]
-    out_of_period: int
-    latest_sale: date | None
 
 
 def _polygon(db: Connection, wkt: str) -> str:

@@ -1,0 +1,1 @@
+"""Subjects, comparables, prices and decisions. Results are plain data."""

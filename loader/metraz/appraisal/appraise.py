@@ -1,0 +1,79 @@
+"""The one way from a request to a whole appraisal. Front ends only present its result."""
+
+from datetime import date
+from typing import Any, NamedTuple
+
+from metraz.appraisal.comparables import estimate_price, find_comparables
+from metraz.appraisal.houses import find_house
+from metraz.appraisal.overrides import Overrides, with_overrides
+from metraz.appraisal.results import Appraisal, House, Sale
+from metraz.appraisal.scenery import gather_scenery
+from metraz.db.connection import Connection, rows, value
+from metraz.settings import DEMO_DATABASE
+
+# Those behind these buildings and sales, each as fresh as its newest record of all.
+DATASETS = """
+    with buildings as (
+        select footprint_id, model_id from metraz.derived_buildings where id = any (%(buildings)s)
+    ), used as (
+        select dataset_id from metraz.source_footprints where id in (select footprint_id from buildings)
+        union
+        select dataset_id from metraz.source_models where id in (select model_id from buildings)
+        union
+        select dataset_id from metraz.derived_sales where id = any (%(sales)s)
+    )
+    select kind, nullif(county, '') as county, max(loaded_at)::date as loaded_on,
+           max(newest_version)::date as newest
+    from metraz.datasets
+    where (kind, county) in (select kind, county from metraz.datasets where id in (table used))
+    group by kind, county order by kind, county
+"""
+
+
+class Request(NamedTuple):
+    # An id, an address or coordinates. With none, the overrides describe the whole house.
+    subject: str | None
+    on_date: date
+    overrides: Overrides = Overrides()
+    # Named arguments of the SQL function comparables(). With None, no comparables are sought.
+    search: dict[str, Any] | None = None
+    with_price: bool = False
+    with_scenery: bool = False
+
+
+def _datasets(db: Connection, house: House, sales: list[Sale]) -> list[dict[str, Any]]:
+    used = {
+        "buildings": [house.building_id or 0, *(sale["building_id"] or 0 for sale in sales)],
+        "sales": [house.sale_id or 0, *(sale["id"] for sale in sales)],
+    }
+    return rows(db, DATASETS, used)
+
+
+def appraise(db: Connection, request: Request) -> Appraisal:
+    """`db` must not be in a transaction."""
+    with db.transaction():
+        # One appraisal shows one state of the data, even during a reload.
+        db.execute("set transaction isolation level repeatable read, read only")
+        house = find_house(db, request.subject) if request.subject else House("The house you described")
+        house = with_overrides(db, house, request.overrides)
+
+        comparison, price, scenery = None, None, None
+        if request.search is not None:
+            comparison = find_comparables(db, house, request.search | {"on_date": request.on_date})
+        sales = comparison.comparables if comparison else []
+        if request.with_price:
+            price = estimate_price(db, house, request.on_date)
+        if request.with_scenery:
+            priced_on = request.on_date if price and price["estimate"] else None
+            scenery = gather_scenery(db, house, sales, priced_on)
+
+        return Appraisal(
+            on_date=request.on_date,
+            house=house,
+            comparison=comparison,
+            price=price,
+            datasets=_datasets(db, house, sales),
+            scenery=scenery,
+            srid=value(db, "select metraz.srid()"),
+            is_generated=db.info.dbname == DEMO_DATABASE,
+        )

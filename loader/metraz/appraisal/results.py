@@ -1,0 +1,93 @@
+"""An appraisal as plain data, which needs no database to be shown or stored. Geometries are PostGIS's hex."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+# A row of comparables(), or of estimate_price(), by column.
+Sale = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class House:
+    name: str
+    geom: str | None = None  # a point, as PostGIS's hex
+    address: str | None = None
+    building_id: int | None = None
+    sale_id: int | None = None
+    county: str | None = None
+    town: str | None = None
+    street: str | None = None
+    plot_area_m2: float | None = None
+
+    outline: str | None = None
+    covered_area_m2: float | None = None
+    perimeter_m: float | None = None
+    outline_source: str | None = None
+    outline_date: date | None = None
+    storeys: float | None = None
+    storeys_source: str | None = None
+    height_m: float | None = None
+    height_source: str | None = None
+    height_reach_m: float | None = None
+    model_id: int | None = None
+    model_height_m: float | None = None
+    scan_year: int | None = None
+    roof_type: str | None = None
+    eaves_m: float | None = None
+    pitch_deg: float | None = None
+    knee_wall_m: float | None = None
+    garage_m2: float | None = None
+    lod2_area_m2: float | None = None
+
+    # The steps from inputs to area: an estimate is the plain one times the three factors.
+    plain_estimate_m2: float | None = None
+    lod2_factor: float | None = None
+    height_factor: float | None = None
+    local_factor: float | None = None
+    local_widening: float | None = None
+    usable_area_m2: float | None = None
+    usable_area_low_m2: float | None = None
+    usable_area_high_m2: float | None = None
+    usable_area_source: str | None = None
+    estimate_basis: str | None = None
+    norm: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    house: House
+    on_date: date
+    filters: dict[str, Any]
+    comparables: list[Sale]
+    own_sales: list[Sale]
+    left_out: list[Sale]
+    less_similar: list[Sale]
+    out_of_period: int
+    latest_sale: date | None
+
+
+@dataclass(frozen=True)
+class Scenery:
+    """What a report draws besides the figures."""
+
+    # The faces of the house's 3D model.
+    solid: str | None
+    # West, south, east and north, around the house and its comparables.
+    map_frame: tuple[float, float, float, float] | None
+    footprints: list[str]
+    price_model_json: str | None
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    on_date: date
+    house: House
+    comparison: Comparison | None
+    price: Sale | None
+    # The kind, county and freshness of each dataset behind the figures.
+    datasets: list[dict[str, Any]]
+    scenery: Scenery | None
+    srid: int
+    is_generated: bool

@@ -1,0 +1,62 @@
+"""Gathers what a report draws: the house's solid, the buildings around it, and the price model's curves."""
+
+from datetime import date
+from itertools import pairwise
+
+from metraz.appraisal.results import House, Sale, Scenery
+from metraz.db.connection import Connection, value
+
+MAP_BUILDINGS = 40_000
+# A map is twice as wide as it is high, with room around its outermost sales.
+MAP_MARGIN = 1.24
+LEAST_MAP_HEIGHT_M = 105
+
+MODEL = """select m.surfaces, m.geom, m.height_m from metraz.derived_buildings as b
+           join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
+# The nearest to the house. Where no buildings are loaded, the register's own outlines fill the map.
+FOOTPRINTS = """
+    with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
+    select array(select b.geom::text from metraz.derived_buildings as b, frame where b.geom && box
+                 order by b.geom <-> %s::geometry limit %s)
+        || array(select distinct o.geom::text from metraz.source_objects as o, frame
+                 where o.geom && box and o.kind = 'building' and o.use = 'residential'
+                   and not exists (select from metraz.derived_buildings as b where b.geom && box))
+"""
+PRICE_MODEL = "select model from metraz._price_model(%s, %s, metraz._own_sales(%s))"
+
+
+def _solid(db: Connection, house: House) -> str | None:
+    """A LoD1 block is stored without its faces, and is raised from its outline."""
+    import shapely
+
+    surfaces, outline, height_m = db.execute(MODEL, [house.building_id]).fetchone() or (None, None, None)
+    if surfaces or not outline or not height_m:
+        return surfaces
+    parts = shapely.get_parts(shapely.from_wkb(outline))
+    walls = [
+        shapely.Polygon([(*start, 0), (*end, 0), (*end, height_m), (*start, height_m)])
+        for ring in shapely.get_rings(parts)
+        for start, end in pairwise(ring.coords)
+    ]
+    return shapely.MultiPolygon([*shapely.force_3d(parts, height_m), *walls]).wkb_hex
+
+
+def _map_frame(house: House, sales: list[Sale]) -> tuple[float, float, float, float]:
+    import shapely
+
+    places = shapely.from_wkb([house.geom, *(sale["geom"] for sale in sales)])
+    west, south, east, north = shapely.total_bounds(places).tolist()
+    height_m = max(MAP_MARGIN * max(north - south, (east - west) / 2), LEAST_MAP_HEIGHT_M)
+    x, y = (west + east) / 2, (south + north) / 2
+    return x - height_m, y - height_m / 2, x + height_m, y + height_m / 2
+
+
+def gather_scenery(db: Connection, house: House, sales: list[Sale], priced_on: date | None) -> Scenery:
+    """There is a map only if there are `sales`, and a price model only if the house was priced."""
+    frame = _map_frame(house, sales) if sales else None
+    return Scenery(
+        solid=_solid(db, house),
+        map_frame=frame,
+        footprints=value(db, FOOTPRINTS, *frame, house.geom, MAP_BUILDINGS) if frame else [],
+        price_model_json=value(db, PRICE_MODEL, house.geom, priced_on, house.geom) if priced_on else None,
+    )

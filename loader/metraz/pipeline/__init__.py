@@ -1,1 +1,0 @@
-"""Read, copy to staging, merge, link and derive: one transaction for each source."""

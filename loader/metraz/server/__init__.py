@@ -1,0 +1,1 @@
+"""The embedded server, and installing, upgrading and checking any server."""
