@@ -158,7 +158,8 @@ begin atomic
         from (select unnest(id) as house_id, unnest(geom) as outline, unnest(h) as height_m, unnest(sn) as storeys,
                      unnest(h_error) as error_m) as given
         where case when cardinality(geom) <> any (array[cardinality(id), cardinality(h), cardinality(sn), cardinality(h_error)])
-                   then _metraz_refuse('id, h, sn and h_error', 'arrays as long as geom', 'of another length') is null
+                   then _metraz_refuse('id, h, sn and h_error', 'arrays as long as geom (' || cardinality(geom)::text || ')',
+                                       'of another length') is null
                    else true end
         offset 0
     ), measured as (
