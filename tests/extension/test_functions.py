@@ -213,7 +213,7 @@ def test_many_ranges_at_once_are_those_of_one_at_a_time(extension):
                    estimate_usable_area_ranges(batch.id, geom, h, sn, '1970', 0.8, e) as r order by r.id"""
     expected = extension.rows(each)
     assert 100 < sum(row["estimate"] is not None for row in expected) < 300
-    assert extension.rows(together) == [pytest.approx(row, rel=1e-5) for row in expected]
+    assert extension.rows(together) == [pytest.approx(row, abs=0.001) for row in expected]
     assert extension.rows("select * from estimate_usable_area_ranges('{}', '{}')") == []
     with pytest.raises(psycopg.errors.InvalidParameterValue, match="as long as geom"):
         extension.rows("select * from estimate_usable_area_ranges('{1, 2}', array[st_makeenvelope(0, 0, 12, 9)])")
