@@ -40,6 +40,8 @@ def replica(town, server, tmp_path, monkeypatch, pytestconfig):
     copy = tmp_path / "postgresql"
     backup = [embedded.program("pg_basebackup"), "--dbname", town.url, "--pgdata", copy, "--write-recovery-conf"]
     subprocess.run([*backup, "--checkpoint=fast", "--no-sync"], check=True)
+    for lock in copy.glob(".s.PGSQL.*"):
+        lock.unlink()
     owner = embedded.data_dir().stat()
     for path in (copy, *copy.rglob("*")):
         os.chown(path, owner.st_uid, owner.st_gid)

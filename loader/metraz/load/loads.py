@@ -13,7 +13,7 @@ from metraz.derive.steps import WRITER_LOCK, deriving, dropping_temporary_tables
 from metraz.errors import MetrazError, UnusableDataError
 from metraz.failures import USER_ERRORS, explain
 from metraz.load.ahead import read_ahead
-from metraz.load.merge import merge_source
+from metraz.load.merge import UNOWNED, merge_source
 from metraz.load.reading import Message, read_source
 from metraz.load.staging import stage_source
 from metraz.readers.records import ReadOptions
@@ -22,7 +22,8 @@ from metraz.timing import stage
 DISPUTES = """
     select d.source, count(*), min(o.source_id) as example
     from outcomes as o join metraz.datasets as d on d.id = o.disputed_by
-    where o.rank > 0 or o.entity <> 'transaction' group by d.source order by d.source
+    where (o.rank > 0 or o.entity <> 'transaction') and d.source <> %s
+    group by d.source order by d.source
 """
 # Of a source's transactions, how many have each reason for being no house sale.
 SALES_COUNTS = """
@@ -118,7 +119,7 @@ def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]
     warnings += [
         f"{row['source']} gives {row['count']:,} of these, such as {row['example']}, otherwise under the same version. "
         "The source loaded last is believed."
-        for row in rows(db, DISPUTES)
+        for row in rows(db, DISPUTES, [UNOWNED])
     ]
     older = value(db, "select count(*) from outcomes where outcome = 'older'")
     return LoadReport(load_id, **counts, older=older, warnings=warnings, transactions={})
