@@ -61,27 +61,21 @@ def estimates(db: Connection, count: int = 1_000_000) -> None:
         limit {count}""")
     db.execute(PLAIN_PLPYTHON)
     db.execute("vacuum analyze houses")
-    found = {}
-    for name, query in ESTIMATES.items():
-        start = time.perf_counter()
-        found[name] = value(db, query), time.perf_counter() - start
-    expected, peer_s = next(iter(found.values()))
-    assert all(math.isclose(total, expected) for total, _ in found.values()), found
-    rows = [(name, f"{seconds:.1f} s", f"{peer_s / seconds:.1f}×") for name, (_, seconds) in found.items()]
-    show(f"{count:,} estimates", ("", "time", "ratio"), rows)
-    ranges(db, count // 10)
+    race(db, f"{count:,} estimates", ESTIMATES, rel_tol=1e-9, decimals=1)
+    race(db, f"{count // 10:,} estimates with intervals", RANGES, count // 10, rel_tol=1e-6, decimals=2)
     db.execute("drop table houses")
 
 
-def ranges(db: Connection, count: int) -> None:
+def race(db: Connection, title: str, queries: dict[str, str], *parameters: int, rel_tol: float, decimals: int) -> None:
+    """Times each query beside the first, whose total they must all give."""
     found = {}
-    for name, query in RANGES.items():
+    for name, query in queries.items():
         start = time.perf_counter()
-        found[name] = value(db, query, count), time.perf_counter() - start
-    expected, each_s = next(iter(found.values()))
-    assert all(math.isclose(total, expected, rel_tol=1e-6) for total, _ in found.values()), found
-    rows = [(name, f"{seconds:.2f} s", f"{each_s / seconds:.1f}×") for name, (_, seconds) in found.items()]
-    show(f"{count:,} estimates with intervals", ("", "time", "ratio"), rows)
+        found[name] = value(db, query, *parameters), time.perf_counter() - start
+    expected, peer_s = next(iter(found.values()))
+    assert all(math.isclose(total, expected, rel_tol=rel_tol) for total, _ in found.values()), found
+    rows = [(name, f"{seconds:.{decimals}f} s", f"{peer_s / seconds:.1f}×") for name, (_, seconds) in found.items()]
+    show(title, ("", "time", "ratio"), rows)
 
 
 def copy_sales_up_to(db: Connection, count: int) -> None:

@@ -14,12 +14,12 @@ from metraz.db import definitions
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.load.reading import File, Message, PassedOver, Rows, StartOver
+from metraz.readers.layers import SHAPEFILE_COMPANIONS
 from metraz.readers.records import TABLES
 
 # GUGiK names a county's whole class this way.
 COUNTY_EDITION = re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE)
 PLACED_TOGETHER = 10_000
-COMPANIONS = (".shx", ".dbf", ".prj", ".cpg")
 
 
 class _Staging:
@@ -90,7 +90,7 @@ def stage_source(db: Connection, name: str, messages: Iterator[Message], complet
                     staging = _Staging(db)
     if not staging.files:
         # A shapefile's companions say nothing of why it was passed over.
-        reasons = [each.error for each in staging.passed_over if not each.name.lower().endswith(COMPANIONS)]
+        reasons = [each.error for each in staging.passed_over if not each.name.lower().endswith(SHAPEFILE_COMPANIONS)]
         if len(reasons or staging.passed_over) == 1:
             raise MetrazError(reasons[0] if reasons else staging.passed_over[0].error)
         raise MetrazError(f"{name}: none of its {len(staging.passed_over)} files holds buildings or sales")

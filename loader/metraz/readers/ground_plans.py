@@ -6,8 +6,7 @@ import numpy as np
 import shapely
 
 from metraz.readers import wkb
-
-Polygon = list[wkb.Ring]
+from metraz.readers.solids import Polygon
 
 # The sine of a wall's lean, at most.
 WALL_LEAN = 0.17

@@ -16,6 +16,7 @@ from metraz.readers.members import Member
 
 BATCH_ROWS = 100_000
 GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
+SHAPEFILE_COMPANIONS = (".shx", ".dbf", ".prj", ".cpg")
 FORMAT_NAMES = {".geojson": "GeoJSON", ".shp": "shapefile", ".gpkg": "GeoPackage", ".fgb": "FlatGeobuf"}
 
 
@@ -117,7 +118,7 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
         if suffix == ".geojson":
             yield from _untyped_features(path, info["features"])
 
-    with member.on_disk(suffix, (".shx", ".dbf", ".prj", ".cpg") if suffix == ".shp" else ()) as path:
+    with member.on_disk(suffix, SHAPEFILE_COMPANIONS if suffix == ".shp" else ()) as path:
         if suffix == ".geojson":
             _refuse_linked_crs(path)
         with faults():

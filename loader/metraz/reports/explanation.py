@@ -61,10 +61,9 @@ def steps(say: Language, house: House) -> Iterator[Line]:
     if house.height_source == "lod1" and house.height_m and house.model_height_m:
         added = say("LoD1 stops at the roof's median, so {m:.2f} m is added", m=house.height_m - house.model_height_m)
         yield say("ridge"), say("{m:.2f} m", m=house.height_m), added
-    if house.plain_estimate_m2:
-        yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
     if not house.plain_estimate_m2:
         return
+    yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
     floors = say("halfway to the {m2:.1f} m² measured inside the solid, less the usual garage", m2=house.lod2_area_m2)
     factors = (
         (say("LoD2 floors"), house.lod2_factor, floors),
