@@ -17,7 +17,7 @@ CORE_DIR = Path(metraz_core.__file__).parent
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
 UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
-EARLIER_VERSIONS = ("0.1.0", "0.2.0")
+EARLIER_VERSIONS = ("0.1.0", "0.2.0", "0.3.0")
 SCHEMA_TOPICS = (
     "superseded",
     "upkeep",
@@ -35,7 +35,10 @@ SCHEMA_TOPICS = (
     "sales",
     "own_sales",
     "subjects",
+    "eligibility",
+    "outliers",
     "trend",
+    "ranking",
     "comparables",
     "prices",
     "forwarded",

@@ -1,0 +1,1 @@
+-- Which sales are evidence of a market.

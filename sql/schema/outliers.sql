@@ -1,0 +1,1 @@
+-- Prices that lie too far from their market's.

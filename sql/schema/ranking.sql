@@ -1,0 +1,1 @@
+-- How like a subject each sale is.
