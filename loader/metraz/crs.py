@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
-from metraz.errors import MetrazError
+from metraz.errors import CrsError, MetrazError
 from metraz.settings import WGS84
 
 # Real data crosses the edges of its zone.
@@ -46,7 +46,7 @@ def horizontal_srid(name: str) -> int:
     except CRSError:
         srid = None
     if srid is None:
-        raise MetrazError(f"unknown coordinate system {name[:80]!r}. Give its EPSG code with --source-crs.")
+        raise CrsError(f"unknown coordinate system {name[:80]!r}. Give its EPSG code with --source-crs.")
     return srid
 
 
@@ -87,10 +87,10 @@ def metric_srid(name: str) -> int:
     try:
         crs = CRS(srid := horizontal_srid(name))
     except MetrazError:
-        raise MetrazError(f"METRAZ_SRID must be an EPSG code such as 2180, not {name!r}") from None
+        raise CrsError(f"METRAZ_SRID must be an EPSG code such as 2180, not {name!r}") from None
     method = crs.coordinate_operation.method_name if crs.coordinate_operation else ""
     if crs.axis_info[0].unit_name != "metre" or not crs.is_projected or re.match("Popular|Mercator", method):
-        raise MetrazError(f"METRAZ_SRID must measure true metres, and EPSG:{srid} ({crs.name}) does not")
+        raise CrsError(f"METRAZ_SRID must measure true metres, and EPSG:{srid} ({crs.name}) does not")
     return srid
 
 

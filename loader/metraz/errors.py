@@ -1,29 +1,101 @@
-"""Our own errors. The readers' workers import this, and so it imports no database library."""
+"""Our own errors, each with a code that programs may rely on. Their messages are for people, and may be reworded.
+
+The readers' workers import this, and so it imports no database library.
+"""
+
+from enum import StrEnum
 
 
-class MetrazError(Exception):
-    """A failure whose message tells the user the cause and, where there is one, the remedy."""
+class Reason(StrEnum):
+    """Why one feature is rejected: `code` in metraz.rejected. The database adds `misplaced` and `conflict`."""
+
+    NO_ID = "no_id"
+    NO_GEOMETRY = "no_geometry"
+    BAD_GEOMETRY = "bad_geometry"
+    BAD_VALUE = "bad_value"
+    MALFORMED = "malformed"
+    # Its own record says that the thing is no more.
+    ENDED = "ended"
 
 
 class BadFeatureError(Exception):
     """One feature cannot be read. The rest of its file still loads."""
 
+    def __init__(self, code: Reason, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
 
-class EndedFeatureError(BadFeatureError):
-    """Its own record says that the thing is no more."""
+
+class MetrazError(Exception):
+    """A failure whose message tells the user the cause and, where there is one, the remedy.
+
+    Raised as it is for a request that cannot be met as it was put.
+    """
+
+    code = "bad_request"
+
+
+class DamagedFileError(MetrazError):
+    code = "damaged_file"
+
+
+class OverLimitError(MetrazError):
+    code = "over_limit"
+
+
+class AmbiguousFileError(MetrazError):
+    """A file can be read in several ways, and the user must say which."""
+
+    code = "ambiguous_file"
+
+
+class CrsError(MetrazError):
+    """A coordinate system is unknown, unfit, or not the one that the coordinates are in."""
+
+    code = "wrong_crs"
+
+
+class ImplausibleLossError(MetrazError):
+    """A load would remove more than its source is likely to have lost."""
+
+    code = "implausible_loss"
+
+
+class NoDataError(MetrazError):
+    """A source has nothing in it that could be loaded."""
+
+    code = "no_data"
 
 
 class UnknownFormatError(MetrazError):
     """A file is nothing that we load. Inside a folder or an archive, it is passed over."""
 
+    code = "unknown_format"
+
 
 class UnusableDataError(UnknownFormatError):
     """A file that was surely meant to load, and so is passed over with a warning."""
+
+    code = "unusable_data"
 
 
 class OwnExportError(UnknownFormatError):
     """A file that holds our own results."""
 
+    code = "own_export"
 
-class NotPublishedError(MetrazError):
+
+class DownloadError(MetrazError):
+    code = "download_failed"
+
+
+class NotPublishedError(DownloadError):
     """The server has no such file, as with LoD2 for most of western Poland."""
+
+    code = "not_published"
+
+
+class ServerError(MetrazError):
+    """The database server cannot be reached, installed or used with this release, or by this role."""
+
+    code = "server"

@@ -2,7 +2,7 @@
 
 import psycopg
 
-from metraz.errors import MetrazError
+from metraz.errors import MetrazError, ServerError
 
 # What bad input, a full disk or a lost server raises. Anything else is a fault in Metraż, and shows its traceback.
 USER_ERRORS = (MetrazError, OSError, psycopg.Error)
@@ -18,3 +18,13 @@ def explain(error: BaseException) -> str:
     if isinstance(error, psycopg.OperationalError):
         return f"the connection to the server failed: {str(error).splitlines()[0]}"
     return str(error)
+
+
+def code_of(error: BaseException) -> str:
+    if isinstance(error, MetrazError):
+        return error.code
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if isinstance(error, OSError):
+        return "file_system"
+    return ServerError.code if isinstance(error, psycopg.Error) else "internal"

@@ -9,7 +9,7 @@ LOG = logging.getLogger("metraz.timings")
 
 
 @contextmanager
-def stage(name: str) -> Iterator[None]:
+def timed(name: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     LOG.info("%8.2f s  %s", time.perf_counter() - start, name)

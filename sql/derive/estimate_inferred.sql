@@ -12,6 +12,8 @@ with rounded as (
     where i.id = b.id and coalesce(b.height_source, 'inferred') = 'inferred'
       and (b.height_m, b.height_reach_m) is distinct from (i.height_m, i.reach_m)
     returning b.*
+), counties as (
+    insert into recounted_counties select distinct county from changed
 ), sales as (
     insert into stale_transactions (key)
     select s.transaction_key from changed join metraz.derived_sales as s on s.building_id = changed.id

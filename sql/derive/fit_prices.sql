@@ -3,7 +3,8 @@
 create temp table changed_markets on commit drop as
 select county, digest
 from (select distinct county from stale_counties) as stale,
-lateral (select md5(concat(current_setting('metraz.fingerprint'), string_agg(sale, '' order by sale))) as digest
+lateral (select md5(concat((select digest from metraz.derived_by where stage = 'fit prices'),
+                           string_agg(sale, '' order by sale))) as digest
          from (select md5(record_send(row(sold_on, x, y, log_area, log_plot, log_price, log_area_spread))) as sale
                from metraz._market where county = stale.county) as sales) as market
 where digest is distinct from (select digest from metraz.price_models where county = stale.county);

@@ -1,22 +1,39 @@
 -- Decides which statements are buildings. The result depends on what is stored, not on its order of arrival,
 -- except that of a user's layers the later loaded is believed.
 
-analyze touched (key, is_official_footprint);
+analyze touched (key, is_official_footprint, is_added);
+
+-- Whatever was added is touched itself, so it has neighbours to look for only where buildings stood before.
+-- One official footprint does not bear on another.
+create temp table touched_boxes on commit drop as
+select box, bears_on_footprints
+from (select is_added, not is_official_footprint or exists (select from metraz.source_footprints where not is_official),
+             array_agg(geom)
+      from touched where not is_added or exists (select from metraz.derived_buildings)
+      group by 1, 2) as alike (is_added, bears_on_footprints, outlines),
+     metraz._boxes_over(outlines) as box
+where not is_added or exists (select from metraz.derived_buildings as b where b.geom && box);
+analyze touched_boxes (bears_on_footprints);
 
 create temp table stale_buildings on commit drop as
 select key from touched where key is not null
 union
--- One official footprint does not bear on another.
-select f.key
-from metraz._boxes_over(array(select geom from touched where not is_official_footprint
-                                 or exists (select from metraz.source_footprints where not is_official))) as box
-join metraz.source_footprints as f on f.geom && box
+select f.key from touched_boxes, lateral (select key from metraz.source_footprints where geom && box offset 0) as f
+where bears_on_footprints
 union
-select m.key from metraz._boxes_over(array(select geom from touched)) as box join metraz.source_models as m on m.geom && box;
+select m.key from touched_boxes, lateral (select key from metraz.source_models where geom && box offset 0) as m;
 analyze stale_buildings;
 
 -- A user's polygon with the outline of a BDOT10k building is that building, and so is one in a later layer.
-create temp table outlines on commit drop as
+create temp table outlines (
+    id bigserial, key text, source_id text, footprint_id bigint, county text, kind text, status text, storeys float8,
+    storeys_source text, height_m float8, usable_area_m2 float8, cadastral_ids text[], geom geometry,
+    -- Of a grid of 100 m.
+    square bigint generated always as (floor(st_xmin(geom) / 100) * 1e7 + floor(st_ymin(geom) / 100)) stored
+) on commit drop;
+
+insert into outlines (
+    key, source_id, footprint_id, county, kind, status, storeys, storeys_source, height_m, usable_area_m2, cadastral_ids, geom)
 select f.key, f.source_id, f.id as footprint_id,
        coalesce(nullif(f.county, ''), other.county, own.county, '') as county,
        case when f.is_official then f.kind else coalesce(f.kind, own.kind) end as kind, f.status,
@@ -66,3 +83,4 @@ where (edition.version > m.version and m.key <> all (edition.unreadable_keys)) i
             when other.is_official or m.is_official then (not other.is_official, other.key) < (not m.is_official, m.key)
             else metraz._precedence(other.dataset_id) > metraz._precedence(m.dataset_id)
         end);
+analyze outlines (id, key, square);

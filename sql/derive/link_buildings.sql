@@ -1,5 +1,32 @@
 -- Gives each building its 3D model and its corrections.
 
+-- The index is probed once for each square of a grid, which is three times as quick as once for each building.
+create temp table best_models on commit drop as
+with squares as (
+    select square, st_setsrid(st_extent(geom)::geometry, metraz.srid()) as box from outlines group by square
+), near as materialized (
+    select square, m.*
+    from squares,
+         lateral (select id, key, source_id, lod, county, storeys, height_m, version, scan_year, is_official, dataset_id, geom
+                  from metraz.source_models where geom && box and is_current and lod > 0 and height_m is not null offset 0) as m
+), fitting as (
+    select o.id as building_id, m.key = o.key as has_its_key, m.id, m.source_id, m.lod, m.county, m.storeys, m.height_m, m.version, m.scan_year,
+           m.is_official, m.dataset_id,
+           min(m.height_m) filter (where m.lod = 2) over each_building as lod2_height_m,
+           max(m.scan_year) filter (where m.lod = 2) over each_building as lod2_scan_year
+    from near as m join outlines as o using (square)
+    where case when m.geom && o.geom
+               then metraz._same_outline(m.geom, o.geom, m.key = o.key or lower(m.source_id) = lower(o.source_id)) end
+    window each_building as (partition by o.id)
+)
+select distinct on (building_id) building_id, id, lod, county, storeys, height_m
+from fitting
+-- A later scan whose median stands above the old ridge has found a new storey.
+order by building_id, (lod = 1 and scan_year > lod2_scan_year and height_m > lod2_height_m + 1) is true desc,
+         lod desc, has_its_key desc, version desc nulls last, is_official desc,
+         case when not is_official then metraz._precedence(dataset_id) end desc, lower(source_id), height_m;
+analyze best_models (building_id);
+
 create temp table next_buildings on commit drop as
 select o.id, o.key, o.source_id, o.footprint_id, o.kind, o.status, o.cadastral_ids, o.geom,
        coalesce(nullif(o.county, ''), model.county, '') as county,
@@ -17,26 +44,11 @@ select o.id, o.key, o.source_id, o.footprint_id, o.kind, o.status, o.cadastral_i
            where m.key = o.key and m.lod = 2 and m.is_current and m.height_m > model.height_m - 1
              and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
        metraz._why_not_estimated(o.kind, o.status, st_area(o.geom)) as why_no_house
--- In order of place, so that each index probe finds its pages where the last one left them.
-from (select row_number() over (order by geom) as id, * from outlines) as o
+from outlines as o
 left join lateral (
     select * from metraz._corrected_facts(o.key, null, o.geom) where exists (select from metraz.corrections)
 ) as c on true
-left join lateral (
-    select m.* from (
-        select m.id, m.key, m.source_id, m.lod, m.county, m.storeys, m.height_m, m.version, m.scan_year, m.is_official,
-               m.dataset_id, min(m.height_m) filter (where m.lod = 2) over () as lod2_height_m,
-               max(m.scan_year) filter (where m.lod = 2) over () as lod2_scan_year
-        from metraz.source_models as m
-        where m.geom && o.geom and m.is_current and m.lod > 0 and m.height_m is not null
-          and metraz._same_outline(m.geom, o.geom, m.key = o.key or lower(m.source_id) = lower(o.source_id))
-    ) as m
-    -- A later scan whose median stands above the old ridge has found a new storey.
-    order by (m.lod = 1 and m.scan_year > m.lod2_scan_year and m.height_m > m.lod2_height_m + 1) is true desc,
-             m.lod desc, m.key = o.key desc, m.version desc nulls last, m.is_official desc,
-             case when not m.is_official then metraz._precedence(m.dataset_id) end desc, lower(m.source_id), m.height_m
-    limit 1
-) as model on true,
+left join best_models as model on model.building_id = o.id,
 lateral (select case
     when c.height_m is not null then 'given'
     when model.lod = 2 then 'lod2'

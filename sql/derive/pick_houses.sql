@@ -85,7 +85,7 @@ select p.id, p.key, p.identity, t.source_id, t.dataset_id, t.origin, t.sold_on, 
        house.cadastral_id, house.area as written_area_m2,
        case when st_dimension(house.geom) = 2 then house.geom end as footprint,
        case when st_dimension(house.geom) = 0 then house.geom end as point,
-       coalesce(substring(house.cadastral_id from '^(\d{4})\d\d_\d\.'), t.county) as county,
+       coalesce(metraz._county_in(house.cadastral_id), t.county) as county,
        -- The flat table of buildings does not show the bare land sold with a house. That of parcels does, but
        -- merges two properties whose figures are alike, which distant parcels give away.
        t.origin <> 'flat' or (land.parcels > 0 and coalesce(land.extent_m, 0) < 1000) as sees_whole_deed,

@@ -1,3 +1,5 @@
+-- Stores the estimates of the houses whose inferred height has changed.
+
 with stored as (
     update metraz.derived_buildings as b
     set (plain_area_m2, lod2_factor, height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note)

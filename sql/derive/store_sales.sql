@@ -47,6 +47,9 @@ lateral (select metraz._stated_area_flag(
 -- Neighbours on one page are read together by comparables().
 order by spot.geom;
 
+insert into recounted_counties
+select county from stale_keys join metraz.derived_transactions using (key) union select county from next_transactions;
+
 delete from metraz.derived_transactions
 where key = any (array(select key from stale_keys except select key from next_transactions));
 

@@ -7,13 +7,20 @@ set local work_mem = '64MB';
 -- A county's rows lie together and were just read, so probing for them beats scanning the country's.
 set local random_page_cost = 0.25;
 
--- Each old and new outline of a footprint, a model or a correction.
-create temp table touched (key text, geom geometry, is_official_footprint boolean default false) on commit drop;
+-- Each old and new outline of a footprint, a model or a correction. is_added marks a statement's new outline.
+create temp table touched (
+    key text, geom geometry, is_official_footprint boolean default false, is_added boolean default false
+) on commit drop;
 -- The parcels and buildings of which the register has gained or lost an outline.
 create temp table touched_outlines (cadastral_id text) on commit drop;
 create temp table stale_transactions (key text) on commit drop;
 create temp table stale_counties (county text) on commit drop;
 create temp table height_counties (county text, changed int default 0) on commit drop;
+
+-- With a row, models of heights are fitted anew however small the change.
+create temp table height_refits () on commit drop;
+-- Those whose totals may have changed, besides the ones above.
+create temp table recounted_counties (county text) on commit drop;
 
 create temp table inferred_heights (id bigint, height_m float8, reach_m float8) on commit drop;
 create temp table to_estimate (like metraz._area_inputs) on commit drop;

@@ -18,13 +18,13 @@ where s.dataset_id = any (array(select id from unowned_datasets)) and not s.is_o
 
 -- A national table takes only its own kind of object. The others stay until their tables are read.
 delete from metraz.source_objects as o
-using adopted as a join whole_transactions as w using (row_no) join metraz.source_properties as p on p.transaction_id = a.id
+using adopted as a join read_transactions as w using (row_no) join metraz.source_properties as p on p.transaction_id = a.id
 where a.entity = 'transaction' and w.fidelity = 0 and o.property_id = p.id
   and (o.kind = any (w.whole_kinds)
        or (a.row_no, o.kind, o.cadastral_id) in (select row_no, kind, cadastral_id from read_objects));
 
 insert into withdrawn
-select a.entity, a.id from adopted as a left join whole_transactions as w on a.entity = 'transaction' and w.row_no = a.row_no
+select a.entity, a.id from adopted as a left join read_transactions as w on a.entity = 'transaction' and w.row_no = a.row_no
 where w.fidelity is distinct from 0 or not exists (
     select from metraz.source_properties as p join metraz.source_objects as o on o.property_id = p.id
     where p.transaction_id = a.id);

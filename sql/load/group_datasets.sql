@@ -2,13 +2,16 @@
 
 -- A version in the future dates nothing, and corners place a county as well as centres.
 create temp table read_parts on commit drop as
-select part.*, case f.source when 'model' then 'lod' || lod else f.source end as kind,
-       case when is_official and county <> '' then county else f.name end as name, null::bigint as dataset_id
+select part.*, named.kind,
+       case when is_official and county <> '' then county else f.name end as name, null::bigint as dataset_id,
+       -- A statement of its kind, under any county, may have one of its keys.
+       not is_official or exists (select from metraz.datasets as d where d.kind = named.kind) as may_be_known
 from (select file_no, entity, lod, county, is_official, min(srid) as srid, count(geom) as placed,
              st_point(avg(st_xmin(geom)), avg(st_ymin(geom)), metraz.srid()) as centre,
              max(version) filter (where version < localtimestamp + interval '1 day') as version
       from candidates group by file_no, entity, lod, county, is_official) as part
-join staged_files as f using (file_no);
+join staged_files as f using (file_no),
+lateral (select case f.source when 'model' then 'lod' || lod else f.source end as kind) as named;
 
 -- As they were before this load.
 create temp table known_centres on commit drop as

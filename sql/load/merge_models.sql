@@ -1,9 +1,9 @@
 -- Stores the 3D models that were added or changed, and notes their old and new places.
 
-insert into touched (key, geom)
-select a.key, s.geom from accepted as a join staged_models as s using (entity, row_no)
+insert into touched (key, geom, is_added)
+select a.key, s.geom, true from accepted as a join staged_models as s using (entity, row_no)
 union all
-select m.key, m.geom from accepted as a join metraz.source_models as m on m.id = a.stored_id
+select m.key, m.geom, false from accepted as a join metraz.source_models as m on m.id = a.stored_id
 where a.entity = 'model' and a.stored_id is not null;
 
 insert into metraz.source_models (
@@ -12,8 +12,7 @@ insert into metraz.source_models (
 select a.key, s.source_id, s.version, digest, dataset_id, current_date, s.county, s.is_official, not has_rival, s.lod,
        scan_year, edition, roof_code, surface_kinds, storeys, height_m, geom, surfaces
 from accepted as a join staged_models as s using (entity, row_no)
-where stored_id is null
-order by geom;
+where stored_id is null;
 
 update metraz.source_models as m
 set (source_id, version, digest, dataset_id, loaded_on, county, lod, scan_year, edition, roof_code, surface_kinds,

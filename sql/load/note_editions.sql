@@ -14,7 +14,7 @@ analyze editions;
 update metraz.datasets as d
 set edition_version = e.version,
     unreadable_keys = array(select lower(r.source_id) from staged_rejections as r join editions using (file_no)
-                            where dataset_id = d.id and not r.has_ended and r.source_id is not null)
+                            where dataset_id = d.id and r.code <> 'ended' and r.source_id is not null)
 from editions as e where e.dataset_id = d.id;
 
 create temp table edition_keys on commit drop as

@@ -1,8 +1,8 @@
 -- For every file, read = added + changed + unchanged + rejected. An older copy counts as unchanged.
 -- The register's unit is the transaction, which only the join can count; other features are counted as they are read.
 
-insert into metraz.rejected (load_id, file, source_id, reason)
-select (select id from this_load), f.name, r.source_id, r.reason
+insert into metraz.rejected (load_id, file, source_id, code, reason)
+select (select id from this_load), f.name, r.source_id, r.code, r.reason
 from staged_rejections as r join staged_files as f using (file_no);
 
 insert into metraz.loaded_files (load_id, file, format, read, added, changed, unchanged, rejected)

@@ -18,12 +18,15 @@ with gone as (
 )
 insert into touched (key, geom) select key, geom from gone;
 
-insert into touched_outlines
-select distinct o.cadastral_id
-from withdrawn as w
-join metraz.source_properties as p on p.transaction_id = w.id
-join metraz.source_objects as o on o.property_id = p.id
-where w.entity = 'transaction' and st_dimension(o.geom) = 2;
+with properties as (
+    delete from metraz.source_properties
+    where transaction_id = any (array(select id from withdrawn where entity = 'transaction'))
+    returning id
+), objects as (
+    delete from metraz.source_objects where property_id = any (array(table properties))
+    returning cadastral_id, st_dimension(geom) = 2 as has_outline
+)
+insert into touched_outlines select distinct cadastral_id from objects where has_outline;
 
 with gone as (
     delete from metraz.source_transactions where id = any (array(select id from withdrawn where entity = 'transaction'))

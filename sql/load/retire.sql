@@ -51,10 +51,14 @@ lateral (
 left join metraz._editions as e using (county);
 analyze verdicts;
 
+create temp table retiring_datasets (dataset_id bigint) on commit drop;
+
 with flipped as (
     update metraz.source_footprints as f set retired_on = v.retired_on
     from verdicts as v where f.key = v.key and f.retired_on is distinct from v.retired_on
-    returning f.key, f.geom
+    returning f.key, f.geom, f.dataset_id
+), noted as (
+    insert into retiring_datasets select distinct dataset_id from flipped
 )
 insert into touched (key, geom, is_official_footprint) select key, geom, true from flipped;
 

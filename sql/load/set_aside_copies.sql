@@ -17,8 +17,8 @@ from (select entity, row_no, file_no, source_id, row_number() over copies as pla
 where place > 1;
 analyze lesser_copies;
 
-insert into staged_rejections (file_no, source_id, reason)
-select file_no, source_id, format(
+insert into staged_rejections (file_no, source_id, code, reason)
+select file_no, source_id, 'conflict', format(
     'a different feature in %s has the same id and version, and was taken instead',
     case when conflicts_with = f.name then 'this file' else conflicts_with end)
 from lesser_copies join staged_files as f using (file_no)

@@ -3,7 +3,8 @@
 grant usage on schema metraz to metraz_reader, metraz_loader;
 revoke execute on function metraz._analyze_grown_tables() from public;
 grant execute on function metraz._analyze_grown_tables() to metraz_loader;
-grant usage on sequence metraz.derived_sales_id_seq to metraz_loader;
+grant usage on sequence metraz.derived_sales_id_seq, metraz.source_transactions_id_seq, metraz.source_properties_id_seq
+to metraz_loader;
 
 do $$
 declare
@@ -18,7 +19,8 @@ begin
     foreach name in array '{
         datasets, sources, loads, loaded_files, rejected, removed, source_footprints, source_models, source_transactions,
         source_properties, source_objects, corrections, excluded_sales, derived_buildings, derived_areas, derived_sales,
-        derived_transactions, height_models, price_models, fabric_types, fabric_buildings}'::text[]
+        derived_transactions, height_models, price_models, fabric_types, fabric_buildings, county_totals, derived_by,
+        outdated}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader', name);
         execute format('grant select, insert, update, delete on metraz.%I to metraz_loader', name);

@@ -1,5 +1,9 @@
 -- How far the price register's figures can be believed.
 
+create or replace function metraz._county_in(cadastral_id text) returns text
+immutable parallel safe
+return case when cadastral_id ~ '^[0-9]{6}_[0-9]\.' then left(cadastral_id, 4) end;
+
 create or replace function metraz._share_is_whole(share text) returns boolean
 immutable parallel safe
 return share = '1/1' or regexp_replace(share, '\s', '', 'g') ~ '^(0*([1-9]\d*)/0*\2|1([.,]0*)?|100%)$';

@@ -14,6 +14,12 @@ select 'transaction', id, key, source_id, dataset_id, origin <> 'table', true, 0
        digest, null::geometry
 from metraz.source_transactions;
 
+-- What tells the copies of one thing in a source. A lokalnyId is the same in either letter case. Any other id names a
+-- thing only together with its outline.
+create or replace function metraz._arrival_key(source_id text, is_official boolean, outline geometry) returns text
+immutable parallel safe
+return case when is_official then lower(source_id) else source_id || md5(outline::bytea) end;
+
 -- Each county's newest complete edition of BDOT10k. Of two that tie, the later loaded.
 create or replace view metraz._editions as
 select distinct on (county) county, id as dataset_id, edition_version as version,

@@ -23,7 +23,8 @@ begin atomic
     ), by_id as (
         -- Any source's id names the building that stands in its place. Some ids differ by letter case alone.
         select id
-        from (select b.id, b.source_id from metraz.derived_buildings as b where lower(b.source_id) = lower(trim(query))
+        from (select b.id, b.source_id from metraz.derived_buildings as b
+              where b.key = lower(trim(query)) or (lower(b.source_id) = lower(trim(query)) and b.key <> lower(b.source_id))
               union all
               select b.id, said.source_id
               from (select source_id, geom from metraz._statements where key = lower(trim(query)) and entity <> 'transaction'
@@ -113,8 +114,9 @@ begin atomic
     (select distinct cadastral_id from metraz.source_objects
      where starts_with(cadastral_id, upper(left(trim(query), 13))) and (kind = 'parcel' or use = 'residential') limit 2000)
     union
-    (select source_id from metraz.derived_buildings
-     where starts_with(lower(source_id), lower(left(trim(query), greatest(length(trim(query)) - 6, 4)))) limit 2000)
+    (select source_id from metraz.derived_buildings, lower(left(trim(query), greatest(length(trim(query)) - 6, 4))) as start
+     where (starts_with(key, start) and key = lower(source_id)) or (starts_with(lower(source_id), start) and key <> lower(source_id))
+     limit 2000)
     union
     (select distinct metraz._address(town, street, house_number) from metraz.derived_sales
      where house_number is not null and street in (

@@ -16,7 +16,7 @@ from metraz.demo.official_files import lines_gml, write_county
 from metraz.demo.town import CENTRE, COUNTY, generate_buildings, rectangle
 from metraz.fabric import barriers, tiles
 from metraz.readers.map_layers import read_barriers
-from metraz.readers.records import ReadOptions
+from metraz.readers.reading import ReadOptions
 
 TYPES = "select source_id, fabric_type from metraz.buildings"
 

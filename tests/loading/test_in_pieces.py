@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from metraz.load import reading, staging
 from metraz.readers import pieces, xml_stream
-from metraz.readers.records import ReadOptions
+from metraz.readers.reading import ReadOptions
 
 HOUSES = [house(n) for n in range(40)]
 FILES = {

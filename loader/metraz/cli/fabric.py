@@ -28,7 +28,7 @@ def _classify(db: "Connection", options: dict[str, Any]) -> None:
     from metraz.fabric.barriers import gather_barriers
     from metraz.fabric.classify import Request, classify_fabric
     from metraz.fabric.overlays import Features, Labels
-    from metraz.readers.records import ReadOptions
+    from metraz.readers.reading import ReadOptions
     from metraz.sources.counties import find_county
 
     reading = ReadOptions(options["source_crs"] and horizontal_srid(options["source_crs"]), options["layer"])

@@ -131,7 +131,10 @@ def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion"
 def load(
     sources: tuple[str, ...], source_crs: str | None, layer: str | None, complete: bool | None, force: bool
 ) -> None:
-    """Load files, folders, zips, URLs, or counties by code or name."""
+    """Load files, folders, zips, URLs, counties or voivodeships by code or name, or Polska.
+
+    Run again, the load of a voivodeship or of Polska goes on where it stopped.
+    """
     from metraz.load.loads import LoadOptions
     from metraz.sources.locations import sources_named
     from metraz.sources.refresh import Occasion

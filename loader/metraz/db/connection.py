@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import psycopg
 
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 
 Connection = psycopg.Connection[Any]
 
@@ -25,7 +25,7 @@ def installed_fingerprint(db: Connection) -> str | None:
         return cast(str | None, value(db, "select fingerprint from metraz.installation"))
     except psycopg.errors.InsufficientPrivilege:
         user = db.info.user
-        raise MetrazError(f"{user} may not read Metraż's data. As a superuser: GRANT metraz_reader TO {user}") from None
+        raise ServerError(f"{user} may not read Metraż's data. As a superuser: GRANT metraz_reader TO {user}") from None
 
 
 def find_extensions(db: Connection) -> None:

@@ -91,6 +91,11 @@ def _gist(table: str, column: str, where: str | None = None) -> Index:
     return Index(f"{table}_{column}_idx", column, postgresql_using="gist", postgresql_where=where and text(where))
 
 
+def _spgist(table: str, where: str | None = None, name: str = "geom") -> Index:
+    """It grows three times as fast as GiST, and finds overlaps as fast. It cannot find the nearest."""
+    return Index(f"{table}_{name}_idx", "geom", postgresql_using="spgist", postgresql_where=where and text(where))
+
+
 def _gin(table: str, column: str) -> Index:
     """With a pending list, each probe straight after a load would scan it."""
     return Index(
@@ -123,6 +128,8 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         Column("edition_version", DateTime),
         Column("unreadable_keys", ARRAY(Text)),
         _required("loaded_at", DateTime(timezone=True)),
+        # Less those that are retired.
+        _required("features", Integer, server_default="0"),
         UniqueConstraint("source", "kind", "name", "county"),
     )
     Table(
@@ -146,6 +153,7 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         Column("error", Text),
         *_counts(),
         *(_required(name, Integer, server_default="0") for name in ("retired", "removed")),
+        Column("error_code", Text),
     )
     Table(
         "loaded_files",
@@ -164,6 +172,7 @@ def _bookkeeping(metadata: MetaData, srid: int) -> None:
         _required("file", Text),
         Column("source_id", Text),
         _required("reason", Text),
+        Column("code", Text),
     )
     Table(
         "removed",
@@ -190,7 +199,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         # Derived: the day on which the county's newest edition, from any source, was found to lack it.
         Column("retired_on", Date),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
-        _gist("source_footprints", "geom"),
+        _spgist("source_footprints"),
         # Finds the user's own polygon over a BDOT10k building.
         Index("source_footprints_own_idx", "geom", postgresql_using="gist", postgresql_where=text("not is_official")),
         _own_ids("source_footprints"),
@@ -207,7 +216,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _geometry("surfaces", "MULTIPOLYGONZ", srid),
         _own_ids("source_models"),
-        _gist("source_models", "geom"),
+        _spgist("source_models"),
     )
     Table(
         "source_transactions",
@@ -226,35 +235,31 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         "source_properties",
         metadata,
         _id(),
-        _owner("transaction_id", "source_transactions"),
+        # Here and in source_objects, a foreign key would double the time of an insert. sql/load/remove.sql keeps them.
+        _required("transaction_id", BigInteger),
         _required("identity", Uuid),
         *_optional(Text, "kind property_right share"),
         *_optional(Numeric, "price vat"),
         Column("land_area", Double),
         _required("missing_kinds", ARRAY(Text)),
-        UniqueConstraint("transaction_id", "identity"),
+        Index("source_properties_transaction_id_idx", "transaction_id"),
     )
     Table(
         "source_objects",
         metadata,
         _id(),
-        _owner("property_id", "source_properties", index=True),
+        _required("property_id", BigInteger, index=True),
         _required("kind", Text),
         Column("cadastral_id", Text, index=True),
         *_optional(Text, "use zoning area_unit town street house_number"),
         Column("area", Double),
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
-        Index("source_objects_house_number_idx", text("lower(house_number)")),
+        Index("source_objects_house_number_idx", text("lower(house_number)"), postgresql_where=text("house_number is not null")),
         *_optional(ARRAY(Text), "other_addresses other_house_numbers"),
         _gin("source_objects", "other_house_numbers"),
         # Fills a report's map where no buildings are loaded.
-        Index(
-            "source_objects_houses_idx",
-            "geom",
-            postgresql_using="gist",
-            postgresql_where=text("kind = 'building' and use = 'residential'"),
-        ),
+        _spgist("source_objects", "kind = 'building' and use = 'residential' and geom is not null", "houses"),
     )
 
 
@@ -328,7 +333,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _gist("derived_buildings", "geom"),
         _by_county("derived_buildings"),
-        Index("derived_buildings_source_id_idx", text("lower(source_id)")),
+        # An official building's key is its id already.
+        Index("derived_buildings_source_id_idx", text("lower(source_id)"), postgresql_where=text("key <> lower(source_id)")),
     )
     Table(
         "height_models",
@@ -360,6 +366,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_optional(Numeric, "price vat"),
         _required("property_count", Integer),
         _required("flags", ARRAY(Text)),
+        _by_county("derived_transactions"),
         Index("derived_transactions_deed_idx", "deed_number", "sold_on"),
         Index("derived_transactions_part_idx", "sold_on", "price", postgresql_where=text("why_no_sale = 'share'")),
         # Where a building may come or go and so change this transaction's house sales.
@@ -404,6 +411,21 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
     )
 
 
+def _upkeep_of_derived(metadata: MetaData) -> None:
+    # The digest of the code that each stage of deriving has in this database.
+    Table("derived_by", metadata, Column("stage", Text, primary_key=True), _required("digest", Text))
+    # What an upgrade has yet to derive again.
+    Table("outdated", metadata, Column("county", Text, primary_key=True), Column("stage", Text, primary_key=True))
+    counted = "buildings heights inferred estimates transactions house_sales priced estimated_sales"
+    Table(
+        "county_totals",
+        metadata,
+        Column("county", Text, primary_key=True),
+        *(_required(name, Integer) for name in counted.split()),
+        Column("latest_sale", Date),
+    )
+
+
 def _prices(metadata: MetaData) -> None:
     Table(
         "price_models",
@@ -444,6 +466,7 @@ def define_tables(srid: int) -> MetaData:
     _what_sources_said(metadata, srid)
     _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
+    _upkeep_of_derived(metadata)
     _prices(metadata)
     _fabric(metadata)
     return metadata

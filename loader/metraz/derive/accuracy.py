@@ -19,7 +19,7 @@ FEWEST_SALES = 12
 def market_sales(db: Connection, county: str) -> Sales:
     """What the county's price model learns from."""
     query = f"select {', '.join(Sales._fields)} from metraz._market_sales(%s, 'infinity', '{{}}')"
-    return Sales(*arrays.read_columns(db, query, [county], len(Sales._fields)))
+    return Sales(**arrays.read_columns(db, query, [county]))
 
 
 def _area_table(db: Connection) -> Table:
@@ -29,7 +29,7 @@ def _area_table(db: Connection) -> Table:
     )
     rows = []
     for county in counties:
-        _, houses = estimated_houses(db, county)
+        houses = estimated_houses(db, county).houses
         known = int(np.sum(~np.isnan(houses.known_m2)))
         scores = local.cross_validated(houses) if known >= FEWEST_TO_SCORE else ("too few known areas",)
         rows.append(

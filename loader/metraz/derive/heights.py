@@ -32,17 +32,18 @@ def tally_heights(db: Connection, county: str) -> Tally:
 
 def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"]:
     """The ids of a county's buildings and of those just over its border, which are its own, and their features."""
-    import numpy as np
     import shapely
 
     from metraz_training.on_load.height_features import Buildings, Neighbourhoods
 
-    outlines, numbers = [], []
-    for batch in arrays.batches(db, "select * from metraz._buildings_around(%s)", [county]):
-        outlines.append(shapely.from_wkb([row[0] for row in batch]))
-        numbers.append(np.array([row[1:] for row in batch], dtype=float))
-    ids, is_own, *facts = np.vstack(numbers).T
-    return ids.astype(int), is_own.astype(bool), Neighbourhoods(Buildings(np.concatenate(outlines), *facts))
+    def as_arrays(batch: dict[str, Any]) -> dict[str, Any]:
+        outlines = shapely.from_wkb(batch.pop("outline"))
+        return {"outlines": outlines, **arrays.as_numbers(batch)}
+
+    batches = arrays.batches(db, "select * from metraz._buildings_around(%s)", [county])
+    columns = arrays.joined_columns(list(map(as_arrays, batches)))
+    ids, is_own = columns.pop("id").astype("int64"), columns.pop("is_own").astype(bool)
+    return ids, is_own, Neighbourhoods(Buildings(**columns))
 
 
 def _store_model(db: Connection, county: str, onnx: bytes, measured: int) -> None:
@@ -87,7 +88,7 @@ def _infer_county(db: Connection, county: str, tally: Tally, changed: int) -> No
     model = open_model(onnx)
     height_m, reach_m = infer_heights(model, town, is_own & ~known, known)
     widening = 1 if must_fit or fitted_on else BORROWED_WIDENING
-    arrays.write_columns(db, "inferred_heights", ids[is_own & ~known], height_m, widening * reach_m)
+    arrays.write_columns(db, "inferred_heights", id=ids[is_own & ~known], height_m=height_m, reach_m=widening * reach_m)
 
 
 def modules_ahead(db: Connection) -> list[str]:
@@ -98,12 +99,13 @@ def modules_ahead(db: Connection) -> list[str]:
     return ["metraz_training.on_load.height_model"] * (touched > FEWEST_MEASURED) + ["xgboost"] * may_fit
 
 
-def infer_missing_heights(db: Connection, refit: bool) -> None:
+def infer_missing_heights(db: Connection) -> None:
     """Fills `inferred_heights` for the counties in `height_counties`."""
     changed = dict(
         db.execute("select county, sum(changed)::int from height_counties group by county order by county").fetchall()
     )
     tallies = {county: tally_heights(db, county) for county in changed}
+    refit = value(db, "select exists (select from height_refits)")
     general_lender = _lender(db, IMPORTED)
     # A model must not outlive what taught it.
     outdated = [county for county, tally in tallies.items() if refit or tally.measured < FEWEST_MEASURED]

@@ -8,7 +8,7 @@ from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.failures import USER_ERRORS, explain
 from metraz.readers.map_layers import CARRIAGEWAYS, RAIL_AND_WATER, ROADS, Barrier, read_barriers
-from metraz.readers.records import ReadOptions
+from metraz.readers.reading import ReadOptions
 from metraz.sources.locations import Source, on_disk
 from metraz_training.fabric.characters import STREET_PIECE_M
 

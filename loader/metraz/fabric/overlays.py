@@ -12,7 +12,7 @@ from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.readers import values
 from metraz.readers.map_layers import read_polygons
-from metraz.readers.records import ReadOptions
+from metraz.readers.reading import ReadOptions
 from metraz_training.fabric.typology import USERS_PREFIX
 
 LABEL_COLUMNS = ("fabrictype", "label", "class", "type", "etykieta", "klasa", "typ")

@@ -103,8 +103,14 @@ def store_types(
     with db.transaction():
         db.execute("create temp table typed (id int8, number int8, cell_m2 float8, wall_share float8) on commit drop")
         for tile, numbers in typed:
-            facts = np.expm1(tile.cell_area_m2.to_numpy()), tile.building_shared_wall_share.fillna(0).to_numpy()
-            arrays.write_columns(db, "typed", tile.index.get_level_values("id").to_numpy(), numbers, *facts)
+            arrays.write_columns(
+                db,
+                "typed",
+                id=tile.index.get_level_values("id").to_numpy(np.int64),
+                number=np.asarray(numbers, np.int64),
+                cell_m2=np.expm1(tile.cell_area_m2.to_numpy(np.float64)),
+                wall_share=tile.building_shared_wall_share.fillna(0).to_numpy(np.float64),
+            )
         db.execute("select pg_advisory_xact_lock(%s)", [WRITER_LOCK])
         db.execute(RELEASE_BUILDINGS)
         kept = {row["fabric_type"]: row for row in rows(db, "select * from metraz.fabric_types")}

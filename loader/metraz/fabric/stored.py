@@ -8,7 +8,8 @@ from metraz.db.connection import Connection, rows
 
 MAP_BUILDINGS = 300_000
 EVERY_NTH_FOOTPRINT = """
-    select st_asbinary(st_forcepolygonccw(geom)) from metraz.buildings where fabric_type = %s and id %% %s = 0
+    select st_asbinary(st_forcepolygonccw(geom)) as outline from metraz.buildings
+    where fabric_type = %s and id %% %s = 0
 """
 
 
@@ -21,4 +22,4 @@ def coloured_footprints(db: Connection, types: list[dict[str, Any]]) -> Iterator
     every = sum(each["buildings"] for each in types) // MAP_BUILDINGS + 1
     for each in types:
         for batch in arrays.batches(db, EVERY_NTH_FOOTPRINT, [each["fabric_type"], every]):
-            yield each["colour"], [row[0] for row in batch]
+            yield each["colour"], list(batch["outline"])

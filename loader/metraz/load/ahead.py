@@ -1,76 +1,75 @@
-"""Reads sources ahead of the database, so that neither waits for the other."""
+"""Works ahead of the database, so that neither waits for the other."""
 
 import os
 import pickle
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from queue import SimpleQueue
-from threading import Event, Lock
-from typing import TypeVar
+from threading import Event, Lock, Thread
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 
 
-class _Spool:
-    """A temporary file that one thread appends to while another reads."""
+class Background:
+    """Runs jobs one after another in a thread. Unlike an executor's, it does not keep an interrupted program alive."""
 
     def __init__(self) -> None:
+        self._last: Thread | None = None
+
+    def submit(self, job: Callable[..., Item], *arguments: Any) -> Future[Item]:
+        result = Future[Item]()
+
+        def run(earlier: Thread | None) -> None:
+            if earlier:
+                earlier.join()
+            try:
+                result.set_result(job(*arguments))
+            except BaseException as error:
+                result.set_exception(error)
+
+        self._last = Thread(target=run, args=[self._last], daemon=True)
+        self._last.start()
+        return result
+
+
+class ReadAhead(Generic[Item]):
+    """A stream whose items wait in a temporary file until they are asked for. Closing it stops the reading."""
+
+    def __init__(self, items: Iterator[Item], background: Background) -> None:
         # On Linux, /tmp is often memory.
         folder = "/var/tmp" if sys.platform == "linux" and not os.environ.get("TMPDIR") else None
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._turn = Lock()
+        self._turn, self._stop, self._started = Lock(), Event(), Event()
+        self._sizes = SimpleQueue[int]()
+        self._writing = background.submit(self._write, items)
 
-    def append(self, content: bytes) -> int:
-        with self._turn:
-            self._file.seek(0, os.SEEK_END)
-            return self._file.write(content)
+    def _write(self, items: Iterator[Item]) -> None:
+        self._started.set()
+        try:
+            while not self._stop.is_set() and (item := next(items, None)) is not None:
+                content = pickle.dumps(item)
+                with self._turn:
+                    self._file.seek(0, os.SEEK_END)
+                    self._sizes.put(self._file.write(content))
+        finally:
+            self._sizes.put(0)
 
-    def read(self, offset: int, size: int) -> bytes:
-        with self._turn:
-            self._file.seek(offset)
-            return self._file.read(size)
+    def __iter__(self) -> Iterator[Item]:
+        offset = 0
+        while size := self._sizes.get():
+            with self._turn:
+                self._file.seek(offset)
+                content = self._file.read(size)
+            yield pickle.loads(content)
+            offset += size
+        self._writing.result()
 
     def close(self) -> None:
+        self._stop.set()
+        if self._started.is_set():
+            # Its source must stay as it is until the item in hand has been read.
+            self._writing.exception()
         self._file.close()
-
-
-def _write(items: Iterator[Item], spool: _Spool, sizes: SimpleQueue[int], stop: Event) -> None:
-    try:
-        while not stop.is_set() and (item := next(items, None)) is not None:
-            sizes.put(spool.append(pickle.dumps(item)))
-    finally:
-        sizes.put(0)
-
-
-@contextmanager
-def read_ahead(streams: list[Iterator[Item]]) -> Iterator[list[Generator[Item, None, None]]]:
-    """The same streams, run one after another in a thread. Closing one stops its reading."""
-    stops = [Event() for _ in streams]
-
-    def follow(items: Iterator[Item], stop: Event) -> Generator[Item, None, None]:
-        spool = held.enter_context(closing(_Spool()))
-        sizes = SimpleQueue[int]()
-        writing = thread.submit(_write, items, spool, sizes, stop)
-
-        def written() -> Generator[Item, None, None]:
-            offset = 0
-            try:
-                while size := sizes.get():
-                    yield pickle.loads(spool.read(offset, size))
-                    offset += size
-            finally:
-                stop.set()
-            spool.close()
-            writing.result()
-
-        return written()
-
-    with ExitStack() as held, ThreadPoolExecutor(1) as thread:
-        try:
-            yield list(map(follow, streams, stops))
-        finally:
-            for stop in stops:
-                stop.set()

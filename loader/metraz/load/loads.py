@@ -1,6 +1,6 @@
 """Loads sources, each wholly or not at all, and records the attempts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,14 +10,14 @@ import psycopg
 from metraz import crs, progress
 from metraz.db.connection import Connection, rows, value
 from metraz.derive.steps import WRITER_LOCK, deriving, dropping_temporary_tables
-from metraz.errors import MetrazError, UnusableDataError
-from metraz.failures import USER_ERRORS, explain
-from metraz.load.ahead import read_ahead
+from metraz.errors import NoDataError, UnusableDataError
+from metraz.failures import USER_ERRORS, code_of, explain
+from metraz.load.ahead import Background, ReadAhead
 from metraz.load.merge import UNOWNED, merge_source
-from metraz.load.reading import Message, read_source
+from metraz.load.messages import Message
 from metraz.load.staging import stage_source
-from metraz.readers.records import ReadOptions
-from metraz.timing import stage
+from metraz.readers.reading import ReadOptions
+from metraz.timing import timed
 
 DISPUTES = """
     select d.source, count(*), min(o.source_id) as example
@@ -68,6 +68,8 @@ class Load(NamedTuple):
     file_name: str
     options: LoadOptions = LoadOptions()
     may_be_empty: bool = True
+    # From `layers_loaded`.
+    loaded_before: frozenset[str] = frozenset()
 
 
 @contextmanager
@@ -78,7 +80,7 @@ def _attempts(db: Connection, sources: list[str]) -> Iterator[list[int]]:
         db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
     load_ids = []
     try:
-        db.execute("update metraz.loads set status = 'failed', error = 'it was interrupted' where status = 'running'")
+        _record_error(db, value(db, "select array(select id from metraz.loads where status = 'running')"), None)
         start = "insert into metraz.loads (source, started_at, status) values (%s, now(), 'running') returning id"
         load_ids = [value(db, start, source) for source in sources]
         yield load_ids
@@ -91,10 +93,14 @@ def _attempts(db: Connection, sources: list[str]) -> Iterator[list[int]]:
             db.execute("select pg_advisory_unlock(%s)", [WRITER_LOCK])
 
 
-def _record_error(db: Connection, load_ids: list[int], error: BaseException) -> None:
+def _record_error(db: Connection, load_ids: list[int], error: BaseException | None) -> None:
+    """With no error, they were killed, and nobody knows when."""
+    cause = error or KeyboardInterrupt()
     db.execute(
-        "update metraz.loads set status = 'failed', finished_at = clock_timestamp(), error = %s where id = any (%s)",
-        [explain(error), load_ids],
+        """update metraz.loads
+           set status = 'failed', finished_at = case when %s then clock_timestamp() end, error = %s, error_code = %s
+           where id = any (%s)""",
+        [error is not None, explain(cause), code_of(cause), load_ids],
     )
 
 
@@ -104,16 +110,16 @@ def record_failure(db: Connection, source: str, error: Exception) -> None:
         _record_error(db, load_ids, error)
 
 
-def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]) -> LoadReport:
-    with stage("read"):
+def _store(db: Connection, load_id: int, load: Load, messages: Iterable[Message]) -> LoadReport:
+    with timed("read"):
         passed_over = stage_source(db, load.file_name, messages, load.options.complete)
-    with stage("merge"):
+    with timed("merge"):
         merge_source(db, load_id, load.source, load.file_name, passed_over, load.options.force)
         query = "select added, changed, unchanged, rejected, retired, removed from metraz.loads where id = %s"
         counts = rows(db, query, [load_id])[0]
         # A county may have no sales yet, but it has buildings.
         if not (load.may_be_empty or any(counts.values()) or value(db, NOTHING_BUT_SALES)):
-            raise MetrazError(f"{load.file_name} holds no buildings or sales, so it was not taken for data")
+            raise NoDataError(f"{load.file_name} holds no buildings or sales, so it was not taken for data")
         db.execute("select metraz._analyze_grown_tables()")
     warnings = [f"passed over {each.error}" for each in passed_over if isinstance(each.error, UnusableDataError)]
     warnings += [
@@ -125,18 +131,32 @@ def _store(db: Connection, load_id: int, load: Load, messages: Iterator[Message]
     return LoadReport(load_id, **counts, older=older, warnings=warnings, transactions={})
 
 
-def _polygon_files(db: Connection, source: str) -> frozenset[str]:
+def layers_loaded(db: Connection, source: str) -> frozenset[str]:
+    """The files and layers of buildings of the user's own that this source has given."""
     query = "select array(select name from metraz.datasets where source = %s and kind = 'polygons')"
     return frozenset(value(db, query, source))
 
 
-def _read(load: Load, loaded_before: frozenset[str]) -> Iterator[Message]:
-    options = ReadOptions(layer=load.options.layer, loaded_before=loaded_before)
+def _read(load: Load) -> Iterator[Message]:
+    # Arrow takes a fifth of a second to import, and most reloads read nothing.
+    from metraz.load.reading import read_source
+
+    options = ReadOptions(layer=load.options.layer, loaded_before=load.loaded_before)
     if name := load.options.source_crs:
         options = options._replace(
             source_srid=crs.horizontal_srid(name), longitude_first=crs.says_longitude_first(name)
         )
     yield from read_source(load.path, load.file_name, options)
+
+
+class BegunLoad(NamedTuple):
+    load: Load
+    messages: ReadAhead[Message]
+
+
+def begin_reading(load: Load, background: Background) -> BegunLoad:
+    """It needs no database, and so can begin while an earlier load is being stored."""
+    return BegunLoad(load, ReadAhead(_read(load), background))
 
 
 def _with_sales_counted(db: Connection, load: Load, outcome: LoadReport | Exception) -> LoadReport | Exception:
@@ -145,16 +165,12 @@ def _with_sales_counted(db: Connection, load: Load, outcome: LoadReport | Except
     return outcome._replace(transactions=dict(db.execute(SALES_COUNTS, [load.source]).fetchall()))
 
 
-def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
+def store_together(db: Connection, begun: list[BegunLoad]) -> list[LoadReport | Exception]:
     """One transaction, with a savepoint for each source. Deriving once costs a third of doing so after each."""
     outcomes: list[LoadReport | Exception] = []
-    with (
-        _attempts(db, [load.source for load in loads]) as load_ids,
-        read_ahead([_read(load, _polygon_files(db, load.source)) for load in loads]) as streams,
-        db.transaction(),
-        deriving(db),
-    ):
-        for load_id, load, messages in zip(load_ids, loads, streams, strict=True):
+    loads = [each.load for each in begun]
+    with _attempts(db, [load.source for load in loads]) as load_ids, db.transaction(), deriving(db):
+        for load_id, (load, messages) in zip(load_ids, begun, strict=True):
             try:
                 with closing(messages), db.transaction(), dropping_temporary_tables(db):
                     outcomes.append(_store(db, load_id, load, messages))
@@ -166,3 +182,8 @@ def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Except
         if any(isinstance(outcome, LoadReport) for outcome in outcomes):
             progress.tell("Linking and estimating")
     return [_with_sales_counted(db, load, outcome) for load, outcome in zip(loads, outcomes, strict=True)]
+
+
+def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
+    background = Background()
+    return store_together(db, [begin_reading(load, background) for load in loads])

@@ -3,8 +3,9 @@
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
 from metraz.derive.steps import deriving, dropping_temporary_tables
-from metraz.errors import MetrazError, OwnExportError
-from metraz.load.reading import PassedOver
+from metraz.errors import CrsError, ImplausibleLossError, NoDataError, OwnExportError
+from metraz.load.entities import MERGE_SCRIPTS
+from metraz.load.messages import PassedOver
 
 # A county loses about one building in a hundred between editions.
 PLAUSIBLE_LOST_SHARE = 0.1
@@ -31,7 +32,7 @@ def _begin(db: Connection, load_id: int | None, source: str) -> None:
 
 def _refuse_misplaced(db: Connection) -> None:
     if misplaced := rows(db, "select * from misplaced_files limit 1"):
-        raise MetrazError(
+        raise CrsError(
             f"{misplaced[0]['name']}: read as EPSG:{misplaced[0]['srid']}, it lies far outside the area of this "
             f"database's EPSG:{value(db, 'select metraz.srid()')}. If longitude and latitude are swapped, swap them. "
             "If it is in another CRS, give that with --source-crs. If it is from another "
@@ -44,7 +45,7 @@ def _refuse_if_all_rejected(db: Connection, name: str) -> None:
         return
     if rejected := rows(db, "select *, count(*) over () from staged_rejections limit 1"):
         first = rejected[0]
-        raise MetrazError(
+        raise NoDataError(
             f"{name}: none of its {first['count']:,} features could be loaded; "
             f"{first['source_id']}, for one, because {first['reason']}"
         )
@@ -54,7 +55,7 @@ def _refuse_swapped_axes(db: Connection) -> None:
     _run(db, "check_axes")
     if faults := rows(db, "select * from axis_faults join staged_files using (file_no) order by file_no, fault desc"):
         sign = AXIS_FAULTS[faults[0]["fault"]].format(km=faults[0]["distance_m"] / 1000)
-        raise MetrazError(
+        raise CrsError(
             f"{faults[0]['name']}: its axes seem to be swapped, since {sign}. Swap them, or check --source-crs. "
             "If it is the earlier data that is wrong, `metraz forget` that with --unload, or add --force."
         )
@@ -70,11 +71,11 @@ def _refuse_implausible_removal(db: Connection, name: str, passed_over: list[Pas
         if not isinstance(each.error, OwnExportError) and any(
             file == each.name or file.startswith(f"{each.name}:") for file in lost_from
         ):
-            raise MetrazError(f"{each.error}. It loaded before; to remove what it held, add --force.")
+            raise ImplausibleLossError(f"{each.error}. It loaded before; to remove what it held, add --force.")
     lost = sum(lost_from.values())
     before = lost + value(db, "select count(*) from own_pairs")
     if _is_implausible(lost, before):
-        raise MetrazError(
+        raise ImplausibleLossError(
             f"{name} has lost {lost:,} of the {before:,} rows that it had. If it should have, add --force."
         )
 
@@ -82,7 +83,7 @@ def _refuse_implausible_removal(db: Connection, name: str, passed_over: list[Pas
 def _refuse_implausible_retirement(db: Connection) -> None:
     for county in rows(db, "select * from retirements"):
         if _is_implausible(county["retired"], county["before"]):
-            raise MetrazError(
+            raise ImplausibleLossError(
                 f"this edition would retire {county['retired']:,} of the {county['before']:,} buildings of county "
                 f"{county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
             )
@@ -99,30 +100,31 @@ def merge_source(
     _begin(db, load_id, source)
     _run(db, "reject_unplaced")
     _refuse_misplaced(db)
-    _run(db, "join_register", "set_aside_copies")
+    _run(db, "join_register", "fold_register_rows", "list_transactions", "set_aside_copies")
     _refuse_if_all_rejected(db, name)
     _run(db, "group_datasets", "pair_own_rows")
     if not force:
         _refuse_swapped_axes(db)
         _refuse_implausible_removal(db, name, passed_over)
-    _run(db, "compare", "note_editions")
+    _run(db, "compare", "unfold_register_rows", "note_editions")
     if has_unowned_rows(db):
         _run(db, "adopt")
-    _run(db, "merge_footprints", "merge_models", "merge_transactions")
+    _run(db, *MERGE_SCRIPTS)
     _run(db, "come_last", "remove", "choose", "retire", "count_retired")
     if not force:
         _refuse_implausible_retirement(db)
-    _run(db, "record")
+    _run(db, "count_features", "record")
 
 
 def unload(db: Connection, sources: list[str]) -> int:
     """Removes all that these sources said, and counts it. What they had overruled is believed again."""
     removed = 0
-    # A model of heights must forget them too, however small a part they were.
-    with db.transaction(), deriving(db, refit_heights=True):
+    with db.transaction(), deriving(db):
+        # A model of heights must forget them too, however small a part they were.
+        db.execute("insert into height_refits default values")
         for source in sources:
             with dropping_temporary_tables(db):
                 _begin(db, None, source)
-                _run(db, "unload", "remove", "choose", "retire")
+                _run(db, "unload", "remove", "choose", "retire", "count_features")
                 removed += value(db, "select count(*) from withdrawn")
     return removed

@@ -1,71 +1,49 @@
-"""Reads a source into batches of rows, sharing large XML files among the machine's cores."""
+"""Reads a source into rows that are ready for COPY, sharing large XML files among the machine's cores."""
 
 import gc
 import os
-import pickle
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
-from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow
+
+from metraz.db.binary_copy import encoded_rows
 from metraz.errors import MetrazError, UnknownFormatError
+from metraz.load.messages import File, Message, PassedOver, Rows, StartOver
 from metraz.readers import pieces
+from metraz.readers.batches import Batch
 from metraz.readers.formats import readings
 from metraz.readers.members import Member, naming_file, walk
-from metraz.readers.records import ReadOptions, Record, XmlReader
+from metraz.readers.reading import ReadOptions, XmlReader
 
-BATCH_RECORDS = 20_000
-BATCH_BYTES = 16 << 20
 # Below this, starting the workers takes longer than reading.
-SHARED_FROM_BYTES = 16 << 20
+SHARED_FROM_BYTES = 32 << 20
 MOST_WORKERS = 4
 # A worker must not import from the folder that the user stands in.
 WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
 
-class File(NamedTuple):
-    number: int
-    name: str
-    format: str
-    source: str
-    notes: Sequence[str]
+def _as_rows(batches: Iterable[Batch], file_number: int) -> Iterator[Rows]:
+    for kind, columns in batches:
+        if len(columns):
+            numbered = columns.add_column(0, "file_no", pyarrow.array(np.full(len(columns), file_number, np.int32)))
+            srids = columns["srid"].unique().to_pylist() if "srid" in kind._fields else []
+            yield Rows(kind, file_number, len(columns), encoded_rows(numbered), srids)
 
 
-class Rows(NamedTuple):
-    """For each kind of record, its rows, each after its file's number and its scope. Pickled, since they travel."""
-
-    pickled: bytes
+def _read_piece(read: XmlReader, piece: Member, options: ReadOptions, file_number: int) -> list[Rows]:
+    return list(_as_rows(read(piece, options), file_number))
 
 
-class PassedOver(NamedTuple):
-    name: str
-    error: UnknownFormatError
-
-
-class StartOver(NamedTuple):
-    """Whatever came before is void."""
-
-
-Message = File | Rows | PassedOver | StartOver
-
-
-def _batches(records: Iterable[Record], origin: tuple[int, int]) -> Iterator[Rows]:
-    tables: dict[type, list[Any]] = defaultdict(list)
-    count = size = 0
-    for record in records:
-        tables[type(record)].append(origin + record)
-        count += 1
-        size += len(getattr(record, "surfaces", None) or getattr(record, "geom", None) or b"")
-        if count >= BATCH_RECORDS or size >= BATCH_BYTES:
-            yield Rows(pickle.dumps(tables))
-            tables.clear()
-            count = size = 0
-    yield Rows(pickle.dumps(tables))
-
-
-def _read_piece(read: XmlReader, piece: Member, options: ReadOptions, origin: tuple[int, int]) -> list[Rows]:
-    return list(_batches(read(piece, options), origin))
+def _start_worker() -> None:
+    # Elements hold no cycles, and looking for some takes a tenth of the time.
+    gc.set_threshold(1_000_000)
+    # Where pandas is installed, Arrow would spend a third of a second importing it.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
 
 
 class _Workers:
@@ -76,17 +54,14 @@ class _Workers:
         self.was_used = False
         self._waiting: deque[Future[list[Rows]]] = deque()
 
-    def read(self, read: XmlReader, member: Member, options: ReadOptions, origin: tuple[int, int]) -> Iterator[Rows]:
+    def read(self, read: XmlReader, member: Member, options: ReadOptions, file_number: int) -> Iterator[Rows]:
         # Not forked: a fork would keep the database connection, and its locks, if the loader were killed.
         from loky import get_reusable_executor
 
         self.was_used = True
-        # Records hold no cycles, and looking for some takes a tenth of the time.
-        pool = get_reusable_executor(
-            self.count, timeout=5, env=WORKERS_ENVIRONMENT, initializer=gc.set_threshold, initargs=(100_000,)
-        )
+        pool = get_reusable_executor(self.count, timeout=2, env=WORKERS_ENVIRONMENT, initializer=_start_worker)
         for piece in pieces.pieces(member):
-            self._waiting.append(pool.submit(_read_piece, read, piece, options, origin))
+            self._waiting.append(pool.submit(_read_piece, read, piece, options, file_number))
             yield from self.finish(leaving=2 * self.count)
 
     def finish(self, leaving: int = 0) -> Iterator[Rows]:
@@ -101,12 +76,11 @@ def _messages(path: Path, name: str, options: ReadOptions, workers: _Workers | N
             with naming_file(member.name):
                 for reading in readings(member, options):
                     yield File(number := number + 1, reading.name, reading.format, reading.source, reading.notes)
-                    origin = (number, 0 if reading.links_across_files else number)
                     xml_bytes += member.size if reading.read_piece else 0
                     if workers and reading.read_piece and xml_bytes > SHARED_FROM_BYTES and pieces.can_cut(member):
-                        yield from workers.read(reading.read_piece, member, options, origin)
+                        yield from workers.read(reading.read_piece, member, options, number)
                     else:
-                        yield from _batches(reading.records, origin)
+                        yield from _as_rows(reading.batches, number)
         except UnknownFormatError as error:
             yield PassedOver(member.name, error)
     yield from workers.finish() if workers else ()

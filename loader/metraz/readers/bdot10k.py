@@ -2,19 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from datetime import datetime
 from typing import Any
 
-from metraz.errors import BadFeatureError, EndedFeatureError
+import numpy as np
+import pyarrow.compute
+
+from metraz.errors import BadFeatureError, Reason, UnknownFormatError
 from metraz.readers import gml, values, xml_stream
-from metraz.readers.columns import find_columns
+from metraz.readers.batches import Batch
+from metraz.readers.columns import find_columns, unused_note
+from metraz.readers.elements import Elements
+from metraz.readers.groups import NONE, Column, Indices, as_flags
+from metraz.readers.layers import Layer, Rows
 from metraz.readers.members import Member
-from metraz.readers.records import Footprint, ReadOptions, Record, read_each
+from metraz.readers.reading import Reading, ReadOptions
+from metraz.readers.records import Footprint
 from metraz.readers.values import folded
-from metraz.readers.xml_stream import Element
+from metraz.readers.verdicts import Verdicts
+from metraz.readers.xml_stream import Opening
 from metraz.settings import POLISH_SRID
 
 FEATURE = "OT_BUBD_A"
+OTHER_CLASS = f"is a BDOT10k class other than buildings, which are in {FEATURE}"
 CLASS_IN_NAME = re.compile(r"(?<![a-z])OT_[A-Z]{4}_[ALP](?![a-z])", re.IGNORECASE)
 
 _NAMES = {
@@ -57,97 +67,136 @@ def class_named(name: str) -> str | None:
     return found[0].upper() if (found := CLASS_IN_NAME.search(name)) else None
 
 
-def is_building_layer(columns: list[str]) -> bool:
-    meanings = find_columns(columns, NAMES).keys()
-    return "id" in meanings and bool(meanings & {"general", "detailed", "main", "storeys"})
+def is_other_class(name: str) -> bool:
+    """BDOT10k's forests and lakes are polygons too."""
+    return class_named(name) not in (None, FEATURE)
 
 
-def _items(value: Any) -> list[str]:
+def _items(cell: Any) -> list[str]:
     """Flat files join a list with `|`."""
-    listed = value if isinstance(value, tuple) else (values.text(value) or "").split("|")
+    listed = cell.split("|") if isinstance(cell, str) else [cell]
     return [item for item in map(values.text, listed) if item]
 
 
-@lru_cache(maxsize=4096)
-def _description(main: Any, detailed: Any, general: Any, status: Any, storeys: Any) -> tuple[Any, ...]:
-    """Kind, function, status and storeys. A county has only a few hundred combinations of them."""
-    functions = _items(main) or _items(detailed) or _items(general)
-    names = set(map(folded, functions))
-    kinds = (kind for kind, spellings in _KINDS.items() if names.intersection(spellings.split()))
-    status = values.text(status)
-    return (
-        next(kinds, "other" if functions else None),
-        "|".join(functions) or None,
-        status and STATUSES.get(folded(status), status),
-        values.storeys(storeys),
+def _functions(cell: Any) -> str | None:
+    return "|".join(_items(cell)) or None
+
+
+def _kind(functions: str | None) -> str | None:
+    if not functions:
+        return None
+    names = set(map(folded, functions.split("|")))
+    return next((kind for kind, spellings in _KINDS.items() if names.intersection(spellings.split())), "other")
+
+
+def _status(cell: Any) -> str | None:
+    status = values.text(cell)
+    return status and STATUSES.get(folded(status), status)
+
+
+def _cadastral_ids(cell: Any) -> list[str] | None:
+    return sorted(set(_items(cell))) or None
+
+
+def _refuse_ended(cell: Any) -> None:
+    if ended := values.version(cell):
+        raise BadFeatureError(Reason.ENDED, f"this version of it ended on {ended:%Y-%m-%d}")
+
+
+def _counties(stated: Column, file_county: str | None, cadastral_ids: Column, verdicts: Verdicts) -> Column:
+    first_ids = pyarrow.compute.list_element(cadastral_ids, 0)
+    districts = pyarrow.compute.utf8_slice_codeunits(first_ids, 0, values.COUNTY_PREFIX_LENGTH)
+    by_district = verdicts.read(districts, lambda district: values.county(file_county, district))
+    return pyarrow.compute.coalesce(verdicts.read(stated, values.county), by_district)
+
+
+def _footprints(facts: dict[str, Column], wkb: Column, srid: Any, file_county: str | None, verdicts: Verdicts) -> Batch:
+    """`facts` has a column for each key of NAMES."""
+    source_ids = verdicts.read(facts["id"], values.text)
+    verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, "it has no lokalnyId")
+    verdicts.reject(as_flags(wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+    verdicts.read(facts["ended"], _refuse_ended)
+    cadastral_ids = verdicts.read(facts["cadastral_ids"], _cadastral_ids, list[str])
+    functions = pyarrow.compute.coalesce(
+        *(verdicts.read(facts[meaning], _functions) for meaning in ("main", "detailed", "general"))
     )
-
-
-@lru_cache(maxsize=256)
-def _county(stated: str | None, file_county: str | None, cadastral_district: str) -> str | None:
-    return values.county(stated, file_county, cadastral_district)
-
-
-def footprint(facts: dict[str, Any], geom: bytes | None, srid: int, file_county: str | None) -> Footprint:
-    """`facts` are keyed by the values of MEANINGS."""
-    if not (source_id := values.text(facts.get("id"))):
-        raise BadFeatureError("it has no lokalnyId")
-    if geom is None:
-        raise BadFeatureError("it has no geometry")
-    if ended := values.version(facts.get("ended")):
-        raise EndedFeatureError(f"this version of it ended on {ended:%Y-%m-%d}")
-    cadastral_ids = sorted(set(_items(facts.get("cadastral_ids"))))
-    county = _county(facts.get("county"), file_county, cadastral_ids[0][:9] if cadastral_ids else "")
-    kind, function, status, storeys = _description(
-        *map(facts.get, ("main", "detailed", "general", "status", "storeys"))
-    )
-    version = values.version(facts.get("version"))
-    return Footprint(
-        source_id,
-        srid,
-        geom,
-        version,
-        county,
-        kind,
-        function,
-        status,
-        storeys,
-        cadastral_ids=cadastral_ids or None,
+    return verdicts.accepted(
+        Footprint,
+        source_id=source_ids,
+        srid=srid,
+        geom=wkb,
+        version=verdicts.read(facts["version"], values.version, datetime),
+        county=_counties(facts["county"], file_county, cadastral_ids, verdicts),
+        kind=verdicts.read(functions, _kind),
+        function=functions,
+        status=verdicts.read(facts["status"], _status),
+        storeys=verdicts.read(facts["storeys"], values.storeys, float),
+        cadastral_ids=cadastral_ids,
         is_official=True,
     )
 
 
-@lru_cache(maxsize=1024)
-def _meaning(tag: str) -> str | None:
-    name = xml_stream.local_name(tag)
-    return name if name in ("geometria", "EGiB", "idIIP", "x_cyklZycia") else MEANINGS.get(folded(name))
+def _gml_facts(elements: Elements, buildings: Indices) -> dict[str, Column]:
+    """In the 2011 schema, some facts stand inside other elements, and lokalnyId under both idIIP and EGiB."""
+    identities, cycles = elements.child(buildings, "idIIP"), elements.child(buildings, "x_cyklZycia")
+    wrappers = {"id": identities, "version": identities, "ended": cycles}
+    facts = {}
+    for meaning in NAMES:
+        names = [name for name in elements.vocabulary if MEANINGS.get(folded(name)) == meaning]
+        if meaning in ("detailed", "cadastral_ids"):
+            rows, owners = elements.children(buildings, *names)
+            inner, holders = elements.within(rows, elements.named("lokalnyId"))
+            facts[meaning] = elements.joined_texts(
+                np.r_[rows, inner], np.r_[owners, owners[holders]], len(buildings), "|"
+            )
+            continue
+        rows = elements.child(buildings, *names)
+        if meaning in wrappers and (wrappers[meaning] != NONE).any():
+            rows = np.where(rows == NONE, elements.descendant(wrappers[meaning], *names), rows)
+        facts[meaning] = elements.texts(rows)
+    return facts
 
 
-def read_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
-    file_county = values.county(member.file_name)
+def _read_buildings(elements: Elements, file_county: str | None, options: ReadOptions) -> Iterator[Batch]:
+    buildings = elements.named(FEATURE)
+    verdicts, facts = Verdicts(len(buildings)), _gml_facts(elements, buildings)
+    wkb, srs_names = gml.plan_geometries(
+        elements, elements.child(buildings, "geometria"), verdicts, northing_first=False
+    )
+    srids = verdicts.read(srs_names, lambda name: options.srid(name) or POLISH_SRID, int)
+    yield _footprints(facts, wkb, srids, file_county, verdicts)
+    yield from verdicts.rejections(
+        lambda row: values.text(facts["id"][row].as_py()) or elements.gml_ids(buildings[[row]])[0].as_py()
+    )
 
-    def read(building: Element) -> tuple[Record]:
-        facts: dict[str, Any] = {"detailed": (), "cadastral_ids": ()}
-        geometry = None
-        for child in building[:]:
-            if not (meaning := _meaning(child.tag)):
-                continue
-            if meaning == "geometria":
-                geometry = gml.plan_geometry(child, northing_first=False)
-            elif meaning in ("detailed", "cadastral_ids"):
-                facts[meaning] += (child.text,)
-            # In the 2011 schema, lokalnyId stands under both idIIP and EGiB.
-            elif meaning == "EGiB":
-                facts["cadastral_ids"] += tuple(each.text for each in child.iter("{*}lokalnyId"))
-            elif meaning in ("idIIP", "x_cyklZycia"):
-                for each in child.iter("{*}lokalnyId", "{*}wersjaId", "{*}koniecWersjiObiektu"):
-                    facts[MEANINGS[folded(xml_stream.local_name(each.tag))]] = each.text
-            else:
-                facts[meaning] = child.text
-        geom, srs_name = geometry or (None, None)
-        return (footprint(facts, geom, options.srid(srs_name) or POLISH_SRID, file_county),)
 
-    def name(building: Element) -> str | None:
-        return values.text(building.findtext(".//{*}lokalnyId")) or xml_stream.gml_id(building)
+def read_gml(member: Member, options: ReadOptions) -> Iterator[Batch]:
+    for features in xml_stream.feature_batches(member, (FEATURE,)):
+        yield from _read_buildings(Elements(features), values.county(member.file_name), options)
 
-    return read_each(xml_stream.features(member, (FEATURE,)), read, name)
+
+def xml_reading(member: Member, opening: Opening, options: ReadOptions) -> Reading | None:
+    is_bdot10k = "Topograficznych10k" in opening.namespaces
+    if FEATURE in opening.names or (is_bdot10k and FEATURE in member.file_name):
+        return Reading(member.name, "BDOT10k GML", "bdot10k", read_gml(member, options), read_piece=read_gml)
+    if is_bdot10k:
+        raise UnknownFormatError(OTHER_CLASS)
+    return None
+
+
+def is_its_layer(layer: Layer) -> bool:
+    meanings = find_columns(layer.columns, NAMES).keys()
+    return "id" in meanings and bool(meanings & {"general", "detailed", "main", "storeys"})
+
+
+def layer_reading(name: str, member: Member, layer: Layer, options: ReadOptions) -> Reading:
+    columns = find_columns(layer.columns, NAMES)
+    srid, file_county = options.srid(layer.crs) or POLISH_SRID, values.county(member.file_name, layer.name)
+
+    def read(rows: Rows) -> Iterator[Batch]:
+        facts = {meaning: rows.column(columns.get(meaning)) for meaning in NAMES}
+        yield _footprints(facts, rows.wkb, srid, file_county, rows.verdicts)
+        yield from rows.verdicts.rejections(lambda row: values.text(facts["id"][row].as_py()) or str(rows.numbers[row]))
+
+    batches = (batch for rows in layer.batches for batch in read(rows))
+    return Reading(name, f"BDOT10k {layer.format}", "bdot10k", batches, unused_note(layer.columns, columns.values()))

@@ -1,67 +1,22 @@
 """GML geometry. Axis order is the caller's to say, since it follows the format and not the CRS."""
 
-import cmath
-import math
+from collections import defaultdict
+from typing import NamedTuple
 
-from metraz.errors import BadFeatureError
-from metraz.readers import wkb
-from metraz.readers.xml_stream import Element, local_name
+import numpy as np
+import pyarrow
+import pyarrow.compute
 
-POLYGON_NAMES = {"Polygon", "PolygonPatch", "Triangle", "Rectangle"}
-POSITION_NAMES = {"posList", "pos", "coordinates"}
-ARC_STEP_RAD = math.radians(3)
+from metraz.errors import BadFeatureError, Reason
+from metraz.readers import arcs, polygons
+from metraz.readers.elements import Elements
+from metraz.readers.groups import NONE, Column, Indices, as_flags, has_any, owners_of, spans, starts_of
+from metraz.readers.polygons import Numbers
+from metraz.readers.verdicts import Verdicts
+from metraz.readers.xml_stream import Element
 
-
-def _arc(start: complex, middle: complex, end: complex) -> list[complex]:
-    """Points after `start` along the circle through all three."""
-    a, b = middle - start, end - start
-    twice_area = (a.conjugate() * b).imag
-    if abs(twice_area) < 1e-9:
-        return [middle, end]
-    centre = start + (abs(b) ** 2 * a - abs(a) ** 2 * b) * 1j / (2 * twice_area)
-    sweep = cmath.phase((end - centre) / (start - centre)) % math.copysign(math.tau, twice_area)
-    steps = math.ceil(abs(sweep) / ARC_STEP_RAD)
-    return [centre + (start - centre) * cmath.rect(1, sweep * step / steps) for step in range(1, steps)] + [end]
-
-
-def _along_arcs(numbers: list[float]) -> list[float]:
-    if len(numbers) < 6 or len(numbers) % 4 != 2:
-        raise BadFeatureError("an arc does not have three points")
-    given = list(map(complex, numbers[0::2], numbers[1::2]))
-    points = given[:1] + [point for i in range(0, len(given) - 1, 2) for point in _arc(*given[i : i + 3])]
-    return [value for point in points for value in (point.real, point.imag)]
-
-
-def _words(element: Element) -> list[str]:
-    children = element[:]
-    if children and local_name(children[0].tag) in ("posList", "pos"):
-        return " ".join([child.text or " ".join(_words(child)) for child in children]).split()
-    words = " ".join([each.text or "" for each in element.iter("{*}posList", "{*}pos")]).split()
-    return words or (element.findtext(".//{*}coordinates") or "").replace(",", " ").split()
-
-
-def numbers_in(element: Element) -> list[float]:
-    return wkb.coordinates(_words(element))
-
-
-def _curved_ring(element: Element) -> list[float]:
-    ring: list[float] = []
-    for piece in element.iter("{*}LineStringSegment", "{*}LineString", "{*}Arc", "{*}ArcString", "{*}Circle"):
-        numbers = numbers_in(piece)
-        if local_name(piece.tag) == "Circle":
-            raise BadFeatureError("the outline is a gml:Circle, which is not supported")
-        if local_name(piece.tag).startswith("Arc"):
-            numbers = _along_arcs(numbers)
-        ring += numbers[2:] if ring[-2:] == numbers[:2] else numbers
-    return ring
-
-
-def rings_of(polygon: Element) -> list[wkb.Ring]:
-    rings: list[wkb.Ring] = []
-    for boundary in polygon[:]:
-        for ring in boundary[:1]:
-            rings.append(_curved_ring(ring) if local_name(ring.tag) == "Ring" else _words(ring))
-    return rings
+POLYGON_NAMES = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
+POSITION_NAMES = ("posList", "pos", "coordinates")
 
 
 def inherited(element: Element, attribute: str) -> str | None:
@@ -73,28 +28,111 @@ def inherited(element: Element, attribute: str) -> str | None:
     return None
 
 
-def plan_geometry(element: Element, northing_first: bool) -> tuple[bytes, str | None] | None:
-    """The polygons or the point inside `element`, and their srsName. None if it is empty."""
-    polygons, position, srs_name, stated_dimension = [], None, None, None
-    for each in element.iter():
-        name = local_name(each.tag)
-        if name in POLYGON_NAMES:
-            polygons.append(each)
-        if position is None:
-            # On the way down to the first position, the nearest to it wins.
-            for attribute, text in each.items():
-                if attribute == "srsName":
-                    srs_name = text
-                elif attribute == "srsDimension":
-                    stated_dimension = text
-            position = each if name in POSITION_NAMES else None
-    if position is None:
-        return None
-    srs_name = srs_name or inherited(element, "srsName")
-    dimension = 3 if (stated_dimension or inherited(element, "srsDimension")) == "3" else 2
-    if polygons:
-        return wkb.multipolygon(list(map(rings_of, polygons)), dimension, northing_first), srs_name
-    numbers = numbers_in(element)
-    if local_name(position.getparent().tag) != "Point" or len(numbers) != dimension:
-        raise BadFeatureError("the geometry is neither a polygon nor a point")
-    return wkb.point(numbers[northing_first], numbers[not northing_first]), srs_name
+def inherited_by_each(elements: Elements, rows: Indices, attribute: str) -> Column:
+    return pyarrow.array([inherited(elements.at[row], attribute) for row in rows.tolist()], pyarrow.string())
+
+
+def _coordinate(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        raise BadFeatureError(Reason.BAD_GEOMETRY, "a coordinate is not a number") from None
+
+
+def numbers_in(elements: Elements, rows: Indices, features: Indices, verdicts: Verdicts) -> Numbers:
+    """The coordinates written inside each of `rows`, which belong to `features`."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    positions, owners = elements.within(distinct, elements.named(*POSITION_NAMES))
+    written = elements.joined_texts(positions, owners, len(distinct), " ")
+    has_commas = has_any(owners[elements.is_named(positions, "coordinates")], len(distinct))
+    if has_commas.any():
+        written = pyarrow.compute.if_else(has_commas, pyarrow.compute.replace_substring(written, ",", " "), written)
+    written = pyarrow.compute.ascii_trim_whitespace(written.take(places))
+    lists = pyarrow.compute.ascii_split_whitespace(
+        pyarrow.compute.if_else(pyarrow.compute.equal(written, ""), None, written)
+    )
+    words, sizes = lists.flatten(), lists.value_lengths().fill_null(0).to_numpy().astype(np.intp)
+    try:
+        numbers = words.cast(pyarrow.float64())
+    except pyarrow.ArrowInvalid:
+        # Arrow does not say which word it was.
+        numbers = verdicts.read(words, _coordinate, float, features[owners_of(sizes)]).fill_null(0)
+    return Numbers(numbers.to_numpy(), sizes, features)
+
+
+def _along_curves(elements: Elements, rings: Indices, written: Numbers, verdicts: Verdicts) -> Numbers:
+    """Replaces the numbers of each ring that is made of curves."""
+    curved = np.flatnonzero(elements.is_named(rings, "Ring"))
+    if not len(curved):
+        return written
+    segments, owners = elements.within(rings[curved], elements.named(*arcs.SEGMENT_NAMES))
+    runs = numbers_in(elements, segments, written.features[curved[owners]], verdicts)
+    polygons.reject_unbounded(runs, verdicts)
+    by_ring = defaultdict(list)
+    for segment, ring, start, size in zip(segments, curved[owners], starts_of(runs.sizes), runs.sizes, strict=True):
+        if verdicts.is_sound[written.features[ring]]:
+            by_ring[ring].append((elements.at[segment], runs.numbers[start : start + size].tolist()))
+    added: list[float] = []
+    starts, sizes = starts_of(written.sizes), written.sizes.copy()
+    for ring, its_segments in by_ring.items():
+        with verdicts.judging(written.features[ring]):
+            numbers = arcs.curved_ring(its_segments)
+            starts[ring], sizes[ring] = len(written.numbers) + len(added), len(numbers)
+            added += numbers
+    return Numbers(np.r_[written.numbers, added][spans(starts, sizes)], sizes, written.features)
+
+
+def rings_of(elements: Elements, rows: Indices, features: Indices, verdicts: Verdicts) -> tuple[Numbers, Indices]:
+    """The rings of the polygons in `rows`, in that order, and how many each has."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    rings, owners = elements.within(distinct, elements.named("LinearRing", "Ring"))
+    counts = np.bincount(owners, minlength=len(distinct))
+    rings = rings[np.argsort(owners, kind="stable")][spans(starts_of(counts)[places], counts[places])]
+    written = numbers_in(elements, rings, features[owners_of(counts[places])], verdicts)
+    return _along_curves(elements, rings, written, verdicts), counts[places]
+
+
+class Geometries(NamedTuple):
+    """One for each feature, or null."""
+
+    wkb: Column
+    srs_name: Column
+
+
+def _outlines(elements: Elements, holders: Indices, dimensions: Indices, axes: list[int], verdicts: Verdicts) -> Column:
+    rows, features = elements.within(holders, elements.named(*POLYGON_NAMES))
+    rows, features = rows[np.argsort(features, kind="stable")], np.sort(features)
+    rings, ring_counts = rings_of(elements, rows, features, verdicts)
+    found = polygons.closed_polygons(rings, dimensions[rings.features], ring_counts, verdicts)
+    is_line = found.ring_sizes < polygons.FEWEST_POINTS
+    verdicts.reject(rings.features[is_line], Reason.BAD_GEOMETRY, "a ring has fewer than three corners")
+    return found._replace(points=found.points[:, axes]).as_wkb(features, len(holders), 2)
+
+
+def _points(
+    elements: Elements, holders: Indices, features: Indices, dimensions: Indices, verdicts: Verdicts
+) -> np.ndarray:
+    """`holders` are those of `features` alone."""
+    runs = numbers_in(elements, holders, features, verdicts)
+    polygons.reject_unbounded(runs, verdicts)
+    in_point = elements.is_named(elements.parent[elements.descendant(holders, *POSITION_NAMES)], "Point")
+    is_point = in_point & (runs.sizes == dimensions)
+    verdicts.reject(features[~is_point], Reason.BAD_GEOMETRY, "the geometry is neither a polygon nor a point")
+    points = np.zeros((len(holders), 3))
+    points[is_point] = polygons.points_at(runs.numbers, starts_of(runs.sizes)[is_point], dimensions[is_point])
+    return points
+
+
+def plan_geometries(elements: Elements, holders: Indices, verdicts: Verdicts, *, northing_first: bool) -> Geometries:
+    """The polygons or the point inside each feature's holder, in 2D. A holder may be NONE, or empty."""
+    positions = elements.descendant(holders, *POSITION_NAMES)
+    holders = np.where(positions == NONE, NONE, holders)
+    is_3d = as_flags(pyarrow.compute.equal(inherited_by_each(elements, positions, "srsDimension"), "3"))
+    dimensions, axes = np.where(is_3d, 3, 2), [1, 0] if northing_first else [0, 1]
+    wkb = _outlines(elements, holders, dimensions, axes, verdicts)
+
+    is_other = (holders != NONE) & as_flags(wkb.is_null())
+    if is_other.any():
+        points = _points(elements, holders[is_other], np.flatnonzero(is_other), dimensions[is_other], verdicts)
+        wkb = pyarrow.compute.replace_with_mask(wkb, is_other, polygons.points_as_wkb(points[:, axes]))
+    return Geometries(wkb, inherited_by_each(elements, positions, "srsName"))

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from metraz.readers import wkb
-from metraz.readers.solids import Polygon
+from metraz.readers.polygons import Polygon
 
 # The sine of a wall's lean, at most.
 WALL_LEAN = 0.17
@@ -21,11 +20,11 @@ CANOPY_SHARE = 0.5
 class _Plan:
     """Faces seen from above, in metres from a corner of the building."""
 
-    def __init__(self, corner: wkb.Ring, unit_m: float) -> None:
-        self.origin, self.scale = np.array(wkb.coordinates(corner[:3])), np.array([unit_m, unit_m, 1])
+    def __init__(self, corner: Any, unit_m: float) -> None:
+        self.origin, self.scale = corner, np.array([unit_m, unit_m, 1])
 
-    def points(self, ring: wkb.Ring) -> Any:
-        return (np.array(wkb.coordinates(ring[: len(ring) // 3 * 3])).reshape(-1, 3) - self.origin) * self.scale
+    def points(self, ring: Any) -> Any:
+        return (ring - self.origin) * self.scale
 
     def is_wall(self, polygon: Polygon) -> bool:
         points = self.points(polygon[0])
@@ -45,10 +44,8 @@ class _Plan:
         return _grown(_grown(filled, -2 * GAP_M), GAP_M)
 
     def polygons(self, shape: Any) -> list[Polygon]:
-        def ring(line: Any) -> wkb.Ring:
-            return list(
-                (shapely.get_coordinates(shapely.force_3d(line), include_z=True) / self.scale + self.origin).ravel()
-            )
+        def ring(line: Any) -> Any:
+            return shapely.get_coordinates(shapely.force_3d(line), include_z=True) / self.scale + self.origin
 
         parts = [part for part in shapely.get_parts(shape) if part.area > 0.01]
         return [list(map(ring, shapely.get_rings(part))) for part in parts]
@@ -62,7 +59,7 @@ def _grown(shape: Any, by_m: float) -> Any:
 
 def footprint(faces: list[Polygon], ground: list[Polygon], unit_m: float) -> list[Polygon]:
     """The known `ground`, and what the walls enclose under a roof. Empty if the faces cover nothing."""
-    plan = _Plan(faces[0][0], unit_m)
+    plan = _Plan(faces[0][0][0], unit_m)
     shadow = plan.shadow(faces)
     walled = shapely.union(shapely.intersection(plan.enclosed(faces), shadow), plan.shadow(ground))
     if walled.area < 1:
@@ -75,6 +72,6 @@ def footprint(faces: list[Polygon], ground: list[Polygon], unit_m: float) -> lis
 
 def areas_m2(faces: list[Polygon], others: list[Polygon], unit_m: float) -> tuple[float, float, float]:
     """Seen from above: the area of `faces`, how much of it lies outside `others`, and the area of those."""
-    plan = _Plan(faces[0][0], unit_m)
+    plan = _Plan(faces[0][0][0], unit_m)
     own, rest = plan.shadow(faces), plan.shadow(others)
     return own.area, shapely.difference(own, rest).area, rest.area

@@ -4,27 +4,42 @@ import json
 import mmap
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from metraz.errors import BadFeatureError, MetrazError
-from metraz.readers import gml, xml_stream
-from metraz.readers.members import Member
+import numpy as np
+import pyarrow
+import pyarrow.compute
 
-BATCH_ROWS = 100_000
+from metraz.errors import CrsError, DamagedFileError, Reason
+from metraz.readers import gml, values, xml_stream
+from metraz.readers.elements import Elements
+from metraz.readers.groups import NONE, Column, Indices, as_flags
+from metraz.readers.members import SHAPEFILE_COMPANIONS, Member
+from metraz.readers.verdicts import Verdicts
+
+BATCH_ROWS = 30_000
 GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
-SHAPEFILE_COMPANIONS = (".shx", ".dbf", ".prj", ".cpg")
 FORMAT_NAMES = {".geojson": "GeoJSON", ".shp": "shapefile", ".gpkg": "GeoPackage", ".fgb": "FlatGeobuf"}
+WFS_GEOMETRIES = ("msGeometry", "GEOMETRIA")
 
 
-class Row(NamedTuple):
-    number: int
-    fields: dict[str, Any]
-    # Called by the reader, so that a broken geometry rejects only its row. Gives WKB and its CRS, if its own.
-    geometry: Callable[[], tuple[bytes, str | None] | None]
+class Rows(NamedTuple):
+    """A batch of a layer's rows. Those whose geometry is broken are rejected already."""
+
+    numbers: Indices
+    fields: dict[str, Column]
+    wkb: Column
+    # Null unless a row names its own.
+    srs_name: Column
+    verdicts: Verdicts
+
+    def column(self, name: str | None) -> Column:
+        """All null if there is no such column."""
+        return self.fields[name] if name in self.fields else no_texts(len(self.numbers))
 
 
 class Layer(NamedTuple):
@@ -33,26 +48,59 @@ class Layer(NamedTuple):
     crs: str | None
     format: str
     geometry_type: str
-    rows: Iterator[Row]
+    batches: Iterator[Rows]
 
     @property
     def has_polygons(self) -> bool:
         return bool(re.search("Polygon|Surface|Unknown", self.geometry_type))
 
 
-def _geometry(original: bytes | None, checked: bytes | None) -> tuple[bytes, None] | None:
-    if original is not None and checked is None:
-        raise BadFeatureError("its geometry is malformed")
-    return None if checked is None else (checked, None)
+def no_texts(count: int) -> Column:
+    return pyarrow.nulls(count, pyarrow.string())
 
 
-def _rows(numbers: Any, columns: dict[str, list[Any]], wkb: Any) -> Iterator[Row]:
+def _as_one_text(cell: Any) -> str | None:
+    """A list is joined with `|`, as flat files do."""
+    return "|".join(filter(None, map(values.text, cell))) if isinstance(cell, list) else values.text(cell)
+
+
+def _plain(column: Column) -> Column:
+    """As texts or numbers, which is all that readers expect."""
+    kind = column.type
+    if isinstance(kind, pyarrow.BaseExtensionType):
+        return _plain(column.storage)
+    if pyarrow.types.is_dictionary(kind):
+        return _plain(column.dictionary_decode())
+    if pyarrow.types.is_nested(kind):
+        return pyarrow.array(map(_as_one_text, column.to_pylist()), pyarrow.string())
+    if pyarrow.types.is_timestamp(kind):
+        # The register's zone may be one that does not exist (-24:30), and its years out of Python's range.
+        column = column.cast(pyarrow.timestamp(kind.unit, "Europe/Warsaw" if kind.tz else None))
+    if pyarrow.types.is_temporal(kind) or pyarrow.types.is_null(kind):
+        return column.cast(pyarrow.string())
+    return column
+
+
+def _checked(wkb: Column) -> Column:
+    """In 2D, with its rings closed, or null if it is malformed. Raises NotImplementedError at a curve."""
     import shapely
 
+    encoded = wkb.dictionary_encode()
     with warnings.catch_warnings(action="ignore"):
-        checked = shapely.to_wkb(shapely.from_wkb(wkb, on_invalid="fix"), output_dimension=2)
-    for number, original, geom, *fields in zip(numbers, wkb, checked, *columns.values(), strict=True):
-        yield Row(number, dict(zip(columns, fields, strict=True)), partial(_geometry, original, geom))
+        shapes = shapely.from_wkb(encoded.dictionary.to_numpy(zero_copy_only=False), on_invalid="fix")
+    return pyarrow.array(shapely.to_wkb(shapes, output_dimension=2), pyarrow.binary()).take(encoded.indices)
+
+
+def _rows(numbers: Indices, batch: Any, names: list[str], wkb: Column | None) -> Rows:
+    batch.validate(full=True)
+    wkb = pyarrow.nulls(len(numbers), pyarrow.binary()) if wkb is None else _plain(wkb)
+    checked, verdicts = _checked(wkb), Verdicts(len(numbers))
+    is_malformed = as_flags(wkb.is_valid()) & as_flags(checked.is_null())
+    verdicts.reject(is_malformed, Reason.BAD_GEOMETRY, "its geometry is malformed")
+    fields = {
+        name: _plain(column) for name, column in zip(batch.schema.names, batch.columns, strict=True) if name in names
+    }
+    return Rows(numbers, fields, checked, no_texts(len(numbers)), verdicts)
 
 
 @contextmanager
@@ -63,65 +111,89 @@ def _naming_faults(*errors: type[Exception]) -> Iterator[None]:
             yield
     except errors as error:
         cause = re.sub(r"'?/\S*layer\.\w+'?|; It might help.*", "", str(error), flags=re.DOTALL).strip()
-        raise MetrazError(f"is damaged or cut off ({cause[:200]})") from None
+        raise DamagedFileError(f"is damaged or cut off ({cause[:200]})") from None
 
 
 def _refuse_linked_crs(path: Path) -> None:
     """GDAL would fetch the address."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if re.search(rb'"crs"\s*:\s*\{[^}]*"(href|url)"\s*:', content, re.IGNORECASE):
-            raise MetrazError('gives its CRS as a link, which is not followed. Remove "crs" and use --source-crs.')
+            raise CrsError('gives its CRS as a link, which is not followed. Remove "crs" and use --source-crs.')
 
 
-def _untyped_features(path: Path, count: int) -> Iterator[Row]:
+def _untyped_features(path: Path, names: list[str], count: int) -> Iterator[Rows]:
     """GDAL passes over a GeoJSON feature that does not call itself one, without a word. `count` is what it read."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if sum(1 for _ in re.finditer(rb'"geometry"\s*:', content)) <= count:
             return
     with _naming_faults(ValueError, RecursionError):
         features = json.loads(path.read_bytes()).get("features") or ()
+    untyped = {
+        number: feature["properties"] if isinstance(feature.get("properties"), dict) else {}
+        for number, feature in enumerate(features)
+        if isinstance(feature, dict) and feature.get("type") != "Feature"
+    }
+    if untyped:
+        cells = {name: [values.text(each.get(name)) for each in untyped.values()] for name in names}
+        rows = _rows(np.array(list(untyped)), pyarrow.record_batch(cells), names, None)
+        rows.verdicts.reject(np.arange(len(untyped)), Reason.MALFORMED, 'it lacks "type": "Feature"')
+        yield rows
 
-    def refuse() -> None:
-        raise BadFeatureError('it lacks "type": "Feature"')
 
-    for number, feature in enumerate(features):
-        if isinstance(feature, dict) and feature.get("type") != "Feature":
-            properties = feature.get("properties")
-            yield Row(number, properties if isinstance(properties, dict) else {}, refuse)
+def _gdal_batches(path: Path, info: dict[str, Any]) -> Iterator[Rows]:
+    import pyogrio.errors
+    import pyogrio.raw
+
+    def read_batch(batch: Any) -> Rows:
+        fids, geometry_name = batch.column(0).to_numpy(), about["geometry_name"] or "wkb_geometry"
+        try:
+            return _rows(fids, batch, names, batch[geometry_name] if about["geometry_type"] else None)
+        except NotImplementedError:
+            # Read this way, GDAL turns curves into straight steps.
+            wkb = pyogrio.raw.read(path, layer=info["layer_name"], fids=fids, columns=[])[2]
+            return _rows(fids, batch, names, pyarrow.array(wkb, pyarrow.binary()))
+
+    names, is_geojson = list(info["fields"]), path.suffix.lower() == ".geojson"
+    # GDAL would make another day of an impossible date.
+    options = {"DATE_AS_STRING": "YES"} if is_geojson else {}
+    errors = (
+        pyogrio.errors.DataSourceError,
+        pyogrio.errors.DataLayerError,
+        pyarrow.ArrowException,
+        ValueError,
+        OSError,
+    )
+    count = 0
+    with (
+        _naming_faults(*errors),
+        pyogrio.raw.open_arrow(
+            path,
+            layer=info["layer_name"],
+            return_fids=True,
+            datetime_as_string=True,
+            batch_size=BATCH_ROWS,
+            use_pyarrow=True,
+            **options,
+        ) as (about, batches),
+    ):
+        for batch in batches:
+            count += len(batch)
+            yield read_batch(batch)
+    # At a record that it cannot read, GDAL may only stop.
+    if count < info["features"]:
+        raise DamagedFileError(f"is damaged or cut off (only {count:,} of its {info['features']:,} rows can be read)")
+    if is_geojson:
+        yield from _untyped_features(path, names, count)
 
 
 @contextmanager
 def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
     import pyogrio.errors
-    import pyogrio.raw
-
-    faults = partial(_naming_faults, pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, ValueError)
-
-    def rows(path: Path, name: str, info: dict[str, Any]) -> Iterator[Row]:
-        size = BATCH_ROWS if info["capabilities"]["fast_set_next_by_index"] else max(info["features"], 1)
-        for start in range(0, info["features"], size):
-            with faults():
-                meta, fids, wkb, arrays = pyogrio.raw.read(
-                    path,
-                    layer=name,
-                    skip_features=start,
-                    # Reading past the end would raise what GDAL noted of an impossible date, which it gives as empty.
-                    max_features=min(size, info["features"] - start),
-                    return_fids=True,
-                    datetime_as_string=True,
-                )
-            columns = {
-                column: [each.tolist() if hasattr(each, "tolist") else each for each in array.tolist()]
-                for column, array in zip(meta["fields"], arrays, strict=True)
-            }
-            yield from _rows(fids.tolist(), columns, [None] * len(fids) if wkb is None else wkb)
-        if suffix == ".geojson":
-            yield from _untyped_features(path, info["features"])
 
     with member.on_disk(suffix, SHAPEFILE_COMPANIONS if suffix == ".shp" else ()) as path:
         if suffix == ".geojson":
             _refuse_linked_crs(path)
-        with faults():
+        with _naming_faults(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, ValueError):
             infos = [pyogrio.read_info(path, name, force_feature_count=True) for name, _ in pyogrio.list_layers(path)]
         yield [
             Layer(
@@ -130,7 +202,7 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
                 info["crs"],
                 FORMAT_NAMES[suffix],
                 info["geometry_type"] or "",
-                rows(path, info["layer_name"], info),
+                _gdal_batches(path, info),
             )
             for info in infos
         ]
@@ -138,37 +210,27 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
 
 def _parquet_layer(member: Member, path: Path) -> Layer:
     """Read as plain Parquet: GUGiK's files give the CRS as text where GeoParquet wants an object."""
-    import pyarrow
-    import pyarrow.compute
     import pyarrow.parquet
 
     faults = partial(_naming_faults, pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError)
     with faults():
         file = pyarrow.parquet.ParquetFile(path)
-        names = file.schema_arrow.names
         geo = json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
+        names = file.schema_arrow.names
         shape = geo.get("primary_column") or next((n for n in names if n.lower() in ("geom", "geometry")), "")
         # GeoParquet's default applies only when the key is absent.
         crs = geo["columns"][shape].get("crs", "OGC:CRS84") if geo else None
+        names = [name for name in names if name not in (shape, f"{shape}_bbox")]
 
-    def as_list(column: Any) -> list[Any]:
-        if pyarrow.types.is_timestamp(column.type):
-            # The register's zone may be one that does not exist (-24:30), and its years out of Python's range.
-            zone = "Europe/Warsaw" if column.type.tz else None
-            column = column.cast(pyarrow.timestamp(column.type.unit, zone)).cast(pyarrow.string())
-        return list(column.to_pylist())
-
-    def rows() -> Iterator[Row]:
-        start = 0
+    def batches() -> Iterator[Rows]:
+        start = 1
         with faults():
-            for batch in file.iter_batches(BATCH_ROWS // 10):
-                columns = {name: as_list(batch[name]) for name in names}
-                wkb = columns.pop(shape, [None] * len(batch))
-                yield from _rows(range(start + 1, start + len(batch) + 1), columns, wkb)
+            for batch in file.iter_batches(BATCH_ROWS):
+                yield _rows(start + np.arange(len(batch)), batch, names, batch[shape] if shape else None)
                 start += len(batch)
 
     crs = json.dumps(crs) if isinstance(crs, dict) else crs
-    return Layer(member.file_name, names, crs, "GeoParquet", "Unknown" if shape else "", rows())
+    return Layer(member.file_name, names, crs, "GeoParquet", "Unknown" if shape else "", batches())
 
 
 @contextmanager
@@ -188,14 +250,27 @@ def layers_in(member: Member) -> Iterator[list[Layer]]:
         yield []
 
 
-def wfs_layer(member: Member, names: tuple[str, ...]) -> Layer:
-    def rows() -> Iterator[Row]:
-        for number, feature in enumerate(xml_stream.features(member, names), 1):
-            children = {xml_stream.local_name(child.tag): child for child in feature}
-            shape = children.pop("msGeometry", children.pop("GEOMETRIA", None))
-            # A date is either the element's own text or that of a gml:timePosition inside it.
-            fields = {name: "".join(child.itertext()) for name, child in children.items()}
-            yield Row(number, fields, partial(gml.plan_geometry, shape, True) if shape is not None else lambda: None)
+def _wfs_batches(member: Member, feature_names: tuple[str, ...]) -> Iterator[Rows]:
+    start = 1
+    for batch in xml_stream.feature_batches(member, feature_names):
+        elements = Elements(batch)
+        features = elements.named(*feature_names)
+        fields = {}
+        for name in elements.vocabulary:
+            children = elements.child(features, name)
+            if name not in WFS_GEOMETRIES and (children != NONE).any():
+                # A date is either the element's own text or that of a gml:timePosition inside it.
+                inner = elements.descendant(children, "timePosition")
+                fields[name] = elements.texts(np.where(inner == NONE, children, inner))
+        verdicts = Verdicts(len(features))
+        geometries = gml.plan_geometries(
+            elements, elements.child(features, *WFS_GEOMETRIES), verdicts, northing_first=True
+        )
+        yield Rows(start + np.arange(len(features)), fields, *geometries, verdicts)
+        start += len(features)
 
-    first = next(rows(), None)
-    return Layer(member.file_name, list(first.fields) if first else [], None, "WFS", "", rows())
+
+def wfs_layer(member: Member, feature_names: tuple[str, ...]) -> Layer:
+    first = next(_wfs_batches(member, feature_names), None)
+    columns = list(first.fields) if first else []
+    return Layer(member.file_name, columns, None, "WFS", "", _wfs_batches(member, feature_names))

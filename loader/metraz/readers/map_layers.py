@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from metraz import progress
-from metraz.errors import BadFeatureError, MetrazError
-from metraz.readers import bdot10k, gml, layers, values, wkb, xml_stream
+from metraz.errors import MetrazError, Reason
+from metraz.readers import bdot10k, gml, layers, polygons, values, xml_stream
+from metraz.readers.elements import Elements
 from metraz.readers.members import Member, naming_file, walk
-from metraz.readers.records import ReadOptions
+from metraz.readers.reading import ReadOptions
+from metraz.readers.verdicts import Verdicts
 from metraz.settings import POLISH_SRID
 
 ROADS, CARRIAGEWAYS = "OT_SKDR_L", "OT_SKJZ_L"
@@ -32,23 +36,40 @@ class Barrier(NamedTuple):
 
 
 def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
-    for row in layer.rows:
-        try:
-            if geometry := row.geometry():
-                yield Shape(row.fields, srid, geometry[0])
-        except BadFeatureError as error:
-            progress.warn(f"passed over feature {row.number} of {layer.name}: {error}")
+    for rows in layer.batches:
+        for row, fault in rows.verdicts.faults.items():
+            progress.warn(f"passed over feature {rows.numbers[row]} of {layer.name}: {fault}")
+        for geom, *cells in zip(
+            rows.wkb.to_pylist(), *(each.to_pylist() for each in rows.fields.values()), strict=True
+        ):
+            if geom:
+                yield Shape(dict(zip(rows.fields, cells, strict=True)), srid, geom)
+
+
+def _lines_in(elements: Elements, name: str, options: ReadOptions) -> Iterator[Shape]:
+    import shapely
+
+    features = elements.named(name)
+    lines, owners = elements.within(features, elements.named("LineString", "LineStringSegment"))
+    verdicts = Verdicts(len(lines))
+    runs = gml.numbers_in(elements, lines, np.arange(len(lines)), verdicts)
+    polygons.reject_unbounded(runs, verdicts)
+    verdicts.reject(
+        (runs.sizes < 4) | (runs.sizes % 2 == 1), Reason.BAD_GEOMETRY, "a line is not two or more 2D points"
+    )
+    for line, numbers in enumerate(np.split(runs.numbers, np.cumsum(runs.sizes))[:-1]):
+        feature = features[owners[[line]]]
+        if fault := verdicts.faults.get(line):
+            progress.warn(f"passed over a line of {elements.gml_ids(feature)[0]}: {fault}")
+            continue
+        fields = {xml_stream.local_name(child.tag): child.text for child in elements.at[feature[0]]}
+        srid = options.srid(gml.inherited(elements.at[lines[line]], "srsName")) or POLISH_SRID
+        yield Shape(fields, srid, shapely.linestrings(numbers.reshape(-1, 2)).wkb)
 
 
 def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shape]:
-    for feature in xml_stream.features(member, (name,)):
-        fields = {xml_stream.local_name(child.tag): child.text for child in feature}
-        for line in feature.iter("{*}LineString", "{*}LineStringSegment"):
-            srid = options.srid(gml.inherited(line, "srsName")) or POLISH_SRID
-            try:
-                yield Shape(fields, srid, wkb.line(gml.numbers_in(line)))
-            except BadFeatureError as error:
-                progress.warn(f"passed over a line of {xml_stream.gml_id(feature)}: {error}")
+    for features in xml_stream.feature_batches(member, (name,)):
+        yield from _lines_in(Elements(features), name, options)
 
 
 def _barrier_layers(

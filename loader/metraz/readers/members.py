@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO
 
-from metraz.errors import MetrazError
+from metraz.errors import DamagedFileError, MetrazError, OverLimitError
 
 HEAD_BYTES = 1 << 16
 MAX_NESTING = 4
@@ -22,6 +22,7 @@ MAX_MEMBERS = 100_000
 # GML shrinks about 20 times in a zip, and 60 at the very most.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
+SHAPEFILE_COMPANIONS = (".shx", ".dbf", ".prj", ".cpg")
 ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
@@ -34,7 +35,7 @@ class Member:
     neighbours: dict[str, "Member"]
     path: Path | None = None
     # Which part of its file this is, if the file was cut up.
-    piece: int = 0
+    piece: int | None = None
 
     @property
     def file_name(self) -> str:
@@ -78,9 +79,9 @@ class _Allowance:
         self.bytes -= size
         self.members -= members
         if self.bytes < 0:
-            raise MetrazError(f"{self.name} unpacks to over {MAX_EXPANSION} times its size; no real data does")
+            raise OverLimitError(f"{self.name} unpacks to over {MAX_EXPANSION} times its size; no real data does")
         if self.members < 0:
-            raise MetrazError(f"{self.name} holds over {MAX_MEMBERS:,} files")
+            raise OverLimitError(f"{self.name} holds over {MAX_MEMBERS:,} files")
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def naming_damage(name: str) -> Iterator[None]:
         # A damaged directory sends zipfile to an offset before the file's start.
         if not isinstance(error, ARCHIVE_ERRORS) and error.errno != errno.EINVAL:
             raise
-        raise MetrazError(f"{name} is a damaged or cut-off archive ({error}). Download it again.") from None
+        raise DamagedFileError(f"{name} is a damaged or cut-off archive ({error}). Download it again.") from None
 
 
 @contextmanager
@@ -139,7 +140,7 @@ def _zip_members(outer: Member, archive: zipfile.ZipFile, allowance: _Allowance)
     for entry in sorted(entries, key=lambda entry: entry.filename):
         # Python unpacks other methods with no bound on memory.
         if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise MetrazError(f"{outer.name} has a password or an unusual compression. Unpack it first.")
+            raise DamagedFileError(f"{outer.name} has a password or an unusual compression. Unpack it first.")
         listed.append(Member(f"{outer.name}/{entry.filename}", entry.file_size, partial(archive.open, entry), members))
         members[listed[-1].name.lower()] = listed[-1]
     return listed
@@ -156,7 +157,7 @@ def _unpack(member: Member, allowance: _Allowance, depth: int = 0) -> Iterator[M
     with naming_damage(member.name):
         is_zip, is_gzip = member.head.startswith((b"PK\3\4", b"PK\5\6")), member.head.startswith(b"\x1f\x8b")
         if (is_zip or is_gzip) and depth >= MAX_NESTING:
-            raise MetrazError(f"{member.name}: archives are nested over {MAX_NESTING} deep")
+            raise OverLimitError(f"{member.name}: archives are nested over {MAX_NESTING} deep")
         if is_gzip:
             with tempfile.TemporaryDirectory() as folder:
                 _gunzip(member, copy := Path(folder, "unpacked"), allowance)

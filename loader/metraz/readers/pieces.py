@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from metraz.errors import MetrazError
+from metraz.errors import OverLimitError
 from metraz.readers.members import Member
 from metraz.readers.xml_stream import MAX_FEATURE_BYTES
 
@@ -32,7 +32,7 @@ def pieces(member: Member) -> Iterator[Member]:
             cut = chunk.rfind(first[0]) if len(chunk) == PIECE_BYTES else len(chunk)
             if cut < 0:
                 if len(rest := rest + chunk) > MAX_FEATURE_BYTES:
-                    raise MetrazError("cannot be cut")
+                    raise OverLimitError("cannot be cut")
                 continue
             is_last = len(chunk) < PIECE_BYTES
             document = b"".join((opening, rest, memoryview(chunk)[:cut], b"" if is_last else b"</%b>" % root[1]))

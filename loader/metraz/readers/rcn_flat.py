@@ -1,25 +1,21 @@
 """The register's national tables: one row for each parcel, building or premises, with its sale repeated."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from metraz.errors import BadFeatureError
+from metraz.errors import Reason
 from metraz.readers import rcn_codes, values
+from metraz.readers.batches import Batch, in_batches
 from metraz.readers.columns import find_columns, unused_note
-from metraz.readers.layers import Layer, Row
-from metraz.readers.records import (
-    Address,
-    Deed,
-    Link,
-    Property,
-    Reading,
-    ReadOptions,
-    Record,
-    SoldObject,
-    Transaction,
-    read_each,
-)
+from metraz.readers.groups import Column, as_flags
+from metraz.readers.layers import Layer, Rows, wfs_layer
+from metraz.readers.members import Member
+from metraz.readers.reading import Reading, ReadOptions
+from metraz.readers.records import Address, Link, Record, RegisterRow
+from metraz.readers.shapes import shapes_apart
+from metraz.readers.xml_stream import Opening
 from metraz.settings import POLISH_SRID
 
 WFS_TYPES = ("budynki", "dzialki", "lokale")
@@ -50,87 +46,87 @@ _COLUMNS = f"""
 NAMES = {name: [name] for name in _COLUMNS.split()}
 
 
-def is_register_layer(columns: list[str]) -> bool:
-    return ID_COLUMN in find_columns(columns, NAMES)
-
-
-def _ref(*parts: Any) -> str:
-    return hashlib.md5(repr(parts).encode(), usedforsecurity=False).hexdigest()
-
-
-def _addresses(owner: str, written: Any) -> Iterator[Record]:
-    """As in `MSC:Gdańsk;UL:Długa Grobla;NR_PORZ:4`. Several are joined by `|`."""
-    for position, address in enumerate(filter(None, (values.text(written) or "").split("|"))):
+def _addresses(written: str) -> Iterator[Record]:
+    """As in `MSC:Gdańsk;UL:Długa Grobla;NR_PORZ:4`. Several are joined by `|`. The text itself owns their links."""
+    for position, address in enumerate(filter(None, written.split("|"))):
         parts = {name.strip().upper(): text for name, _, text in (part.partition(":") for part in address.split(";"))}
-        ref = f"{owner} {position}"
+        ref = f"{written} {position}"
         town, street, house_number = (values.text(parts.get(name)) for name in ("MSC", "UL", "NR_PORZ"))
         yield Address(ref, town, street, house_number, position)
-        yield Link(owner, "address", ref)
+        yield Link(written, "address", ref)
 
 
-def register_reading(name: str, kind: str, layer: Layer, options: ReadOptions) -> Reading:
+def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadOptions) -> Iterator[Batch]:
+    verdicts = rows.verdicts
+
+    def field(name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
+        return verdicts.read(rows.column(columns.get(name)), rule, gives)
+
+    source_ids = field(ID_COLUMN)
+    verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, f"it has no {ID_COLUMN}")
+    sale = {
+        "source_id": source_ids,
+        "version": field("tran_wersja_id", values.version, datetime),
+        "county": field("teryt", values.county),
+        "kind": field("tran_rodzaj_trans", rcn_codes.TRANSACTION_KIND.word),
+        "market": field("tran_rodzaj_rynku", rcn_codes.MARKET.word),
+        "seller": field("tran_sprzedajacy", rcn_codes.PARTY.word),
+        "buyer": field("tran_kupujacy", rcn_codes.PARTY.word),
+        "price": field("tran_cena_brutto", values.price, Decimal),
+        "vat": field("tran_vat", values.vat, Decimal),
+        "deed_number": field("dok_oznaczenie"),
+        "sold_on": field("dok_data", values.deed_date, date),
+        "unreadable_date": field("dok_data", values.unreadable_date),
+        "property_kind": field("nier_rodzaj", rcn_codes.PROPERTY_KIND.word),
+        "property_right": field("nier_prawo", rcn_codes.RIGHT.word),
+        "share": field("nier_udzial"),
+        "property_price": field("nier_cena_brutto", values.price, Decimal),
+        "property_vat": field("nier_vat", values.vat, Decimal),
+        "land_area": field("nier_pow_gruntu", values.land_area, float),
+    }
+    srids = verdicts.read(rows.srs_name, lambda name: options.srid(name or layer.crs) or POLISH_SRID, int)
+    shape_refs, shapes = shapes_apart(rows.wkb, srids)
+    yield shapes
+
+    objects = [
+        {
+            "object_kind": kind,
+            "cadastral_id": field(names.id),
+            "use": field(names.use, rcn_codes.USES[kind].word),
+            "zoning": field("dzi_przezn_wmpzp"),
+            "area": field(names.area, values.area, float),
+            "object_price": field(f"{names.prefix}cena_brutto", values.price, Decimal),
+            "shape_ref": shape_refs,
+            "addresses_ref": field(f"{names.prefix}adres"),
+        }
+        for kind, names in OBJECTS.items()
+        if any(name.startswith(names.prefix) for name in columns)
+    ]
+    for each in objects:
+        written = each["addresses_ref"].drop_null().unique().to_pylist()
+        yield from in_batches(record for text in written for record in _addresses(text))
+    for each in objects or [{}]:
+        yield verdicts.accepted(RegisterRow, **sale, **each)
+    yield from verdicts.rejections(lambda row: source_ids[row].as_py() or f"row {rows.numbers[row]}")
+
+
+def _reading(name: str, format_name: str, layer: Layer, options: ReadOptions) -> Reading:
     columns = find_columns(layer.columns, NAMES)
-    notes = unused_note(layer.columns, columns.values())
-    return Reading(name, kind, "rcn", _records(layer, columns, options), notes, links_across_files=True)
+    batches = (batch for rows in layer.batches for batch in _read_rows(rows, layer, columns, options))
+    return Reading(name, format_name, "rcn", batches, unused_note(layer.columns, columns.values()))
 
 
-def _records(layer: Layer, columns: dict[str, str], options: ReadOptions) -> Iterator[Record]:
-    held = {kind: names for kind, names in OBJECTS.items() if any(name.startswith(names.prefix) for name in columns)}
+def is_its_layer(layer: Layer) -> bool:
+    return ID_COLUMN in find_columns(layer.columns, NAMES)
 
-    def read(row: Row) -> Iterator[Record]:
-        field = {name: row.fields.get(column) for name, column in columns.items()}.get
-        if not (source_id := values.text(field(ID_COLUMN))):
-            raise BadFeatureError(f"it has no {ID_COLUMN}")
-        version = values.version(field("tran_wersja_id"))
-        sale = _ref(source_id.casefold(), version)
-        yield Transaction(
-            sale,
-            source_id,
-            "flat",
-            version,
-            county=values.county(field("teryt")),
-            kind=rcn_codes.TRANSACTION_KIND.word(field("tran_rodzaj_trans")),
-            market=rcn_codes.MARKET.word(field("tran_rodzaj_rynku")),
-            seller=rcn_codes.PARTY.word(field("tran_sprzedajacy")),
-            buyer=rcn_codes.PARTY.word(field("tran_kupujacy")),
-            price=values.money(field("tran_cena_brutto"), "the price"),
-            vat=values.money(field("tran_vat"), "the VAT"),
-        )
-        yield Deed(sale, values.text(field("dok_oznaczenie")), *values.deed_date(field("dok_data")))
-        yield Link(sale, "deed", sale)
 
-        # A property has no id here: only its values tell it from another in the same deed.
-        sold = Property(
-            sale,
-            rcn_codes.PROPERTY_KIND.word(field("nier_rodzaj")),
-            rcn_codes.RIGHT.word(field("nier_prawo")),
-            share=values.text(field("nier_udzial")),
-            price=values.money(field("nier_cena_brutto"), "the price"),
-            vat=values.money(field("nier_vat"), "the VAT"),
-            land_area=values.number(field("nier_pow_gruntu"), "the land area"),
-        )
-        yield (sold := sold._replace(ref=_ref(*sold)))
-        yield Link(sale, "property", sold.ref)
+def layer_reading(name: str, member: Member, layer: Layer, options: ReadOptions) -> Reading:
+    return _reading(name, "RCN table", layer, options)
 
-        for kind, names in held.items():
-            geom, crs = row.geometry() or (None, None)
-            cadastral_id = values.text(field(names.id))
-            ref = _ref(sold.ref, kind, cadastral_id or (geom, field(names.use), field(names.area)))
-            yield SoldObject(
-                ref,
-                kind,
-                cadastral_id,
-                use=rcn_codes.USES[kind].word(field(names.use)),
-                zoning=values.text(field("dzi_przezn_wmpzp")),
-                area=values.number(field(names.area), "the area"),
-                price=values.money(field(f"{names.prefix}cena_brutto"), "the price"),
-                srid=options.srid(crs or layer.crs) or POLISH_SRID,
-                geom=geom,
-            )
-            yield Link(sold.ref, kind, ref)
-            yield from _addresses(ref, field(f"{names.prefix}adres"))
 
-    def name(row: Row) -> str:
-        return values.text(row.fields.get(columns.get(ID_COLUMN, ""))) or f"row {row.number}"
-
-    return read_each(layer.rows, read, name)
+def xml_reading(member: Member, opening: Opening, options: ReadOptions) -> Reading | None:
+    """A saved WFS response, which may have no rows."""
+    is_empty_response = len(opening.names) < 9 and "mapserver" in opening.namespaces
+    if ID_COLUMN not in find_columns(opening.names, NAMES) and not is_empty_response:
+        return None
+    return _reading(member.name, "RCN WFS", wfs_layer(member, WFS_TYPES), options)

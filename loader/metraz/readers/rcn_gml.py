@@ -1,27 +1,27 @@
 """A county's price register as GML, schema 1.4 or 1.5. Links point both ways, so they are joined in SQL."""
 
-import itertools
+import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from datetime import date, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
 
-from metraz.errors import BadFeatureError, MetrazError
+import numpy as np
+import pyarrow
+import pyarrow.compute
+
+from metraz.errors import CrsError, Reason
 from metraz.readers import gml, rcn_codes, values, xml_stream
+from metraz.readers.batches import Batch, batch_of
+from metraz.readers.elements import Elements
+from metraz.readers.groups import NONE, Column, Indices, as_flags, null_unless
 from metraz.readers.members import Member
-from metraz.readers.records import (
-    Address,
-    Deed,
-    Link,
-    Property,
-    ReadOptions,
-    Record,
-    SoldObject,
-    Transaction,
-    read_each,
-)
-from metraz.readers.xml_stream import GML_ID, HREF, Element, gml_id, local_name
-
-# The text of a feature's child, by its name.
-Field = Callable[[str], str | None]
+from metraz.readers.reading import Reading, ReadOptions
+from metraz.readers.records import Address, Deed, Link, Property, SoldObject, Transaction
+from metraz.readers.shapes import shapes_apart
+from metraz.readers.verdicts import Verdicts
+from metraz.readers.xml_stream import HREF, Opening
 
 
 class ObjectNames(NamedTuple):
@@ -46,6 +46,7 @@ OBJECTS = {
     "RCN_Lokal": ObjectNames("premises", "idLokalu", "funkcjaLokalu", "powUzytkowaLokalu", "cenaLokaluBrutto"),
 }
 FEATURES = ("RCN_Transakcja", "RCN_Dokument", "RCN_Nieruchomosc", "RCN_Adres", *OBJECTS)
+ID_NAMES = ("lokalnyId", *(names.id for names in OBJECTS.values()))
 ROLES = {
     "podstawaPrawna": "deed",
     "nieruchomosc": "property",
@@ -58,94 +59,147 @@ ROLES = {
 }
 
 
-def _sold_object(ref: str, feature: Element, names: ObjectNames, field: Field, options: ReadOptions) -> SoldObject:
-    zones, unit, geometry = [], None, None
-    for child in feature.iterchildren("{*}geometria", "{*}georeferencja", "{*}przeznaczenieWMPZP", "{*}" + names.area):
-        if (name := local_name(child.tag)) == names.area:
-            unit = child.get("uom")
-        elif name == "przeznaczenieWMPZP":
-            zones.append(values.text(child.text))
-        elif name == "geometria" or not geometry:
-            geometry = gml.plan_geometry(child, northing_first=True)
-    geom, srs_name = geometry or (None, None)
-    srid = options.srid(srs_name)
-    if geom and not srid:
-        raise MetrazError("has geometry with no srsName. Give its EPSG code with --source-crs.")
-    return SoldObject(
-        ref,
-        names.kind,
-        cadastral_id=values.text(field(names.id)),
-        use=rcn_codes.USES[names.kind].word(field(names.use)),
-        zoning=";".join(filter(None, zones)) or None,
-        area=values.number(field(names.area), "the area"),
-        area_unit=unit and values.folded(unit),
-        price=values.money(field(names.price), "the price"),
-        srid=srid if geom else None,
-        geom=geom,
+class _Features:
+    """Those of one name in a batch. `batch_name` tells the batch from the file's others."""
+
+    def __init__(self, elements: Elements, name: str, batch_name: str) -> None:
+        self.elements, self.batch_name = elements, batch_name
+        self.rows = elements.named(name)
+        self.verdicts = Verdicts(len(self.rows))
+        self.refs = self._refs_of(self.rows)
+
+    def _refs_of(self, rows: Indices) -> Column:
+        ids = self.elements.gml_ids(rows)
+        if not ids.null_count:
+            return ids
+        return pyarrow.compute.coalesce(ids, pyarrow.array([f"unnamed {self.batch_name}.{row}" for row in rows]))
+
+    def field(self, name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
+        return self.verdicts.read(self.elements.texts(self.elements.child(self.rows, name)), rule, gives)
+
+    def inner_field(self, name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
+        return self.verdicts.read(self.elements.texts(self.elements.descendant(self.rows, name)), rule, gives)
+
+    def _links(self) -> Batch:
+        elements = self.elements
+        links, owners = elements.children(self.rows, *ROLES)
+        # A feature may be written inside its owner, in place of a link.
+        targets = pyarrow.compute.coalesce(
+            self._inline_refs(links), pyarrow.compute.ascii_trim(elements.attributes(links, HREF), "# \t\r\n")
+        )
+        roles = elements.by_name(links, ROLES, "")
+        found = batch_of(Link, len(links), owner=self.refs.take(owners), role=roles, target=targets)
+        has_target = as_flags(pyarrow.compute.not_equal(targets, ""))
+        return Batch(Link, found.columns.filter(has_target & self.verdicts.is_sound[owners]))
+
+    def _inline_refs(self, links: Indices) -> Column:
+        is_inline = ~self.elements.is_empty(links)
+        none = pyarrow.nulls(len(links), pyarrow.string())
+        return pyarrow.compute.replace_with_mask(none, is_inline, self._refs_of(links[is_inline] + 1))
+
+    def _name(self, feature: int) -> str:
+        own_id = next(self.elements.at[self.rows[feature]].iter(*(f"{{*}}{name}" for name in ID_NAMES)), None)
+        return (None if own_id is None else values.text(own_id.text)) or self.refs[feature].as_py()
+
+    def batches(self, kind: Any, /, **fields: Any) -> Iterator[Batch]:
+        yield self.verdicts.accepted(kind, ref=self.refs, **fields)
+        yield self._links()
+        yield from self.verdicts.rejections(self._name)
+
+
+def _transactions(each: _Features) -> Iterator[Batch]:
+    source_ids = each.inner_field("lokalnyId")
+    each.verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, "the transaction has no lokalnyId")
+    return each.batches(
+        Transaction,
+        source_id=source_ids,
+        origin="gml",
+        version=each.inner_field("wersjaId", values.version, datetime),
+        kind=each.field("rodzajTransakcji", rcn_codes.TRANSACTION_KIND.word),
+        market=each.field("rodzajRynku", rcn_codes.MARKET.word),
+        seller=each.field("stronaSprzedajaca", rcn_codes.PARTY.word),
+        buyer=each.field("stronaKupujaca", rcn_codes.PARTY.word),
+        price=each.field("cenaTransakcjiBrutto", values.price, Decimal),
+        vat=each.field("kwotaPodatkuVAT", values.vat, Decimal),
     )
 
 
-def _record(ref: str, feature: Element, field: Field, options: ReadOptions) -> Record:
-    match local_name(feature.tag):
-        case "RCN_Transakcja":
-            own = {local_name(each.tag): each.text for each in [*feature.iter("{*}lokalnyId", "{*}wersjaId")][::-1]}
-            if not (source_id := values.text(own.get("lokalnyId"))):
-                raise BadFeatureError("the transaction has no lokalnyId")
-            return Transaction(
-                ref,
-                source_id,
-                "gml",
-                version=values.version(own.get("wersjaId")),
-                kind=rcn_codes.TRANSACTION_KIND.word(field("rodzajTransakcji")),
-                market=rcn_codes.MARKET.word(field("rodzajRynku")),
-                seller=rcn_codes.PARTY.word(field("stronaSprzedajaca")),
-                buyer=rcn_codes.PARTY.word(field("stronaKupujaca")),
-                price=values.money(field("cenaTransakcjiBrutto"), "the price"),
-                vat=values.money(field("kwotaPodatkuVAT"), "the VAT"),
-            )
-        case "RCN_Dokument":
-            # tworcaDokumentu, the notary's name, is personal data and is never kept.
-            number = values.text(field("oznaczenieDokumentu"))
-            return Deed(ref, number, *values.deed_date(field("dataSporzadzeniaDokumentu")))
-        case "RCN_Nieruchomosc":
-            return Property(
-                ref,
-                rcn_codes.PROPERTY_KIND.word(field("rodzajNieruchomosci")),
-                rcn_codes.RIGHT.word(field("rodzajPrawaDoNieruchomosci")),
-                share=values.text(field("udzialWPrawieDoNieruchomosci")),
-                price=values.money(field("cenaNieruchomosciBrutto"), "the price"),
-                vat=values.money(field("kwotaPodatkuVAT"), "the VAT"),
-                land_area=values.number(field("polePowierzchniNieruchomosciGruntowej"), "the land area"),
-            )
-        case "RCN_Adres":
-            town, street, house_number = map(values.text, map(field, ("miejscowosc", "ulica", "numerPorzadkowy")))
-            return Address(ref, town, street, house_number)
-        case name:
-            return _sold_object(ref, feature, OBJECTS[name], field, options)
+def _deeds(each: _Features) -> Iterator[Batch]:
+    """tworcaDokumentu, the notary's name, is personal data and is never kept."""
+    return each.batches(
+        Deed,
+        number=each.field("oznaczenieDokumentu"),
+        sold_on=each.field("dataSporzadzeniaDokumentu", values.deed_date, date),
+        unreadable_date=each.field("dataSporzadzeniaDokumentu", values.unreadable_date),
+    )
 
 
-def _name(feature: Element) -> str | None:
-    own_id = next(feature.iter("{*}lokalnyId", *(f"{{*}}{names.id}" for names in OBJECTS.values())), None)
-    return (None if own_id is None else values.text(own_id.text)) or gml_id(feature)
+def _properties(each: _Features) -> Iterator[Batch]:
+    return each.batches(
+        Property,
+        kind=each.field("rodzajNieruchomosci", rcn_codes.PROPERTY_KIND.word),
+        property_right=each.field("rodzajPrawaDoNieruchomosci", rcn_codes.RIGHT.word),
+        share=each.field("udzialWPrawieDoNieruchomosci"),
+        price=each.field("cenaNieruchomosciBrutto", values.price, Decimal),
+        vat=each.field("kwotaPodatkuVAT", values.vat, Decimal),
+        land_area=each.field("polePowierzchniNieruchomosciGruntowej", values.land_area, float),
+    )
 
 
-def read_rcn_gml(member: Member, options: ReadOptions) -> Iterator[Record]:
-    unnamed = itertools.count(1)
+def _addresses(each: _Features) -> Iterator[Batch]:
+    return each.batches(
+        Address, town=each.field("miejscowosc"), street=each.field("ulica"), house_number=each.field("numerPorzadkowy")
+    )
 
-    def ref_of(feature: Element) -> str:
-        if not (ref := gml_id(feature)):
-            feature.set(GML_ID, ref := f"unnamed {member.piece}.{next(unnamed)}")
-        return ref
 
-    def read(feature: Element) -> list[Record]:
-        ref, texts = ref_of(feature), {}
-        links: list[Record] = []
-        for child in feature[:]:
-            if not (role := ROLES.get(name := local_name(child.tag))):
-                texts[name] = child.text
-            # A feature may be written inside its owner, in place of a link.
-            elif target := ref_of(child[-1]) if len(child) else child.get(HREF):
-                links.append(Link(ref, role, target.strip().lstrip("#")))
-        return [_record(ref, feature, texts.get, options), *links]
+def _zoning(written: str) -> str | None:
+    return ";".join(filter(None, map(values.text, written.split(";")))) or None
 
-    return read_each(xml_stream.features(member, FEATURES), read, _name)
+
+def _sold_objects(each: _Features, names: ObjectNames, options: ReadOptions) -> Iterator[Batch]:
+    elements, verdicts = each.elements, each.verdicts
+    outlines = elements.child(each.rows, "geometria")
+    is_outlined = elements.descendant(outlines, *gml.POSITION_NAMES) != NONE
+    holders = np.where(is_outlined, outlines, elements.child(each.rows, "georeferencja"))
+    wkb, srs_names = gml.plan_geometries(elements, holders, verdicts, northing_first=True)
+    wkb, srids = null_unless(verdicts.is_sound, wkb), verdicts.read(srs_names, options.srid, int)
+    if srids.filter(wkb.is_valid()).null_count:
+        raise CrsError("has geometry with no srsName. Give its EPSG code with --source-crs.")
+    shape_refs, shapes = shapes_apart(wkb, srids)
+    yield shapes
+
+    zones = elements.joined_texts(*elements.children(each.rows, "przeznaczenieWMPZP"), verdicts.count, ";")
+    units = elements.attributes(elements.child(each.rows, names.area), "uom")
+    yield from each.batches(
+        SoldObject,
+        kind=names.kind,
+        cadastral_id=each.field(names.id),
+        use=each.field(names.use, rcn_codes.USES[names.kind].word),
+        zoning=verdicts.read(zones, _zoning),
+        area=each.field(names.area, values.area, float),
+        area_unit=verdicts.read(units, lambda unit: unit and values.folded(unit)),
+        price=each.field(names.price, values.price, Decimal),
+        shape_ref=shape_refs,
+    )
+
+
+def read_rcn_gml(member: Member, options: ReadOptions) -> Iterator[Batch]:
+    for number, batch in enumerate(xml_stream.feature_batches(member, FEATURES)):
+        yield from _read_batch(Elements(batch), f"{member.piece}.{number}", options)
+
+
+def _read_batch(elements: Elements, batch_name: str, options: ReadOptions) -> Iterator[Batch]:
+    named = partial(_Features, elements, batch_name=batch_name)
+    yield from _transactions(named("RCN_Transakcja"))
+    yield from _deeds(named("RCN_Dokument"))
+    yield from _properties(named("RCN_Nieruchomosc"))
+    yield from _addresses(named("RCN_Adres"))
+    for name, names in OBJECTS.items():
+        yield from _sold_objects(named(name), names, options)
+
+
+def xml_reading(member: Member, opening: Opening, options: ReadOptions) -> Reading | None:
+    has_features = any(name.startswith("RCN_") for name in opening.names)
+    if not has_features and not re.search("rejestrcen|schemas/rcn", opening.namespaces):
+        return None
+    return Reading(member.name, "RCN GML", "rcn", read_rcn_gml(member, options), read_piece=read_rcn_gml)

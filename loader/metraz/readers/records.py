@@ -1,13 +1,9 @@
-"""What readers produce. Each kind of record is copied to the staging table that `TABLES` names."""
+"""The kinds of record that readers produce. Each field is a column of that name in the kind's staging table."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import hashlib
 from datetime import date, datetime
 from decimal import Decimal
-from typing import NamedTuple, TypeVar
-
-from metraz.crs import horizontal_srid
-from metraz.errors import BadFeatureError, EndedFeatureError, MetrazError
-from metraz.readers.members import Member
+from typing import NamedTuple
 
 
 class Footprint(NamedTuple):
@@ -34,6 +30,7 @@ class Model(NamedTuple):
     surfaces: bytes | None  # None where the outline and the height say it all
     surface_kinds: str | None
     height_m: float | None
+    is_official: bool
     version: datetime | None = None
     county: str | None = None
     scan_year: int | None = None
@@ -47,7 +44,6 @@ class Transaction(NamedTuple):
     source_id: str
     origin: str
     version: datetime | None = None
-    county: str | None = None
     kind: str | None = None
     market: str | None = None
     seller: str | None = None
@@ -84,8 +80,19 @@ class SoldObject(NamedTuple):
     area: float | None = None
     area_unit: str | None = None
     price: Decimal | None = None
-    srid: int | None = None
-    geom: bytes | None = None
+    shape_ref: bytes | None = None
+
+
+class Shape(NamedTuple):
+    """A sold object's geometry. The register repeats a block's outline for each flat, and it is checked only once."""
+
+    ref: bytes
+    srid: int
+    geom: bytes
+
+    @classmethod
+    def of(cls, srid: int, geom: bytes) -> "Shape":
+        return cls(hashlib.sha256(b"%d %b" % (srid, geom)).digest()[:16], srid, geom)
 
 
 class Address(NamedTuple):
@@ -102,71 +109,43 @@ class Link(NamedTuple):
     target: str
 
 
+class RegisterRow(NamedTuple):
+    """A row of the register's national tables: one object, with its property and its transaction repeated."""
+
+    source_id: str
+    version: datetime | None
+    county: str | None
+    kind: str | None
+    market: str | None
+    seller: str | None
+    buyer: str | None
+    price: Decimal | None
+    vat: Decimal | None
+    deed_number: str | None
+    sold_on: date | None
+    unreadable_date: str | None
+    property_kind: str | None
+    property_right: str | None
+    share: str | None
+    property_price: Decimal | None
+    property_vat: Decimal | None
+    land_area: float | None
+    object_kind: str | None = None
+    cadastral_id: str | None = None
+    use: str | None = None
+    zoning: str | None = None
+    area: float | None = None
+    object_price: Decimal | None = None
+    shape_ref: bytes | None = None
+    addresses_ref: str | None = None  # the owner of links to its addresses
+
+
 class Rejected(NamedTuple):
     source_id: str | None
+    code: str
     reason: str
-    has_ended: bool = False
 
 
-Record = Footprint | Model | Transaction | Deed | Property | SoldObject | Address | Link | Rejected
-
-TABLES = {
-    Footprint: "arrived_footprints",
-    Model: "arrived_models",
-    Transaction: "staged_transactions",
-    Deed: "staged_deeds",
-    Property: "staged_properties",
-    SoldObject: "arrived_objects",
-    Address: "staged_addresses",
-    Link: "staged_links",
-    Rejected: "staged_rejections",
-}
-
-
-class Reading(NamedTuple):
-    """One file, or one layer of it, ready to be read."""
-
-    name: str
-    format: str
-    source: str  # bdot10k, polygons, model, rcn or sales
-    records: Iterator[Record]
-    # What the user should know of how it is read, such as the columns that are not used.
-    notes: Sequence[str] = ()
-    # The register's flat tables spread one transaction over several files.
-    links_across_files: bool = False
-    # The reader behind `records`, if it can as well be given the file a piece at a time.
-    read_piece: "XmlReader | None" = None
-
-
-class ReadOptions(NamedTuple):
-    source_srid: int | None = None
-    layer: str | None = None
-    longitude_first: bool = False
-    # The files and layers that this source has loaded before, by name.
-    loaded_before: frozenset[str] = frozenset()
-
-    def srid(self, crs_in_file: str | None) -> int | None:
-        """The user's CRS wins over the file's, which may then be one that we do not know."""
-        return self.source_srid or (horizontal_srid(crs_in_file) if crs_in_file else None)
-
-    def required_srid(self, crs_in_file: str | None) -> int:
-        if not (srid := self.srid(crs_in_file)):
-            raise MetrazError("names no coordinate system. Give its EPSG code with --source-crs.")
-        return srid
-
-
-XmlReader = Callable[[Member, ReadOptions], Iterator[Record]]
-Feature = TypeVar("Feature")
-
-
-def read_each(
-    features: Iterable[Feature],
-    read: Callable[[Feature], Iterable[Record]],
-    name: Callable[[Feature], str | None],
-) -> Iterator[Record]:
-    """All of a feature's records, or its rejection."""
-    for feature in features:
-        try:
-            yield from tuple(read(feature))
-        except BadFeatureError as error:
-            yield Rejected(name(feature), str(error), isinstance(error, EndedFeatureError))
+Record = (
+    Footprint | Model | Transaction | Deed | Property | SoldObject | Shape | Address | Link | RegisterRow | Rejected
+)

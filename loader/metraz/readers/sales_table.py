@@ -8,22 +8,13 @@ from decimal import Decimal
 from typing import Any
 
 from metraz.crs import is_in_poland
-from metraz.errors import BadFeatureError, MetrazError, UnknownFormatError, UnusableDataError
-from metraz.readers import rcn_codes, values, wkb
+from metraz.errors import AmbiguousFileError, BadFeatureError, Reason, UnknownFormatError, UnusableDataError
+from metraz.readers import polygons, rcn_codes, values
+from metraz.readers.batches import in_batches
 from metraz.readers.columns import refuse_our_own_export, unused_note
 from metraz.readers.members import Member
-from metraz.readers.records import (
-    Address,
-    Deed,
-    Link,
-    Property,
-    Reading,
-    ReadOptions,
-    Record,
-    SoldObject,
-    Transaction,
-    read_each,
-)
+from metraz.readers.reading import Reading, ReadOptions
+from metraz.readers.records import Address, Deed, Link, Property, Record, Rejected, Shape, SoldObject, Transaction
 from metraz.readers.tables import UNITS, Table, best_header, tables_in, unit_of
 from metraz.readers.typed_cells import FOREIGN_MONEY, slashes_put_day_first, typed_date, typed_number
 from metraz.settings import WGS84
@@ -74,7 +65,7 @@ class _Sheet:
         self._part_net_from_gross(candidates)
         for meaning in ("usable_area_m2", "plot_area_m2", *REQUIRED):
             if len(rivals := [self.headings[column] for column in candidates.get(meaning, ())]) > 1:
-                raise MetrazError(
+                raise AmbiguousFileError(
                     f"has several columns that could be {meaning}: {' and '.join(rivals)}. Rename all but one."
                 )
         self.columns = {meaning: columns[0] for meaning, columns in candidates.items()}
@@ -136,7 +127,9 @@ class _Sheet:
 
     def _code(self, row: list[Any], meaning: str, codes: rcn_codes.CodeList) -> str | None:
         if not codes.knows(word := codes.word(self._cell(row, meaning))):
-            raise BadFeatureError(f"the {meaning} is {word!r}, which is not understood as any of: {codes.examples}")
+            raise BadFeatureError(
+                Reason.BAD_VALUE, f"the {meaning} is {word!r}, which is not understood as any of: {codes.examples}"
+            )
         return word
 
     def _vat(self, row: list[Any]) -> Decimal | None:
@@ -156,7 +149,7 @@ class _Sheet:
             return gross, vat
         if gross:
             if gross < net:
-                raise BadFeatureError("its net price is above its gross price")
+                raise BadFeatureError(Reason.BAD_VALUE, "its net price is above its gross price")
             return gross, gross - net
         vat = vat or Decimal(0)
         if vat <= HIGHEST_VAT_RATE:
@@ -175,17 +168,26 @@ class _Sheet:
         self.seen[identity] += 1
         return f"{own_id or 'sale'}-" + hashlib.sha256(f"{identity} {self.seen[identity]}".encode()).hexdigest()[:12]
 
-    def read(self, numbered: tuple[int, list[Any]]) -> Iterator[Record]:
-        row = numbered[1]
+    def records(self) -> Iterator[Record]:
+        """All of each row's records, or its rejection."""
+        for number, row in self.rows:
+            try:
+                yield from tuple(self._read(row))
+            except BadFeatureError as fault:
+                yield Rejected(f"row {number}", fault.code, str(fault))
+
+    def _read(self, row: list[Any]) -> Iterator[Record]:
         if any(map(values.text, row[len(self.headings) :])):
-            raise BadFeatureError("it has more cells than the header; a decimal comma may have split a number")
+            raise BadFeatureError(
+                Reason.MALFORMED, "it has more cells than the header; a decimal comma may have split a number"
+            )
         sold_on = typed_date(self._cell(row, "sold_on"), self.day_first)
         lon, lat = (typed_number(self._cell(row, name), name, (-180, 180)) for name in ("lon", "lat"))
         if sold_on is None or lon is None or lat is None:
-            raise BadFeatureError("it lacks a date, a longitude or a latitude")
+            raise BadFeatureError(Reason.BAD_VALUE, "it lacks a date, a longitude or a latitude")
         written = (self._cell(cells, meaning) for cells in (self.headings, row) for meaning in ("price", "net_price"))
         if is_in_poland(lon, lat) and FOREIGN_MONEY.search(" ".join(map(str, written))):
-            raise BadFeatureError("its price is not in złoty")
+            raise BadFeatureError(Reason.BAD_VALUE, "its price is not in złoty")
         price, vat = self._gross_price_and_vat(row)
         own_id = values.text(self._cell(row, "id"))
         ref = self._ref(own_id, f"{sold_on} {lon:.6f} {lat:.6f}")
@@ -196,14 +198,15 @@ class _Sheet:
         share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
         property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]
         yield Property(ref, property_kind, right, share, price)
+        shape = Shape.of(self.srid, polygons.point_as_wkb(lon, lat))
+        yield shape
         yield SoldObject(
             sold := f"sold in {ref}",
             object_kind,
             own_id if own_id and own_id.upper().endswith("_BUD") else None,
             use=use,
             area=None if object_kind == "parcel" else self._size(row, "usable_area_m2"),
-            srid=self.srid,
-            geom=wkb.point(*wkb.coordinates([lon, lat])),
+            shape_ref=shape.ref,
         )
         yield SoldObject(ref, "parcel", area=self._size(row, "plot_area_m2"), area_unit="m2")
         town, street, house_number = (values.text(self._cell(row, name)) for name in ("town", "street", "house_number"))
@@ -237,6 +240,5 @@ def sales_readings(member: Member, options: ReadOptions) -> list[Reading]:
     for title in usable:
         sheet = _Sheet(member.name, tables[title], options, seen)
         name = f"{member.name}:{title}" if len(usable) > 1 else member.name
-        records = read_each(sheet.rows, sheet.read, lambda row: f"row {row[0]}")
-        readings.append(Reading(name, "sales table", "sales", records, sheet.notes))
+        readings.append(Reading(name, "sales table", "sales", in_batches(sheet.records()), sheet.notes))
     return readings

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from metraz.errors import MetrazError, OwnExportError, UnknownFormatError
+from metraz.errors import AmbiguousFileError, DamagedFileError, OwnExportError, UnknownFormatError
 from metraz.readers import values
 from metraz.readers.columns import OUR_OWN_RESULTS
 from metraz.readers.members import Member
@@ -75,7 +75,7 @@ def unit_of(heading: str, meaning: str) -> float:
         list(map(values.folded, re.split(r"[\W_]+", part))) for part in re.split(r"[\[(]|$", heading)[:2]
     )
     if unknown := [word for word in bracketed if word not in units and word != "w"]:
-        raise MetrazError(
+        raise AmbiguousFileError(
             f"has the column {heading!r}, whose unit {unknown[0]!r} is not one of: {', '.join(filter(None, units))}"
         )
     return max(units.get(word, 1) for word in name + bracketed)
@@ -96,7 +96,7 @@ def _sheets(member: Member) -> dict[str, Table]:
     except OwnExportError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise MetrazError(f"is a damaged workbook ({error})") from None
+        raise DamagedFileError(f"is a damaged workbook ({error})") from None
 
 
 def _csv(member: Member) -> Table:

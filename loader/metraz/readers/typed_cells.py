@@ -6,7 +6,7 @@ from typing import Any
 
 from dateutil import parser
 
-from metraz.errors import BadFeatureError, MetrazError
+from metraz.errors import AmbiguousFileError, BadFeatureError, Reason
 from metraz.readers import values
 
 FOREIGN_MONEY = re.compile(r"(?i)(?<![a-z])(usd|eur|euro|gbp|chf)(?![a-z])|[$€£]")
@@ -28,11 +28,13 @@ def typed_number(cell: Any, meaning: str, usual: tuple[float, float]) -> float |
         if re.fullmatch(rf"[-+]?(\d+|[1-9]\d?\d?(\{group}\d{{3}})+)(\{point}\d*)?([eE][-+]?\d\d?)?", digits)
     }
     if not readings:
-        raise BadFeatureError(f"{meaning} is {written[:40]!r}, which is not a number")
+        raise BadFeatureError(Reason.BAD_VALUE, f"{meaning} is {written[:40]!r}, which is not a number")
     if len(readings) > 1:
         readings = {reading for reading in readings if usual[0] <= reading <= usual[1]}
     if len(readings) != 1:
-        raise BadFeatureError(f"{meaning} {written!r} has a mark that may part thousands or decimals; write it without")
+        raise BadFeatureError(
+            Reason.BAD_VALUE, f"{meaning} {written!r} has a mark that may part thousands or decimals; write it without"
+        )
     return readings.pop()
 
 
@@ -56,7 +58,7 @@ def slashes_put_day_first(cells: list[Any]) -> bool:
     pairs = [(int(found[1]), int(found[2])) for cell in cells if (found := SLASHED_DATE.match(str(cell)))]
     day_first, month_first = any(first > 12 for first, _ in pairs), any(second > 12 for _, second in pairs)
     if day_first == month_first and (unclear := next((pair for pair in pairs if pair[0] != pair[1]), None)):
-        raise MetrazError(
+        raise AmbiguousFileError(
             "has dates such as {:02}/{:02}, which may put the day or the month first. ".format(*unclear)
             + "Write them as 31.12.2025 or 2025-12-31."
         )
@@ -84,8 +86,8 @@ def typed_date(cell: Any, slashed_day_first: bool) -> date | None:
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         }
     except (ValueError, OverflowError):
-        raise BadFeatureError(f"the date is {written[:40]!r}, which is not a day") from None
+        raise BadFeatureError(Reason.BAD_VALUE, f"the date is {written[:40]!r}, which is not a day") from None
     # The parser swaps day and month to make a date possible, which hides a typing mistake.
     if (found := re.match(r"(\d\d?)[.-]\d\d?[.-]", written)) and int(found[1]) != day.day:
-        raise BadFeatureError(f"the date is {written[:40]!r}, which is not a day")
+        raise BadFeatureError(Reason.BAD_VALUE, f"the date is {written[:40]!r}, which is not a day")
     return day

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from metraz.errors import BadFeatureError
+from metraz.errors import BadFeatureError, Reason
 
 MISSING = {
     *("", "-", "–", "—", "?", "null", "none", "nan", "n/a", "na", "unknown"),
@@ -25,6 +25,9 @@ _UNITS = {
 }
 LENGTH_UNITS_M = {"": 1.0} | {name: unit_m for unit_m, names in _UNITS.items() for name in names.split()}
 MAX_TEXT_LENGTH = 500
+POLISH_MIDNIGHT_IN_UTC = re.compile(r"[12]\d{3}-\d\d-\d\d[T ]2[23]:00:00(\.0+)?(Z|\+00(:?00)?)")
+# An id that names its county does so within this many letters.
+COUNTY_PREFIX_LENGTH = 9
 COUNTY_CODE = re.compile(r"^(\d{3,4})$|^(\d{4})\d\d_\d\.|^ID-(\d{4})-|\.(\d{4})_+OT_|^(\d{4})_", re.IGNORECASE)
 
 
@@ -54,13 +57,29 @@ def number(value: Any, meaning: str, most: float = 1e13) -> float | None:
     except ValueError:
         parsed = math.nan
     if not 0 <= parsed <= most:
-        raise BadFeatureError(f"{meaning} is {written[:40]!r}, not a number from 0 to {most:,.0f}")
+        raise BadFeatureError(Reason.BAD_VALUE, f"{meaning} is {written[:40]!r}, not a number from 0 to {most:,.0f}")
     return parsed
 
 
 def money(value: Any, meaning: str) -> Decimal | None:
     amount = number(value, meaning)
     return None if amount is None else Decimal(f"{amount:.2f}")
+
+
+def price(value: Any) -> Decimal | None:
+    return money(value, "the price")
+
+
+def vat(value: Any) -> Decimal | None:
+    return money(value, "the VAT")
+
+
+def area(value: Any) -> float | None:
+    return number(value, "the area")
+
+
+def land_area(value: Any) -> float | None:
+    return number(value, "the land area")
 
 
 def known_number(value: Any, meaning: str, most: float = 1e13) -> float | None:
@@ -81,17 +100,13 @@ def height_m(value: Any, unit: str | None = None) -> float | None:
         return None
     name = folded(re.split("[:/#]", unit or "")[-1])
     if name not in LENGTH_UNITS_M:
-        raise BadFeatureError(f"its height is in {unit!r}, which is not a known unit")
+        raise BadFeatureError(Reason.BAD_VALUE, f"its height is in {unit!r}, which is not a known unit")
     return number(round(height * LENGTH_UNITS_M[name], 3), "the height", 1000)
 
 
 def version(value: Any) -> datetime | None:
     """The clock time as written: formats add a zone to the same instant, or leave it out."""
-    return None if value is None else _version(str(value))
-
-
-@lru_cache(maxsize=4096)
-def _version(written: str) -> datetime | None:
+    written = str(value or "")
     digits = re.sub(r"\D", "", written.strip()[:19])
     try:
         when = datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
@@ -101,22 +116,20 @@ def _version(written: str) -> datetime | None:
     return when if when.year < date.today().year + 20 else None
 
 
-def deed_date(value: Any) -> tuple[date | None, str | None]:
-    """The date, or else the text that is not one. Any time and zone are dropped, as converting loses a day."""
-    return _deed_date(written) if (written := text(value)) else (None, None)
-
-
-@lru_cache(maxsize=8192)
-def _deed_date(written: str) -> tuple[date | None, str | None]:
-    if re.fullmatch(r"[12]\d{3}-\d\d-\d\d[T ]2[23]:00:00(\.0+)?(Z|\+00(:?00)?)", written):
-        # Polish midnight, written in UTC.
-        day, unreadable = _deed_date(written[:10])
-        return day and day + timedelta(1), unreadable
+def deed_date(value: Any) -> date | None:
+    """None if it is not a date. Any time and zone are dropped, as converting loses a day."""
+    written = text(value) or ""
     day_first = re.sub(r"^(\d\d)[.-](\d\d)[.-](\d{4})", r"\3-\2-\1", written)
     try:
-        return date.fromisoformat(re.sub(r"[./]", "-", day_first[:10])), None
+        day = date.fromisoformat(re.sub(r"[./]", "-", day_first[:10]))
     except ValueError:
-        return None, written
+        return None
+    return day + timedelta(1) if POLISH_MIDNIGHT_IN_UTC.fullmatch(written) else day
+
+
+def unreadable_date(value: Any) -> str | None:
+    """What stands in place of a deed's date, if it is not one."""
+    return None if deed_date(value) else text(value)
 
 
 def county(*names: Any) -> str | None:

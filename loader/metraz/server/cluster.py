@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from metraz import settings
 from metraz.db.connection import Connection, value
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server import embedded
 
 MAIN_DATABASE = "metraz"
@@ -24,9 +24,9 @@ def _own_server(url: str, database: str | None) -> str:
         parts = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url))
     except psycopg.ProgrammingError:
         # The library's message would repeat the address, and so its password.
-        raise MetrazError("METRAZ_DATABASE_URL is not an address such as postgresql://user@host/database") from None
+        raise ServerError("METRAZ_DATABASE_URL is not an address such as postgresql://user@host/database") from None
     if "@" in str(parts.get("host", "")).lstrip("@") or not re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
-        raise MetrazError("METRAZ_DATABASE_URL cannot be read. In a password, write @ as %40 and / as %2F.")
+        raise ServerError("METRAZ_DATABASE_URL cannot be read. In a password, write @ as %40 and / as %2F.")
     return make_conninfo("", **{"connect_timeout": 10, **parts, **({"dbname": database} if database else {})})
 
 
@@ -80,7 +80,7 @@ def _runs_this_release(db: Connection) -> bool:
 def create_database(name: str, *, afresh: bool = False) -> None:
     with _open_or_explain(None) if settings.database_url() else _open_embedded_cluster() as cluster:
         if value(cluster, "show is_superuser") != "on":
-            raise MetrazError(f"only a superuser can make and set up the database {name}")
+            raise ServerError(f"only a superuser can make and set up the database {name}")
         cluster.execute("select pg_advisory_lock(hashtext('metraz databases'))")
         if afresh:
             cluster.execute(sql.SQL("drop database if exists {} with (force)").format(sql.Identifier(name)))
@@ -98,7 +98,7 @@ def _open_or_explain(database: str | None) -> Connection:
             if re.search("database .* does not exist", cause)
             else "Check that it runs, and the address"
         )
-        raise MetrazError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}. {remedy}.") from None
+        raise ServerError(f"cannot reach the server in METRAZ_DATABASE_URL: {cause}. {remedy}.") from None
 
 
 def connect_as_is(database: str | None = None) -> Connection:

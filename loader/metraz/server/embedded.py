@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 from metraz import settings
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server import programs
 
 ROLE = "metraz"
@@ -44,7 +44,7 @@ OPTIONS = {
 def data_dir() -> Path:
     """Every use of the embedded server starts here."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise MetrazError(
+        raise ServerError(
             "the embedded server needs Linux on x86-64. Run Metraż in Docker or WSL, "
             "or name a server of your own in METRAZ_DATABASE_URL."
         )
@@ -67,7 +67,7 @@ def _socket_dir() -> Path:
     links = Path(f"/tmp/metraz-{os.geteuid()}")
     links.mkdir(mode=0o700, exist_ok=True)
     if links.lstat().st_uid != os.geteuid():
-        raise MetrazError(f"{links} belongs to another user. Remove it, or choose a shorter METRAZ_HOME.")
+        raise ServerError(f"{links} belongs to another user. Remove it, or choose a shorter METRAZ_HOME.")
     link = links / hashlib.sha256(os.fsencode(data)).hexdigest()[:16]
     if not link.is_symlink():
         link.symlink_to(data)
@@ -90,7 +90,7 @@ def _identity() -> dict[str, Any]:
         ]
         result = subprocess.run(useradd, capture_output=True, text=True, check=False)
         if result.returncode:
-            raise MetrazError(f"could not create the account {ACCOUNT} to run the server: {result.stderr}")
+            raise ServerError(f"could not create the account {ACCOUNT} to run the server: {result.stderr}")
     account = pwd.getpwnam(ACCOUNT)
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
@@ -132,7 +132,7 @@ def _create() -> None:
         *(f"--set={name}={value}" for name, value in OPTIONS.items()),
     )
     if result.returncode:
-        raise MetrazError(f"could not create the embedded database: {result.stderr.strip()}")
+        raise ServerError(f"could not create the embedded database: {result.stderr.strip()}")
     building.rename(data_dir())
 
 
@@ -166,7 +166,7 @@ def start() -> None:
             log = data_dir() / "server.log"
             last_lines = log.read_text(errors="replace").splitlines()[-3:] if log.exists() else [result.stderr]
             remedy = f"Check that the disk has room, and see {log}."
-            raise MetrazError("\n".join(["the embedded server did not start:", *last_lines, remedy]))
+            raise ServerError("\n".join(["the embedded server did not start:", *last_lines, remedy]))
 
 
 def stop() -> bool:
@@ -176,5 +176,5 @@ def stop() -> bool:
             return False
         result = _run(data_dir(), "pg_ctl", "stop", "--wait", "--timeout=600", "--mode=fast")
         if result.returncode:
-            raise MetrazError(f"the embedded server did not stop: {result.stderr.strip()}")
+            raise ServerError(f"the embedded server did not stop: {result.stderr.strip()}")
         return True

@@ -35,32 +35,17 @@ class Fault(NamedTuple):
 
 
 def totals(db: Connection) -> dict[str, Any]:
-    return rows(
-        db,
-        """select metraz.srid(), b.*, s.*, (select count(*) from metraz.transactions) as transactions
-           from (select count(*) as buildings, count(*) filter (where height_source <> 'inferred') as heights,
-                        count(*) filter (where height_source = 'inferred') as inferred,
-                        count(model_area_m2) as estimates
-                 from metraz.derived_buildings) as b,
-                (select count(*) as house_sales, count(price) as priced,
-                        count(*) filter (where usable_area_source = 'estimate') as estimated_sales,
-                        max(sold_on) filter (where not flags && '{impossible_date}') as latest_sale
-                 from metraz.derived_sales where not is_repeat) as s""",
-    )[0]
+    counted = ("buildings", "heights", "inferred", "estimates", "transactions", "house_sales", "priced", "estimated_sales")
+    sums = ", ".join(f"coalesce(sum({name}), 0) as {name}" for name in counted)
+    return rows(db, f"select metraz.srid(), {sums}, max(latest_sale) as latest_sale from metraz.county_totals")[0]
 
 
 def datasets(db: Connection) -> list[dict[str, Any]]:
     return rows(
         db,
-        """select d.kind as source, d.name as dataset, held.features, d.newest_version::date as "newest record",
-                  to_char(d.loaded_at, 'YYYY-MM-DD HH24:MI') as loaded, nullif(d.source, d.name) as "from"
-           from metraz.datasets as d
-           join (select dataset_id, count(*) as features
-                 from (select dataset_id from metraz.source_footprints where retired_on is null
-                       union all select dataset_id from metraz.source_models
-                       union all select dataset_id from metraz.source_transactions) as features
-                 group by dataset_id) as held on held.dataset_id = d.id
-           order by d.name, d.kind, d.load_id""",
+        """select kind as source, name as dataset, features, newest_version::date as "newest record",
+                  to_char(loaded_at, 'YYYY-MM-DD HH24:MI') as loaded, nullif(source, name) as "from"
+           from metraz.datasets where features > 0 order by name, kind, load_id""",
     )
 
 

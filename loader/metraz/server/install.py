@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from metraz.db import definitions
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server.programs import readable_by_all
 from metraz.server.versions import NO_PLPYTHON, require_supported
 
@@ -27,7 +27,7 @@ folder.mkdir(parents=True, exist_ok=True)
 def _output(*command: object, **options: Any) -> str:
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
     if result.returncode:
-        raise MetrazError(f"{command[0]} failed: {' '.join(result.stderr.splitlines()[-2:])}")
+        raise ServerError(f"{command[0]} failed: {' '.join(result.stderr.splitlines()[-2:])}")
     return str(result.stdout).strip()
 
 
@@ -38,16 +38,16 @@ def _only_server() -> str:
         folders = [Path(_output("pg_config", "--bindir"))]
     servers = sorted({str(folder.resolve() / "pg_config") for folder in folders if (folder / "postgres").exists()})
     if not servers:
-        raise MetrazError(f"no PostgreSQL server was found here. Run this on the server's machine. {NO_PLPYTHON}")
+        raise ServerError(f"no PostgreSQL server was found here. Run this on the server's machine. {NO_PLPYTHON}")
     if len(servers) > 1:
-        raise MetrazError(f"several servers are installed. Choose with --pg-config: {', '.join(servers)}")
+        raise ServerError(f"several servers are installed. Choose with --pg-config: {', '.join(servers)}")
     return servers[0]
 
 
 def _python_of(plpython: Path) -> str:
     if found := re.search(r"=> (\S*?)/lib(?:64)?/(?:[\w-]+/)?lib(python3\.\d+)", _output("ldd", plpython)):
         return f"{found[1] or '/usr'}/bin/{found[2]}"
-    raise MetrazError(f"cannot tell which Python {plpython} uses. Name it with --python.")
+    raise ServerError(f"cannot tell which Python {plpython} uses. Name it with --python.")
 
 
 def _as_account(name: str) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _as_account(name: str) -> dict[str, Any]:
     try:
         account = pwd.getpwnam(name)
     except KeyError:
-        raise MetrazError(f"there is no account {name}. Name the one that runs the server with --account.") from None
+        raise ServerError(f"there is no account {name}. Name the one that runs the server with --account.") from None
     identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
     return {"env": {}, "cwd": "/", **(identity if account.pw_uid != os.geteuid() else {})}
 
@@ -64,7 +64,7 @@ def _as_account(name: str) -> dict[str, Any]:
 def install(pg_config: str | None, python: str | None, account: str) -> Path:
     """The folder of the Python code. The system's own Python gains and loses nothing."""
     if sys.platform == "win32":
-        raise MetrazError(
+        raise ServerError(
             "the server's side cannot be installed on Windows. Use Docker, or run this on a Linux server."
         )
     pg_config = pg_config or _only_server()
@@ -72,15 +72,15 @@ def install(pg_config: str | None, python: str | None, account: str) -> Path:
     require_supported(major)
     extensions, modules = Path(_output(pg_config, "--sharedir"), "extension"), Path(_output(pg_config, "--pkglibdir"))
     if missing := [name for name in ("postgis", "plpython3u") if not (extensions / f"{name}.control").exists()]:
-        raise MetrazError(
+        raise ServerError(
             f"PostgreSQL {major} here lacks {' and '.join(missing)}. On Debian or Ubuntu: "
             f"apt-get install postgresql-{major}-postgis-3 postgresql-plpython3-{major}"
         )
     if not (os.access(extensions, os.W_OK) and os.access(modules, os.W_OK)):
-        raise MetrazError(f"you may not write to {extensions}. Run: sudo {Path(sys.argv[0]).absolute()} db install")
+        raise ServerError(f"you may not write to {extensions}. Run: sudo {Path(sys.argv[0]).absolute()} db install")
     python, as_server = python or _python_of(modules / "plpython3.so"), _as_account(account)
     if _output(python, "-c", "import sys; print(sys.version_info >= (3, 11))") != "True":
-        raise MetrazError(f"PL/Python here uses {python}, and Metraż needs 3.11 or later. Use the embedded server.")
+        raise ServerError(f"PL/Python here uses {python}, and Metraż needs 3.11 or later. Use the embedded server.")
 
     # Built aside and tried first, so that a failure leaves a working server as it was.
     libraries, building = modules / "metraz", modules / "metraz.new"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from metraz import progress, settings
 from metraz.db import definitions
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 
 # Data opens only under the major version that wrote it, so each that a release has used stays here.
 # New data gets the last.
@@ -69,7 +69,7 @@ def _install_postgres(major: str, prefix: Path) -> None:
     try:
         asyncio.run(install())
     except Exception as error:  # rattler's errors share no base class
-        raise MetrazError(
+        raise ServerError(
             f"could not install the embedded server from conda-forge: {error}\n"
             "Check the network, or name a server of your own in METRAZ_DATABASE_URL."
         ) from error
@@ -80,7 +80,7 @@ def postgres_prefix(data_dir: Path) -> Path:
     written = data_dir / "PG_VERSION"
     major = written.read_text().strip() if written.exists() else MAJORS[-1]
     if major not in MAJORS:
-        raise MetrazError(
+        raise ServerError(
             f"{data_dir} was written by PostgreSQL {major}, which this release cannot run. It is left as it is. "
             "Install the release of Metraż that made it, or choose another METRAZ_HOME."
         )

@@ -3,7 +3,7 @@
 from metraz import settings
 from metraz.db import definitions
 from metraz.db.connection import Connection, find_extensions, installed_fingerprint
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server import versions
 from metraz.server.cluster import connect_as_is
 
@@ -21,7 +21,7 @@ def connect(database: str | None = None, *, may_set_up: bool = False) -> Connect
             with db:
                 versions.require_extension_files(db)
             state = "was set up by another release of Metraż" if installed else "has no Metraż schema"
-            raise MetrazError(f"this database {state}. Run `metraz db upgrade`.")
+            raise ServerError(f"this database {state}. Run `metraz db upgrade`.")
         from metraz.server.upgrade import upgrade
 
         upgrade(database)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import psycopg
 
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz_core import __version__, digest
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ INSTALL = "Run `metraz db install` on the server's machine, then `metraz db upgr
 
 def require_supported(major: int) -> None:
     if major < OLDEST_POSTGRESQL:
-        raise MetrazError(f"Metraż needs PostgreSQL {OLDEST_POSTGRESQL} or later, and this is {major}")
+        raise ServerError(f"Metraż needs PostgreSQL {OLDEST_POSTGRESQL} or later, and this is {major}")
 
 
 def _require_this_release(part: str, version: str, remedy: str) -> None:
@@ -29,18 +29,18 @@ def _require_this_release(part: str, version: str, remedy: str) -> None:
     if theirs > ours:
         remedy = f"Install Metraż {version} here."
     if version != __version__:
-        raise MetrazError(f"{part} is version {version}, and this program is {__version__}. {remedy}")
+        raise ServerError(f"{part} is version {version}, and this program is {__version__}. {remedy}")
 
 
 def require_extension_files(db: "Connection") -> None:
     require_supported(db.info.server_version // 10000)
     available = dict(db.execute("select name, default_version from pg_available_extensions").fetchall())
     if "plpython3u" not in available:
-        raise MetrazError(f"this server has no PL/Python. {NO_PLPYTHON} On your own, install its package first.")
+        raise ServerError(f"this server has no PL/Python. {NO_PLPYTHON} On your own, install its package first.")
     if "postgis" not in available:
-        raise MetrazError("this server has no PostGIS, which Metraż runs on. Install its package there.")
+        raise ServerError("this server has no PostGIS, which Metraż runs on. Install its package there.")
     if "metraz" not in available:
-        raise MetrazError(f"this server does not have the metraz extension. {INSTALL}")
+        raise ServerError(f"this server does not have the metraz extension. {INSTALL}")
     _require_this_release("the extension that the server offers", available["metraz"], INSTALL)
 
 
@@ -51,7 +51,7 @@ def require_same_code(db: "Connection") -> None:
     try:
         ((version, servers_digest),) = db.execute("select * from _metraz_core()")
     except psycopg.errors.ExternalRoutineException as error:
-        raise MetrazError(f"the server cannot run Metraż's code ({error.diag.message_primary}). {INSTALL}") from None
+        raise ServerError(f"the server cannot run Metraż's code ({error.diag.message_primary}). {INSTALL}") from None
     _require_this_release("the server's Python code", version, INSTALL)
     if servers_digest != digest():
-        raise MetrazError(f"the server's models or Python code differ from this program's. {INSTALL}")
+        raise ServerError(f"the server's models or Python code differ from this program's. {INSTALL}")

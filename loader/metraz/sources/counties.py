@@ -14,6 +14,7 @@ from metraz.readers.values import folded
 
 BASE_URL = "https://opendata.geoportal.gov.pl"
 FIRST_YEAR = 2021
+WHOLE_COUNTRY = ("polska", "poland")
 # How a part is recorded as a source.
 COUNTY_PART = re.compile(r"county (\d{4}) (\w+)")
 
@@ -61,6 +62,14 @@ def counties() -> dict[str, County]:
     }
 
 
+def find_region(query: str) -> list[County]:
+    """The counties of Poland, or of a voivodeship given by its name or code. Empty if `query` names neither."""
+    name = folded(re.sub(r"(?i)^\s*(wojew[oó]dztwo|woj\.|woj\s)", "", query))
+    if name in WHOLE_COUNTRY:
+        return list(counties().values())
+    return [county for county in counties().values() if name.zfill(2) in (county.code[:2], folded(county.voivodeship))]
+
+
 def find_county(query: str) -> County:
     name = folded(re.sub(r"(?i)^\s*(powiat|pow\.|miasto|m\.\s*st\.|m\.)\s*", "", query))
     found = [county for county in counties().values() if name.zfill(4) == county.code or name == folded(county.name)]
@@ -74,6 +83,8 @@ def find_county(query: str) -> County:
         for county in counties().values()
         if folded(county.name) in close or (len(name) > 3 and folded(county.name).startswith(name))
     ]
+    regions = {folded(county.voivodeship): county.voivodeship for county in counties().values()}
+    near += [f"the voivodeship {regions[each]}" for each in difflib.get_close_matches(name, regions, 1, cutoff=0.8)]
     raise MetrazError(
         f"{query}: no such file, folder or county." + (f" Did you mean {'; '.join(near)}?" if near else "")
     )

@@ -16,7 +16,7 @@ import socksio
 from filelock import FileLock
 
 from metraz import progress, settings
-from metraz.errors import MetrazError, NotPublishedError
+from metraz.errors import DownloadError, MetrazError, NotPublishedError, OverLimitError
 from metraz.sources.secrets import without_secrets
 from metraz_core import __version__
 
@@ -88,7 +88,7 @@ class _Cached:
                 asked = response.headers.get("retry-after", "")
                 raise _TryAgainError(f"HTTP {status}", min(int(asked), LONGEST_WAIT_S) if asked.isdecimal() else 0)
             if status not in (200, 206, 416):
-                raise MetrazError(f"{self.name}: the server answered HTTP {status}")
+                raise DownloadError(f"{self.name}: the server answered HTTP {status}")
             self._receive(response)
         self._check_content()
         (self.folder / "whole.json").unlink(missing_ok=True)
@@ -114,7 +114,7 @@ class _Cached:
                 advance(len(chunk))
                 if max(size, int(total or 0)) > MAX_DOWNLOAD_BYTES:
                     self.partial.unlink()
-                    raise MetrazError(f"{self.name} is over {MAX_DOWNLOAD_BYTES >> 30} GB, which is the limit")
+                    raise OverLimitError(f"{self.name} is over {MAX_DOWNLOAD_BYTES >> 30} GB, which is the limit")
 
     def _check_content(self) -> None:
         with self.partial.open("rb") as file:
@@ -126,7 +126,7 @@ class _Cached:
                 raise _TryAgainError("the archive arrived cut off")
             if b"nie istnieje" in head:
                 raise NotPublishedError(f"{self.name} is not published")
-            raise MetrazError(f"{self.name}: the server sent an error page instead of data")
+            raise DownloadError(f"{self.name}: the server sent an error page instead of data")
 
 
 def _tls_failure(error: BaseException | None) -> ssl.SSLError | None:
@@ -149,7 +149,7 @@ def _client() -> httpx.Client:
         return httpx.Client(follow_redirects=True, timeout=TIMEOUT_S, headers=headers)
     except (ValueError, httpx.InvalidURL):
         # The library's message would repeat the address, and so its password.
-        raise MetrazError(
+        raise DownloadError(
             "the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY is not an http://, https:// or socks5:// address"
         ) from None
 
@@ -163,7 +163,7 @@ def _fetch_with_retries(cached: _Cached) -> None:
                 return cached.fetch(client, may_resume_blind=received)
             except (httpx.TransportError, socksio.SOCKSError, _TryAgainError) as error:
                 if isinstance(error, httpx.ConnectError) and (failure := _tls_failure(error)):
-                    raise MetrazError(
+                    raise DownloadError(
                         f"{cached.name}: no secure connection could be made ({failure.reason or failure}). Check the "
                         "address and this computer's clock. If your network uses a certificate of its own, name its "
                         "file in SSL_CERT_FILE."
@@ -175,7 +175,7 @@ def _fetch_with_retries(cached: _Cached) -> None:
                     retries, most_received = 0, now.st_size
                 if retries >= _retries_allowed(cached, error):
                     _given_up_at[cached.host] = time.monotonic()
-                    raise MetrazError(f"{cached.name} could not be downloaded: {error}") from None
+                    raise DownloadError(f"{cached.name} could not be downloaded: {error}") from None
                 wait_s = max(RETRY_WAITS_S[retries], getattr(error, "wait_s", 0))
                 retries += 1
                 progress.tell(f"{cached.name}: {error}; trying again in {wait_s:g} s")
@@ -204,10 +204,11 @@ def is_cheap_to_check(url: str) -> bool:
 def downloaded(url: str, *, may_use_copy: bool = False) -> Iterator[Path]:
     """The current file at `url`, which no other process replaces while it is in use."""
     cached = _cache_of(url)
-    with FileLock(cached.folder / "lock"):
+    # One thread fetches the file, and another lets go of it.
+    with FileLock(cached.folder / "lock", thread_local=False):
         try:
             if not (may_use_copy and cached.whole.exists()):
                 _fetch_with_retries(cached)
         except httpx.HTTPError as error:
-            raise MetrazError(f"{cached.name} could not be downloaded: {error}") from None
+            raise DownloadError(f"{cached.name} could not be downloaded: {error}") from None
         yield cached.whole

@@ -20,6 +20,8 @@ URL = re.compile(r"https?://", re.IGNORECASE)
 class Source(NamedTuple):
     location: str  # an absolute path, an address, or "county 2062 rcn"
     options: LoadOptions = LoadOptions()
+    # Whether it was named only as a part of a voivodeship, or of Poland.
+    is_of_region: bool = False
 
     @property
     def name(self) -> str:
@@ -51,15 +53,23 @@ def _sources_named(argument: str, options: LoadOptions) -> list[Source]:
     if argument and (path.exists() or "/" in argument or re.fullmatch(r"\.\w+", path.suffix)):
         # Not resolved: a link such as `latest.zip` is followed anew at each reload.
         return [Source(str(path.absolute()), options)]
-    code = counties.find_county(argument).code
+    region = counties.find_region(argument)
     options = options._replace(complete=options.complete is not False)
-    return [Source(f"county {code} {part}", options) for part in counties.PARTS]
+    return [
+        Source(f"county {county.code} {part}", options, is_of_region=bool(region))
+        for county in region or [counties.find_county(argument)]
+        for part in counties.PARTS
+    ]
 
 
 def sources_named(arguments: list[str], options: LoadOptions) -> list[Source]:
     """Each once. Addresses that differ only in a secret would share a name, so the later ones gain #2, #3…"""
+    by_location: dict[str, Source] = {}
+    for argument in arguments:
+        for source in _sources_named(argument, options):
+            by_location.setdefault(source.location, source)
     by_name: dict[str, Source] = {}
-    for source in dict.fromkeys(source for argument in arguments for source in _sources_named(argument, options)):
+    for source in by_location.values():
         location, number = source.location, 1
         while source.name in by_name:
             number += 1

@@ -1,9 +1,11 @@
 """Loads a source and remembers it, so that a reload can tell whether it has changed."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
-from datetime import date
+from contextlib import ExitStack, closing
+from concurrent.futures import Future
+from datetime import date, timedelta
 from enum import Enum
 from functools import cache
 from itertools import groupby
@@ -15,12 +17,16 @@ from metraz.db import definitions
 from metraz.db.connection import Connection, rows
 from metraz.errors import NotPublishedError
 from metraz.failures import USER_ERRORS, explain
-from metraz.load.loads import Load, LoadOptions, LoadReport, load_together, record_failure
+from metraz.load.loads import BegunLoad, Load, LoadOptions, LoadReport, begin_reading, layers_loaded, record_failure, store_together
+from metraz.load.ahead import Background
 from metraz.readers.members import files_in, files_of_shapefile, printable
 from metraz.sources import counties
 from metraz.sources.locations import Source, on_disk
 
 SOURCES_TOGETHER = len(counties.PARTS)
+GROUPS_AHEAD = 2
+# Naming a voivodeship again goes on where it stopped, and so passes over what was checked this lately.
+RESUMED_WITHIN = timedelta(days=1)
 # In the order of their last loads, so that reading them again does not change which wins a tie.
 RECORDED = """
     select * from metraz.sources
@@ -108,14 +114,20 @@ def _note_failure(db: Connection, source: Source, error: Exception) -> None:
     db.execute("update metraz.sources set error = %s where location = %s", [explain(error), source.name])
 
 
+def _check_every(source: Source, occasion: Occasion) -> timedelta:
+    if occasion == Occasion.SCHEDULED:
+        return counties.check_every(source.location)
+    if source.is_of_region:
+        return max(counties.check_every(source.location), RESUMED_WITHIN)
+    return timedelta(0)
+
+
 def _is_due(source: Source, record: dict[str, Any], occasion: Occasion) -> bool:
-    if occasion != Occasion.SCHEDULED or source.options.force or not record or record["error"]:
-        return True
-    if record["age"] >= counties.check_every(source.location):
+    if source.options.force or not record or record["error"] or record["age"] >= _check_every(source, occasion):
         return True
     from metraz.sources.download import is_cheap_to_check
 
-    return any(map(is_cheap_to_check, source.urls))
+    return occasion == Occasion.SCHEDULED and any(map(is_cheap_to_check, source.urls))
 
 
 def _must_be_read_again(source: Source, record: dict[str, Any], occasion: Occasion) -> bool:
@@ -126,71 +138,111 @@ def _must_be_read_again(source: Source, record: dict[str, Any], occasion: Occasi
     return options.force or is_named_file or not is_read_as_before or record.get("reader_digest") != reader_digest()
 
 
+class _Known(NamedTuple):
+    """What the database says of a source. It is asked first, since fetching runs in a thread with no connection."""
+
+    record: dict[str, Any]
+    layers: frozenset[str]
+
+
 class _Fetched(NamedTuple):
     # What to load, or why there is nothing to.
-    result: Load | Outcome
+    result: Load | BegunLoad | Outcome
     digest: str | None = None
     was_checked: bool = True
 
 
-def _fetch(db: Connection, source: Source, occasion: Occasion, held: ExitStack) -> _Fetched:
-    record = _record_of(db, source)
+def _fetch(source: Source, known: _Known, occasion: Occasion, held: ExitStack) -> _Fetched:
+    record = known.record
     loaded_digest = record.get("content_digest")
     is_due, must_read = _is_due(source, record, occasion), _must_be_read_again(source, record, occasion)
     if not is_due and not (must_read and loaded_digest):
-        return _Fetched(
-            NotDue((record["checked_at"] + counties.check_every(source.location)).date()),
-            loaded_digest,
-            was_checked=False,
-        )
+        until = record["checked_at"] + _check_every(source, occasion)
+        return _Fetched(NotDue(until.date()), loaded_digest, was_checked=False)
     try:
         path = held.enter_context(on_disk(source, may_use_copy=not is_due))
         digest = _content_digest(path)
     except USER_ERRORS as error:
         may_be_absent = source.part and not counties.PARTS[source.part].every_county_has_it and not loaded_digest
-        if isinstance(error, NotPublishedError) and may_be_absent:
-            return _Fetched(NotPublished())
-        record_failure(db, source.name, error)
-        return _Fetched(error)
+        return _Fetched(NotPublished() if isinstance(error, NotPublishedError) and may_be_absent else error)
     if digest == loaded_digest and not must_read:
         return _Fetched(Unchanged(), digest)
     file_name = f"{source.name}/{path.name}" if source.county else source.name
-    return _Fetched(Load(path, source.name, file_name, source.options, may_be_empty=not source.urls), digest, is_due)
+    load = Load(path, source.name, file_name, source.options, not source.urls, known.layers)
+    return _Fetched(load, digest, is_due)
 
 
-def _refresh_together(db: Connection, sources: list[Source], occasion: Occasion) -> dict[Source, Outcome]:
-    outcomes: dict[Source, Outcome] = {}
-    loads: dict[Source, Load] = {}
-    with ExitStack() as held:
+class _Group:
+    """Sources that are committed together. They are fetched and read in the background from the start."""
+
+    def __init__(self, db: Connection, sources: list[Source], occasion: Occasion, threads: "_Threads") -> None:
+        self.sources, self._held = sources, ExitStack()
+        known = {source: _Known(_record_of(db, source), layers_loaded(db, source.name)) for source in sources}
+        self._fetched: Future[dict[Source, _Fetched]] = threads.fetching.submit(self._begin, known, occasion, threads)
+
+    def _begin(self, known: dict[Source, _Known], occasion: Occasion, threads: "_Threads") -> dict[Source, _Fetched]:
         # In one order, so that two commands cannot each hold a download that the other waits for.
-        fetched = {source: _fetch(db, source, occasion, held) for source in sorted(sources, key=lambda each: each.name)}
-        for source in sources:
-            if isinstance(result := fetched[source].result, Load):
-                loads[source] = result
-            else:
-                outcomes[source] = result
+        by_name = sorted(self.sources, key=lambda source: source.name)
+        fetched = {source: _fetch(source, known[source], occasion, self._held) for source in by_name}
+        for source in self.sources:
+            if isinstance(load := fetched[source].result, Load):
+                begun = begin_reading(load, threads.reading)
+                self._held.callback(begun.messages.close)
+                fetched[source] = fetched[source]._replace(result=begun)
+        return fetched
+
+    def store(self, db: Connection) -> dict[Source, Outcome]:
+        fetched = self._fetched.result()
+        outcomes: dict[Source, Any] = {source: fetched[source].result for source in self.sources}
+        for source, outcome in outcomes.items():
+            if isinstance(outcome, Exception):
+                record_failure(db, source.name, outcome)
+        loads = {source: each for source, each in outcomes.items() if isinstance(each, BegunLoad)}
         try:
-            outcomes.update(zip(loads, load_together(db, list(loads.values())) if loads else [], strict=True))
+            outcomes.update(zip(loads, store_together(db, list(loads.values())) if loads else [], strict=True))
         except USER_ERRORS as error:
             if db.broken:
                 raise
             outcomes.update(dict.fromkeys(loads, error))
-    for source in sources:
-        if isinstance(outcome := outcomes[source], Exception):
-            _note_failure(db, source, outcome)
-        else:
-            _remember(db, source, fetched[source].digest, was_checked=fetched[source].was_checked)
-    return outcomes
+        for source, outcome in outcomes.items():
+            if isinstance(outcome, Exception):
+                _note_failure(db, source, outcome)
+            else:
+                _remember(db, source, fetched[source].digest, was_checked=fetched[source].was_checked)
+        return outcomes
+
+    def close(self) -> None:
+        """Lets go of its downloads: now, or if one is still arriving, once it has."""
+        self._fetched.add_done_callback(lambda _: self._held.close())
 
 
-def refresh(db: Connection, sources: list[Source], occasion: Occasion) -> Iterator[tuple[Source, Outcome]]:
+class _Threads(NamedTuple):
+    fetching: Background
+    reading: Background
+
+
+def _in_groups(sources: list[Source]) -> Iterator[list[Source]]:
     """A county's parts are loaded together, and so are as many other sources at a time."""
     for _, same_county in groupby(sources, lambda source: source.county):
         waiting = list(same_county)
         for start in range(0, len(waiting), SOURCES_TOGETHER):
-            together = waiting[start : start + SOURCES_TOGETHER]
-            outcomes = _refresh_together(db, together, occasion)
-            yield from ((source, outcomes[source]) for source in together)
+            yield waiting[start : start + SOURCES_TOGETHER]
+
+
+def refresh(db: Connection, sources: list[Source], occasion: Occasion) -> Iterator[tuple[Source, Outcome]]:
+    """While one group is merged and derived, the next are fetched and read."""
+    threads, begun = _Threads(Background(), Background()), deque[_Group]()
+    waiting = deque(_in_groups(sources))
+    try:
+        while waiting or begun:
+            while waiting and len(begun) <= GROUPS_AHEAD:
+                begun.append(_Group(db, waiting.popleft(), occasion, threads))
+            with closing(begun.popleft()) as group:
+                outcomes = group.store(db)
+            yield from outcomes.items()
+    finally:
+        for group in begun:
+            group.close()
 
 
 def sources_with_shared_rows(db: Connection) -> list[Source]:

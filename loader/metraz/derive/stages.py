@@ -1,0 +1,172 @@
+"""The steps of deriving, in order, with the tables that each reads and writes. A test holds the scripts to this.
+
+Names that start with source_ or derived_, and a few more, are stored tables. The rest are temporary: the worklists of
+`sql/derive/worklists.sql`, and what one step leaves for a later one. A step's own scratch tables are not listed, nor is
+what a function of the schema reads for it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from metraz.db.connection import Connection
+from metraz.derive.heights import infer_missing_heights
+from metraz.derive.local_areas import learn_local_areas
+
+
+class Step(NamedTuple):
+    # A script in `sql/derive/`, or a function.
+    work: str | Callable[[Connection], None]
+    reads: str
+    writes: str
+
+
+class Stage(NamedTuple):
+    name: str
+    # Fills the worklists so that the stage runs for the whole of one county, and later stages for what that changes.
+    redo_county: str
+    steps: tuple[Step, ...]
+
+
+EVERY_BUILDING = """
+    insert into touched (key, is_official_footprint)
+    select distinct key, true from metraz._statements
+    where dataset_id = any (array(select id from metraz.datasets where county = %(county)s)) and entity <> 'transaction'
+"""
+EVERY_HEIGHT = """
+    insert into height_counties select %(county)s, count(*) from metraz.derived_buildings where county = %(county)s
+"""
+EVERY_TRANSACTION = """
+    insert into stale_transactions
+    select key from metraz.source_transactions
+    where dataset_id = any (array(select id from metraz.datasets where county = %(county)s))
+"""
+THE_COUNTY = "insert into stale_counties values (%(county)s)"
+
+ESTIMATE = Step("estimate", reads="to_estimate", writes="estimated to_estimate")
+
+STAGES = (
+    Stage(
+        "link buildings",
+        EVERY_BUILDING,
+        (
+            Step(
+                "gather_buildings",
+                reads="touched source_footprints source_models derived_buildings",
+                writes="stale_buildings outlines",
+            ),
+            Step("link_buildings", reads="outlines source_models corrections", writes="next_buildings"),
+        ),
+    ),
+    Stage(
+        "measure roofs and floors",
+        EVERY_BUILDING,
+        (Step("measure_buildings", reads="next_buildings", writes="measured_buildings to_estimate"),),
+    ),
+    Stage(
+        "estimate and store buildings",
+        EVERY_BUILDING,
+        (
+            ESTIMATE,
+            Step(
+                "store_buildings",
+                reads="touched stale_buildings next_buildings measured_buildings estimated derived_buildings "
+                "derived_sales derived_transactions source_transactions source_properties source_objects",
+                writes="derived_buildings derived_areas height_counties stale_transactions stale_counties",
+            ),
+        ),
+    ),
+    Stage(
+        "infer heights",
+        EVERY_HEIGHT,
+        (
+            Step(
+                infer_missing_heights,
+                reads="height_counties height_refits derived_buildings height_models",
+                writes="height_models inferred_heights",
+            ),
+            Step(
+                "estimate_inferred",
+                reads="inferred_heights derived_sales",
+                writes="derived_buildings to_estimate stale_transactions recounted_counties",
+            ),
+            ESTIMATE,
+            Step("store_inferred", reads="estimated", writes="derived_buildings stale_counties"),
+        ),
+    ),
+    Stage(
+        "link sales",
+        EVERY_TRANSACTION,
+        (
+            Step(
+                "gather_transactions",
+                reads="stale_transactions touched_outlines datasets source_transactions source_properties "
+                "source_objects derived_transactions",
+                writes="stale_transactions stale_keys next_transactions deed_properties deed_objects",
+            ),
+            Step(
+                "pick_houses",
+                reads="next_transactions deed_properties deed_objects source_objects",
+                writes="judged_properties lands sold_with sold_houses",
+            ),
+            Step("link_sales", reads="sold_houses derived_buildings corrections", writes="linked_houses to_estimate"),
+            ESTIMATE,
+            Step("price_sales", reads="linked_houses lands sold_with", writes="next_sales"),
+            Step(
+                "store_sales",
+                reads="stale_keys next_transactions judged_properties linked_houses next_sales estimated "
+                "derived_buildings derived_transactions fabric_types",
+                writes="derived_sales derived_transactions earlier_sales stale_counties recounted_counties",
+            ),
+            Step(
+                "place_own_sales",
+                reads="datasets derived_buildings derived_sales",
+                writes="derived_sales register_around stale_counties",
+            ),
+            Step(
+                "match_duplicates",
+                reads="stale_keys next_sales earlier_sales register_around datasets derived_buildings derived_sales "
+                "derived_transactions source_transactions source_properties source_objects",
+                writes="derived_sales suspects stale_counties",
+            ),
+            Step(
+                "pool_duplicates",
+                reads="suspects derived_sales derived_transactions",
+                writes="derived_sales stale_counties",
+            ),
+            Step(
+                "apply_exclusions",
+                reads="excluded_sales derived_sales",
+                writes="excluded_sales derived_sales stale_counties",
+            ),
+        ),
+    ),
+    Stage(
+        "learn from stated areas",
+        THE_COUNTY,
+        (
+            Step(learn_local_areas, reads="stale_counties derived_buildings derived_sales", writes="local_estimates"),
+            Step(
+                "store_areas",
+                reads="stale_counties local_estimates derived_buildings derived_areas derived_sales",
+                writes="derived_areas derived_sales stale_counties",
+            ),
+        ),
+    ),
+    Stage(
+        "fit prices",
+        THE_COUNTY,
+        (Step("fit_prices", reads="stale_counties derived_by price_models", writes="price_models"),),
+    ),
+    Stage(
+        "count",
+        THE_COUNTY,
+        (
+            Step(
+                "count_totals",
+                reads="recounted_counties stale_counties height_counties derived_buildings derived_sales "
+                "derived_transactions",
+                writes="recounted_counties county_totals",
+            ),
+        ),
+    ),
+)
