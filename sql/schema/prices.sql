@@ -9,10 +9,10 @@ select s.id, s.county, s.sold_on, s.geom, st_x(s.geom) as x, st_y(s.geom) as y, 
        ln(metraz._net_price(s.price, s.market, s.vat)::float8) as log_price,
        metraz._log_area_spread(s.usable_area_low_m2, s.usable_area_high_m2) as log_area_spread
 from metraz.derived_sales as s
-where s.geom is not null and s.usable_area_m2 > 0 and metraz._net_price(s.price, s.market, s.vat) > 0
-  and not s.flags && '{no_date, impossible_date, token_price}' and s.duplicate_of is null and not s.is_repeat
+where s.geom is not null and s.usable_area_m2 > 0 and s.duplicate_of is null and not s.is_repeat
+  and not metraz._lacks_date(s.flags) and not metraz._lacks_price(s.flags, metraz._net_price(s.price, s.market, s.vat))
   and s.excluded_because is null
-  and coalesce(s.transaction_kind, 'open_market') = 'open_market' and metraz._in_usufruct(s.property_right) is not true;
+  and not metraz._on_special_terms(s.transaction_kind) and metraz._in_usufruct(s.property_right) is not true;
 
 -- Those of one fit, oldest first. The limit bounds its memory.
 create or replace function metraz._market_sales(county text, until date, without bigint[]) returns setof metraz._market

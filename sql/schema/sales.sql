@@ -15,6 +15,11 @@ create or replace function metraz._log_area_spread(low_m2 float8, high_m2 float8
 immutable parallel safe
 return ln(high_m2 / low_m2) / 3.29;
 
+-- An estimate from the register's outline alone, with no height or storeys.
+create or replace function metraz._is_weak_estimate(estimate_basis text) returns boolean
+immutable parallel safe
+return (estimate_basis = 'register footprint') is true;
+
 -- Either may be unknown, or the other one rounded.
 create or replace function metraz._may_be_one_area(a_m2 float8, b_m2 float8) returns boolean
 immutable parallel safe

@@ -1,3 +1,5 @@
+-- How a market's prices move in time, for any kind of property. A slope is the change of log unit price in a year.
+
 -- Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
 -- The slope is applied only if its 95% interval excludes zero. It takes 12 sales over about half a year.
 create or replace function metraz._trend(
@@ -27,3 +29,14 @@ begin atomic
     select slope, slope - margin, slope + margin, case when abs(slope) > margin then slope else 0 end, sales
     from bounded;
 end;
+
+create or replace function metraz._pct_per_year(slope float8) returns float8
+immutable parallel safe
+return 100 * (exp(slope) - 1);
+
+-- A sale's price for a square metre, brought from its own day to on_date.
+create or replace function metraz._adjusted_price_per_m2(
+    net_price numeric, area_m2 float8, sold_on date, on_date date, slope float8
+) returns numeric
+immutable parallel safe
+return round(net_price / area_m2::numeric * exp(slope * (on_date - sold_on) / 365.25)::numeric, 2);

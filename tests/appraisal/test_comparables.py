@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -5,6 +6,7 @@ import psycopg
 import pytest
 from fixtures import TODAY, bdot10k, house, rcn, sale
 
+from metraz.appraisal.results import LeftOut
 from metraz.demo.market import YEARLY_GROWTH
 from metraz.demo.town import CENTRE, rectangle
 
@@ -57,6 +59,34 @@ def test_a_doubtful_sale_is_left_out_with_its_reason_and_can_be_let_in(metraz, t
     )
     assert metraz.value(left_out) == reason
     assert (99 in numbers(metraz, f", {lets_in}" if lets_in else ", restore => '{sale-of-99}'")) == bool(lets_in)
+
+
+@pytest.mark.parametrize("name", ["special_terms", "special terms", " Special Terms "])
+def test_a_reason_has_a_code_and_is_restored_by_its_code_or_its_label(metraz, tmp_path, name):
+    metraz.load(rcn(tmp_path, [*ordinary(3), odd(kind=4)]))
+    query = f"""select left_out, left_out_code
+                from metraz.comparables({HERE}, 140, '{TODAY}', restore => array[%s], with_left_out => true)
+                where house_number = '99'"""
+    for other in ("small_plot", None):
+        assert metraz.row(query, other) == {"left_out": "special terms", "left_out_code": "special_terms"}
+    assert metraz.row(query, name) == {"left_out": None, "left_out_code": None}
+
+
+def test_every_code_that_is_given_or_read_has_a_label(metraz):
+    rules = metraz.value("""select string_agg(pg_get_functiondef(oid), '') from pg_proc
+                            where pronamespace = 'metraz'::regnamespace and proname ~ '^(_why_|comparables$)'""")
+    given = set(re.findall(r"(?:then|coalesce\(reason,) '(\w+)'", rules, re.IGNORECASE))
+    assert set(LeftOut) <= given == set(metraz.value("select metraz._left_out_labels()"))
+
+
+def test_no_rule_costs_a_function_call_for_each_sale(town):
+    """The planner must inline them all."""
+    with town.db.transaction():
+        town.db.execute("set local track_functions = 'all'")
+        found = town.rows(f"select id from metraz.comparables({HERE}, 140, '{TODAY}', 50, with_left_out => true)")
+        calls = town.rows("select funcname, calls from pg_stat_xact_user_functions where schemaname = 'metraz'")
+    assert len(found) > 50 and calls
+    assert [each for each in calls if each["calls"] >= 50] == []
 
 
 def test_the_search_widens_until_it_has_twelve_and_says_how_far(metraz, tmp_path):
@@ -151,7 +181,8 @@ def test_the_town_s_trend_is_within_its_interval(town):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("to old", "outlying price"), ("77", "no sale"), ("sale-of-99", "cannot mend")]
+    ("name", "cause"),
+    [("to old", "outlying price"), ("too_old", "outlying price"), ("77", "no sale"), ("sale-of-99", "cannot mend")],
 )
 def test_restoring_what_cannot_be_restored_is_an_error(metraz, tmp_path, name, cause):
     metraz.load(rcn(tmp_path, [*ordinary(3), odd(2)]))

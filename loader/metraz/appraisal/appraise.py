@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from metraz.appraisal.comparables import estimate_price, find_comparables
 from metraz.appraisal.houses import find_house
 from metraz.appraisal.overrides import Overrides, with_overrides
-from metraz.appraisal.results import Appraisal, House, Sale
+from metraz.appraisal.results import UNNAMED_HOUSE, Appraisal, House, Sale
 from metraz.appraisal.scenery import gather_scenery
 from metraz.db.connection import Connection, rows, value
 from metraz.settings import DEMO_DATABASE
@@ -54,7 +54,7 @@ def appraise(db: Connection, request: Request) -> Appraisal:
     with db.transaction():
         # One appraisal shows one state of the data, even during a reload.
         db.execute("set transaction isolation level repeatable read, read only")
-        house = find_house(db, request.subject) if request.subject else House("The house you described")
+        house = find_house(db, request.subject) if request.subject else House(UNNAMED_HOUSE)
         house = with_overrides(db, house, request.overrides)
 
         comparison, price, scenery = None, None, None

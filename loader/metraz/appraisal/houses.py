@@ -16,6 +16,10 @@ METRES_TO_DATA = """
     select least((select geom <-> %(point)s::geometry from metraz.derived_buildings order by 1 limit 1),
                  (select geom <-> %(point)s::geometry from metraz.derived_sales order by 1 limit 1), 1e9) as away_m
 """
+FACTS = """
+    select *, metraz._is_weak_estimate(estimate_basis) as is_weak_estimate
+    from metraz._house_facts(%(building_id)s, %(sale_id)s)
+"""
 
 
 def _readings(first: float, second: float, database_srid: int) -> list[tuple[float, float, int]]:
@@ -72,5 +76,5 @@ def find_house(db: Connection, subject: str) -> House:
     if len(found) > 1:
         choices = "; ".join(" at ".join(filter(None, (row["name"], row["address"]))) for row in found[:10])
         raise MetrazError(f"{subject} fits {len(found)} houses. Give one's id: {choices}")
-    facts = rows(db, "select * from metraz._house_facts(%(building_id)s, %(sale_id)s)", found[0])[0]
+    facts = rows(db, FACTS, found[0])[0]
     return House(**found[0], **facts)

@@ -14,7 +14,8 @@ ESTIMATE = """
            coalesce(round(local.low::numeric, 1), e.low_m2) as usable_area_low_m2,
            coalesce(round(local.high::numeric, 1), e.high_m2) as usable_area_high_m2,
            case when e.area_m2 is not null then 'estimate' end as usable_area_source,
-           e.basis as estimate_basis, _metraz_norm(%(norm)s) as norm, e.note
+           e.basis as estimate_basis, metraz._is_weak_estimate(e.basis) as is_weak_estimate,
+           _metraz_norm(%(norm)s) as norm, e.note
     from metraz._estimate_areas(array[row(
              0, %(covered_area_m2)s, %(perimeter_m)s, %(outline_kind)s, %(height_m)s, %(height_source)s,
              %(height_reach_m)s, %(storeys)s, %(roof_type)s, %(lod2_area_m2)s, %(knee_wall_m)s, %(garage_m2)s
@@ -100,5 +101,6 @@ def with_overrides(db: Connection, house: House, said: Overrides) -> House:
         house = estimated_again(db, house, news)
     if area_m2 := said.usable_area_m2:
         house = replace(house, usable_area_m2=area_m2, usable_area_low_m2=area_m2, usable_area_high_m2=area_m2)
-        house = replace(house, usable_area_source="user", estimate_basis=None, norm=None, note=None)
+        house = replace(house, usable_area_source="user", estimate_basis=None, is_weak_estimate=False)
+        house = replace(house, norm=None, note=None)
     return house

@@ -2,10 +2,25 @@
 
 from dataclasses import dataclass
 from datetime import date
+from enum import StrEnum
 from typing import Any
 
 # A row of comparables(), or of estimate_price(), by column.
 Sale = dict[str, Any]
+
+# Stand-ins for what the user did not give. Reports translate them.
+UNNAMED_HOUSE = "The house you described"
+NO_REASON_GIVEN = "no reason given"
+
+
+class LeftOut(StrEnum):
+    """The values of `left_out_code` that are presented in a way of their own. sql/schema/eligibility.sql has all."""
+
+    OWN_SALE = "own_sale"
+    LESS_SIMILAR = "less_similar"
+    TOO_OLD = "too_old"
+    AFTER_VALUATION_DATE = "after_valuation_date"
+    EXCLUDED = "excluded"
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,7 @@ class House:
     usable_area_high_m2: float | None = None
     usable_area_source: str | None = None
     estimate_basis: str | None = None
+    is_weak_estimate: bool = False
     norm: str | None = None
     note: str | None = None
 
@@ -60,6 +76,9 @@ class Comparison:
     house: House
     on_date: date
     filters: dict[str, Any]
+    # What the user let back in: the labels of reasons, and the ids of sales.
+    restored_reasons: list[str]
+    restored_ids: list[str]
     comparables: list[Sale]
     own_sales: list[Sale]
     left_out: list[Sale]
