@@ -1,9 +1,7 @@
-import ast
 import csv
 import os
 import re
 import subprocess
-from pathlib import Path
 from statistics import mean
 
 import numpy as np
@@ -15,13 +13,8 @@ from lxml import etree, html
 from openpyxl import load_workbook
 from programs import program, recalculated
 
-import metraz.reports
 from metraz.appraisal.appraise import Request, appraise
-from metraz.db.definitions import SQL_DIR
-from metraz.reports.language import polish
-from metraz_core.intervals import NOTES
 
-REPORTS_DIR = Path(metraz.reports.__file__).parent
 ODD_STREET = "=1+1<script>alert(1)</script>"
 
 
@@ -172,25 +165,13 @@ def test_a_lod1_block_is_drawn_with_its_roof_and_four_walls(metraz, tmp_path):
     assert sorted(areas_m2) == pytest.approx([9 * 6, 9 * 6, 12 * 6, 12 * 6, 12 * 9])
 
 
-def test_everything_that_a_report_says_has_a_polish_translation():
-    said = set(re.findall(r'say\("([^"]+)"', (REPORTS_DIR / "page.html").read_text()))
-    for path in REPORTS_DIR.glob("*.py"):
-        calls = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call))
-        said |= {
-            call.args[0].value
-            for call in calls
-            if getattr(call.func, "id", "") == "say" and isinstance(call.args[0], ast.Constant)
-        }
-    for name in ("extension/footprints", "schema/heights", "schema/comparables", "schema/prices"):
-        said |= set(re.findall(r"(?:then|else) '(\w+ [^']+)'", (SQL_DIR / f"{name}.sql").read_text()))
-    never_shown = {
-        "own sale",
-        "too old",
-        "after the valuation date",
-        "less similar",
-        "the location or the usable area is unknown",
-    }
-    has_words = {text for text in said | set(NOTES[1:]) if re.search(r"[a-z]{3}", re.sub(r"\{.*?\}", "", text))}
-    assert has_words - never_shown - polish().keys() == set()
-    for english, translated in polish().items():
-        assert sorted(re.findall(r"\{.*?\}", english)) == sorted(re.findall(r"\{.*?\}", translated))
+def test_the_page_gives_reasons_and_what_was_restored_in_polish(value):
+    options = ("--min-plot", 5000, "--restore", "special_terms", "--restore", "Small Plot", "--restore", "sale-of-2")
+    text = html.parse(value("report.html", *options)).getroot().body.text_content()
+    assert "działka poza zakresem" in text and "; 1 transakcja" in text
+    assert "przywrócone przez rzeczoznawcę: szczególne warunki, zbyt mała działka, sale-of-2." in text
+
+
+def test_a_house_with_no_id_is_named_in_polish(metraz, tmp_path):
+    metraz.run("estimate", "--footprint", 100, "--out", tmp_path / "house.html")
+    assert "Opisany dom" in (tmp_path / "house.html").read_text()

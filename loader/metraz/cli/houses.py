@@ -166,17 +166,18 @@ def correct(subject: str, clear: bool, **facts: Any) -> None:
 
 @click.command()
 @click.argument("sale")
-@click.option("--reason", default="no reason given", help="Why it is no comparable. Reports print it.")
+@click.option("--reason", help="Why it is no comparable. Reports print it.")
 @click.option("--clear", is_flag=True, help="Take the exclusion back.")
-def exclude(sale: str, reason: str, clear: bool) -> None:
+def exclude(sale: str, reason: str | None, clear: bool) -> None:
     """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""
     from metraz.appraisal.decisions import clear_unfitted, exclude_sale
+    from metraz.appraisal.results import NO_REASON_GIVEN
 
     with connect() as db:
         if clear and clear_unfitted(db, "exclusion", sale):
             print("The exclusion fitted no sale, and is removed.")
             return
-        found = exclude_sale(db, sale, None if clear else reason or "no reason given")
+        found = exclude_sale(db, sale, None if clear else reason or NO_REASON_GIVEN)
     print(f"Sale {found['id']}, of {found['sold_on']}, is {'no longer ' if clear else ''}excluded.")
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from metraz.appraisal.results import Comparison, House, Sale
+from metraz.appraisal.results import Comparison, House, LeftOut, Sale
 from metraz.reports.language import Language
 
 Line = tuple[str, str, str]
 
-FOOTPRINT_ONLY = "register footprint"
 MEAN_PRICE_NEEDS = 11
 NEXT_DOOR_M = 40
 
@@ -92,14 +91,16 @@ def area_verdict(say: Language, house: House) -> Iterator[str]:
             low=house.usable_area_low_m2,
             high=house.usable_area_high_m2,
         )
-        if house.estimate_basis == FOOTPRINT_ONLY:
+        if house.is_weak_estimate:
             yield say("WEAK ESTIMATE: from the register's footprint alone, with no height or storeys.")
         if house.note:
             yield say("Note: {note}.", note=say(house.note))
 
 
 def area_mark(sale: Sale) -> str:
-    return "" if sale["usable_area_source"] != "estimate" else "**" if sale["estimate_basis"] == FOOTPRINT_ONLY else "*"
+    if sale["is_weak_estimate"]:
+        return "**"
+    return "*" if sale["usable_area_source"] == "estimate" else ""
 
 
 def area_legend(say: Language) -> str:
@@ -112,13 +113,18 @@ def trend_is_applied(sale: Sale) -> bool:
 
 def trend_verdict(say: Language, sale: Sale) -> str:
     if sale["trend_pct_per_year"] is None:
-        return say(
-            "Trend: none applied. The sales ({trend_sales}) are too few, or too close in time, to show one.", **sale
+        return say.counted(
+            "Trend: none applied. {count} sale cannot show one.",
+            "Trend: none applied. The {count} sales are too few, or too close in time, to show one.",
+            sale["trend_sales"],
         )
-    found = say(
-        "{trend_pct_per_year:+.1f}% a year (95% interval {trend_low_pct:+.1f} to {trend_high_pct:+.1f}%; "
-        "sales: {trend_sales})",
-        **sale,
+    found = say.counted(
+        "{pct:+.1f}% a year (95% interval {low:+.1f} to {high:+.1f}%, from {count} sale)",
+        "{pct:+.1f}% a year (95% interval {low:+.1f} to {high:+.1f}%, from {count} sales)",
+        sale["trend_sales"],
+        pct=sale["trend_pct_per_year"],
+        low=sale["trend_low_pct"],
+        high=sale["trend_high_pct"],
     )
     if trend_is_applied(sale):
         return say("Trend: {found}, applied.", found=found)
@@ -141,13 +147,17 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
         yield say(
             "Mean-price correction takes at least 11 sales, and pairwise comparison 3 (Dz.U. 2023 poz. 1832, § 8)."
         )
-    if 2 * sum(area_mark(sale) == "**" for sale in sales) > len(sales):
+    if 2 * sum(sale["is_weak_estimate"] for sale in sales) > len(sales):
         yield say(
             "Most of these areas are weak estimates, and so are their unit prices. "
             "BDOT10k and a 3D model would firm them up."
         )
     if with_land := sum("with_minor_land" in sale["flags"] for sale in sales):
-        yield say("Prices that include a strip of land or a share of a road: {count}.", count=with_land)
+        yield say.counted(
+            "{count} price includes a strip of land or a share of a road.",
+            "{count} prices include a strip of land or a share of a road.",
+            with_land,
+        )
     if not comparison.house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
         yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
     if comparison.filters.get("property_right") == "perpetual_usufruct":
@@ -201,19 +211,24 @@ def criteria(say: Language, comparison: Comparison) -> str:
     for name, label in ranges.items():
         if any(limits := [asked.get(f"{end}_{name}") for end in ("min", "max")]):
             parts.append(f"{label}: " + "–".join(say.format_field(limit, "g") or "…" for limit in limits))
-    parts += [say("within a given polygon")] * bool(asked.get("within"))
-    parts += [say("the same type of neighbourhood")] * bool(asked.get("same_fabric"))
-    parts += [say("within {m:,.0f} m", m=asked["max_distance_m"])] if asked.get("max_distance_m") else []
-    parts += [say("stated areas only")] * (not asked.get("allow_estimates", True))
-    if restored := asked.get("restore"):
-        parts.append(say("let in by the appraiser: {names}", names=", ".join(say(name) for name in restored)))
+    if asked.get("within"):
+        parts.append(say("within a given polygon"))
+    if asked.get("same_fabric"):
+        parts.append(say("the same type of neighbourhood"))
+    if asked.get("max_distance_m"):
+        parts.append(say("within {m:,.0f} m", m=asked["max_distance_m"]))
+    if not asked.get("allow_estimates", True):
+        parts.append(say("stated areas only"))
+    if restored := [say.reason(label) for label in comparison.restored_reasons] + comparison.restored_ids:
+        parts.append(say("let in by the appraiser: {names}", names=", ".join(restored)))
     return say("Selection: {parts}.", parts="; ".join(parts))
 
 
 def why_left_out(say: Language, sale: Sale) -> str:
-    return say(sale["left_out"]) + (
-        f": {say(sale['excluded_because'])}" if sale["left_out"] == "excluded by you" else ""
-    )
+    reason = say.reason(sale["left_out"])
+    if sale["left_out_code"] == LeftOut.EXCLUDED:
+        return f"{reason}: {say.reason(sale['excluded_because'])}"
+    return reason
 
 
 def disclaimer(say: Language) -> str:

@@ -42,8 +42,15 @@ class Report(Appraisal):
     def place(self, sale: Sale) -> str:
         number = sale["house_number"] if self.with_house_numbers else None
         town = None if sale["street"] and sale["town"] == self.house.town else sale["town"]
-        market = self.say("primary market") if sale["market"] == "primary" and not sale["left_out"] else None
+        market = self.say("primary market") if sale["market"] == "primary" and not sale["left_out_code"] else None
         return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))), market)))
+
+    @property
+    def house_name(self) -> str:
+        """An id is the same in any language, but the stand-in for a house that has none is not."""
+        if self.house.building_id or self.house.sale_id:
+            return self.house.name
+        return self.say(self.house.name)
 
     @property
     def house_place(self) -> str:

@@ -68,10 +68,8 @@ def _found(comparison: Comparison) -> Iterator[str]:
         return
     prices = [sale["adjusted_price_per_m2"] for sale in sales]
     radius = number(sales[0]["search_radius_m"])
-    yield (
-        f"{len(sales)} comparable sale{'s' * (len(sales) > 1)} for {comparison.on_date}, best first, "
-        f"from a search of {radius} m:"
-    )
+    counted = say.counted("{count} comparable sale", "{count} comparable sales", len(sales))
+    yield f"{counted} for {comparison.on_date}, best first, from a search of {radius} m:"
     yield _sales_table(sales, "adjusted", list(map(number, prices)))
     spread = f"lowest {number(min(prices))}, mean {number(mean(prices))}, highest {number(max(prices))}"
     yield "\n".join(

@@ -93,7 +93,8 @@ def _features(say: Language) -> dict[str, float]:
 def _house_sheet(book: Any, report: Report) -> None:
     say, house = report.say, report.house
     remark = say("Generated data: this town and its sales are not real.") if report.is_generated else ""
-    sheet = _Sheet(book, say("House"), [34, 16, 60], " ".join(filter(None, (report.house_place, house.name, remark))))
+    subtitle = " ".join(filter(None, (report.house_place, report.house_name, remark)))
+    sheet = _Sheet(book, say("House"), [34, 16, 60], subtitle)
     sheet.named(4, 2, "valuation_date", say("Valuation date"), report.on_date, DAY)
     sheet.named(
         5,
@@ -115,7 +116,8 @@ def _house_sheet(book: Any, report: Report) -> None:
             explanation.criteria(say, comparison),
             *explanation.cautions(say, comparison),
         ]
-        notes += [say("No comparable sale was found for this date.")] * (not report.sales)
+        if not report.sales:
+            notes.append(say("No comparable sale was found for this date."))
     sources = [
         (
             explanation.source_name(say, each["kind"]),
@@ -212,7 +214,10 @@ def _result(sheet: _Sheet, say: Language, row: int, column: int, name: str, unit
 
 
 def _too_few(say: Language, count: str, needed: int) -> str:
-    return 'IF({}<{},"{}","")'.format(count, needed, say("This method takes at least {count} sales.", count=needed))
+    warning = say.counted(
+        "This method takes at least {count} sale.", "This method takes at least {count} sales.", needed
+    )
+    return f'IF({count}<{needed},"{warning}","")'
 
 
 def _on_scale(grade: str, best: str, formula: str) -> Formula:
