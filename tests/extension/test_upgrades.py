@@ -28,6 +28,7 @@ USERS_OBJECTS = """
 """
 USERS_QUERIES = (
     "table my_areas",
+    "table my_snapshot",
     "select id, price, round(usable_area_m2 / 2), round(dissimilarity::numeric, 1) from my_comparables order by id",
 )
 
@@ -79,14 +80,11 @@ def test_an_earlier_release_s_database_becomes_a_fresh_one_and_keeps_what_users_
     fresh.run("correct", house(1).id, "--area", 150)
     assert upgraded.state() == fresh.state()
     assert upgraded.load(*files).count(" 0 added, 0 changed") == len(files)
-    assert [upgraded.db.execute(query).fetchall() for query in USERS_QUERIES] == before[:2]
-    assert [(upgraded.value(index_file),)] != before[2]
+    assert [upgraded.db.execute(query).fetchall() for query in USERS_QUERIES] == before[:-1]
+    assert [(upgraded.value(index_file),)] != before[-1]
     upgraded.db.execute("refresh materialized view my_snapshot")
     assert upgraded.value("select count(*) from my_snapshot") == 12
 
-    upgraded.db.execute("drop materialized view my_snapshot; drop view my_comparables")
-    upgraded.db.execute("update metraz.installation set fingerprint = 'earlier'")
-    upgraded.run("db", "upgrade")
     assert definitions(embedded.program("pg_dump"), upgraded) == definitions(embedded.program("pg_dump"), fresh)
 
 
@@ -140,6 +138,23 @@ def test_an_upgrade_keeps_every_decision_and_row_and_each_source_can_then_be_unl
     for source in [*metraz.value("select array_agg(location) from metraz.sources"), with_ids]:
         metraz.run("forget", source, "--unload")
     assert metraz.count("datasets") == metraz.count("buildings") == metraz.count("house_sales") == 0
+
+
+@pytest.mark.parametrize("earlier_release", [EARLIER_COMMITS["0.3.0"]], indirect=True)
+def test_a_release_that_listed_nothing_loses_its_renamed_function_and_none_of_a_user_s(earlier_release):
+    earlier_release(
+        "sql",
+        """create function metraz._earlier_comparables(location geometry, usable_area_m2 float8, {})
+           returns setof metraz._comparable begin atomic select * from metraz.comparables($1, $2); end;
+           create view bound as select id from metraz._earlier_comparables(st_point(640000, 560000), 130);
+           create function metraz._mine() returns int return 1;
+           create function metraz.find_houses(number int) returns int return 2""".format(
+            ", ".join(f"option_{n} int default null" for n in range(18))
+        ),
+    )
+    with session.connect() as db:
+        assert db.execute("select metraz._mine(), metraz.find_houses(1), count(*) from bound").fetchone() == (1, 2, 0)
+        assert connection.value(db, "select to_regproc('metraz._earlier_comparables')") is None
 
 
 def test_a_change_of_model_refreshes_estimates_and_rebuilds_indexes(metraz, tmp_path):

@@ -19,7 +19,6 @@ EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2",
 UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
 EARLIER_VERSIONS = ("0.1.0", "0.2.0", "0.3.0")
 SCHEMA_TOPICS = (
-    "superseded",
     "upkeep",
     "geometry",
     "addresses",
@@ -41,7 +40,6 @@ SCHEMA_TOPICS = (
     "ranking",
     "comparables",
     "prices",
-    "forwarded",
     "grants",
 )
 

@@ -11,8 +11,12 @@ from metraz.crs import metric_srid
 from metraz.db import connection, definitions
 from metraz.derive.steps import WRITER_LOCK, derive_everything
 from metraz.errors import MetrazError
-from metraz.server import cluster, versions
+from metraz.server import cluster, dependents, versions
+from metraz.server.replacement import Replacement
 from metraz_core import __version__
+
+# What dropping a column raises, and what changing its type does, if a view uses it.
+BLOCKED_BY_A_DEPENDENT = (psycopg.errors.DependentObjectsStillExist, psycopg.errors.FeatureNotSupported)
 
 
 def _extension_version(db: connection.Connection) -> str | None:
@@ -20,10 +24,9 @@ def _extension_version(db: connection.Connection) -> str | None:
     return version
 
 
-def _update_extension(db: connection.Connection) -> None:
-    earlier = _extension_version(db)
-    db.execute("create extension if not exists metraz cascade; alter extension metraz update")
-    connection.find_extensions(db)
+def _update_extension(db: connection.Connection, earlier: str | None, replacement: Replacement) -> None:
+    if earlier not in (None, __version__):
+        replacement.update_extension()
     versions.require_same_code(db)
     # An update has done this itself. But `metraz train` changes the models and not the version.
     if earlier == __version__:
@@ -42,18 +45,29 @@ def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
         command.upgrade(config, "head")
     except CommandError as error:
         raise MetrazError(f"this database is from a newer release of Metraż; install that one ({error})") from None
+    except (sqlalchemy.exc.DBAPIError, psycopg.Error) as error:
+        # SQLAlchemy wraps the errors of the statements that go through it.
+        cause = getattr(error, "orig", error)
+        if isinstance(cause, BLOCKED_BY_A_DEPENDENT) and cause.diag.message_detail:
+            raise dependents.refusal("what you built on a table that it changes", cause.diag.message_detail) from error
+        raise
 
 
 def _replace_definitions(db: connection.Connection, srid: int) -> None:
     """In one transaction. Until the fingerprint is written too, commands ask for the upgrade to be finished."""
     db.autocommit = False
     with sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db).begin() as bridge:
-        _update_extension(db)
-        db.execute("create schema if not exists metraz")
+        earlier_version = _extension_version(db)
+        db.execute("create extension if not exists metraz cascade; create schema if not exists metraz")
+        connection.find_extensions(db)
+        replacement = Replacement(db)
+        _update_extension(db, earlier_version, replacement)
+        replacement.free_tables()
         _migrate(bridge, srid)
-        db.execute(definitions.script("schema", *definitions.SCHEMA_TOPICS))
+        replacement.update_schema(definitions.script("schema", *definitions.SCHEMA_TOPICS))
         db.execute("delete from metraz.installation")
         db.execute("insert into metraz.installation values (%s, 'unfinished')", [srid])
+        replacement.put_back_dependents()
     db.autocommit = True
 
 
