@@ -1,28 +1,34 @@
-"""What the benchmarks share: a server of their own, generated counties, and timed commands."""
+"""What the benchmarks share: a server of their own, generated inputs, and timed commands."""
 
+import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 import psutil
 from tabulate import tabulate
 
+from metraz import demo
 from metraz.demo.market import SOLD_SHARE, generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import CENTRE, COUNTY, Building, generate_buildings
 from metraz.server import cluster, embedded, session
 
+PROJECT = Path(__file__).resolve().parents[1]
+BUILD = PROJECT / "build"
 TODAY = date(2025, 12, 1)
 SEED = 11
 METRAZ = (sys.executable, "-m", "metraz")
+TOWN_GENERATORS = [Path(demo.__file__).with_name(name) for name in ("town.py", "market.py", "official_files.py")]
 
 
 class Cost(NamedTuple):
@@ -45,6 +51,25 @@ class Cost(NamedTuple):
         return found
 
 
+def median(costs: Iterable[Cost]) -> Cost:
+    """The run of middling time, or the slower of two, with the most memory that any run took."""
+    ordered = sorted(costs)
+    return ordered[len(ordered) // 2]._replace(
+        client_mb=max(each.client_mb for each in ordered), server_mb=max(each.server_mb for each in ordered)
+    )
+
+
+def in_turns(runs: int, *contenders: Callable[[], Cost]) -> list[Cost]:
+    """Each contender's median. They take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [[contender() for contender in contenders] for _ in range(runs)]
+    return [median(costs) for costs in zip(*rounds, strict=True)]
+
+
+def ratio(theirs: Cost, ours: Cost) -> str:
+    """How many times as fast ours is."""
+    return f"{theirs.seconds / ours.seconds:.2f}×"
+
+
 @contextmanager
 def workspace() -> Iterator[Path]:
     """A folder, with an embedded server in it that every command then uses."""
@@ -64,6 +89,13 @@ def empty_database() -> None:
         db.execute("checkpoint")
 
 
+def settle() -> None:
+    """Does the upkeep that follows a load, so that the server does not do it while something else is timed."""
+    with session.connect() as db:
+        db.execute("vacuum analyze")
+        db.execute("checkpoint")
+
+
 def _megabytes(root: int, size: Callable) -> float:
     total = 0
     with suppress(psutil.Error):
@@ -73,8 +105,14 @@ def _megabytes(root: int, size: Callable) -> float:
     return total / 2**20
 
 
-def timed(*command: object, **options) -> Cost:
-    server = int((embedded.data_dir() / "postmaster.pid").read_text().split()[0])
+def _whole_text(file: IO[str]) -> str:
+    file.seek(0)
+    return file.read()
+
+
+def timed(*command: object, data_dir: Path | None = None, **options: Any) -> Cost:
+    """`data_dir` is that of the server that the command uses, if it is not the workspace's."""
+    server = int(((data_dir or embedded.data_dir()) / "postmaster.pid").read_text().split()[0])
     client_mb = server_mb = 0.0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as progress:
         start = time.perf_counter()
@@ -86,15 +124,32 @@ def timed(*command: object, **options) -> Cost:
                 sampled = time.perf_counter()
                 client_mb = max(client_mb, _megabytes(child.pid, lambda memory: memory.rss))
                 server_mb = max(server_mb, _megabytes(server, lambda memory: memory.rss - memory.shared))
-        seconds = time.perf_counter() - start
-        texts = [(file.seek(0), file.read())[1] for file in (output, progress)]
+        cost = Cost(time.perf_counter() - start, client_mb, server_mb, _whole_text(output), _whole_text(progress))
     if child.returncode:
-        raise RuntimeError(texts[1][-4000:])
-    return Cost(seconds, client_mb, server_mb, *texts)
+        raise RuntimeError(cost.progress[-4000:] or cost.output[-4000:])
+    return cost
 
 
 def metraz(*arguments: object) -> Cost:
     return timed(*METRAZ, *arguments)
+
+
+def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Fills `folder`, unless an earlier run finished doing so."""
+    done = folder / ".complete"
+    if not done.exists():
+        print(f"Making {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        build(folder)
+        done.touch()
+    return folder
+
+
+def cached_input(name: str, generators: Iterable[Path], write: Callable[[Path], object]) -> Path:
+    """A folder under `build/`, which is written again only if one of the generators' source files changes."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in generators)).hexdigest()[:8]
+    return built_once(BUILD / "inputs" / f"{name}-{digest}", write)
 
 
 def generated_county(
@@ -107,6 +162,18 @@ def generated_county(
 ) -> dict[str, Path]:
     buildings = generate_buildings(size, seed, county, centre)
     return write_county(folder, county, buildings, generate_sales(buildings, seed, TODAY, sold_share))
+
+
+def cached_county(size: int) -> dict[str, Path]:
+    """The four files of a county, by source. They must not be changed."""
+
+    def write(folder: Path) -> None:
+        for kind, path in generated_county(folder, size).items():
+            (folder / kind).mkdir()
+            path.rename(folder / kind / path.name)
+
+    folder = cached_input(f"county-{size}", TOWN_GENERATORS, write)
+    return {kind: next((folder / kind).iterdir()) for kind in ("bdot10k", "lod2", "lod1", "rcn")}
 
 
 def next_edition(folder: Path, county: str, buildings: list[Building]) -> Path:

@@ -1,47 +1,63 @@
-"""Each source to an indexed table, beside ogr2ogr and cjdb, with the floors that bound us."""
+"""Each source to an indexed table, beside ogr2ogr and cjdb."""
 
 import json
 import math
 import os
-import subprocess
+import shutil
 import sys
-import time
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from harness import SEED, Cost, empty_database, metraz, show, timed
+import national_register
+import tools
+from harness import (
+    SEED,
+    TOWN_GENERATORS,
+    Cost,
+    cached_input,
+    empty_database,
+    in_turns,
+    metraz,
+    ratio,
+    settle,
+    show,
+    timed,
+)
 
 from metraz.db import connection
 from metraz.demo.official_files import GROUND_M, placed_faces
 from metraz.demo.town import generate_buildings
-from metraz.readers import xml_stream
-from metraz.readers.members import walk
 from metraz.server import cluster, embedded, session
 
 PEERS = Path(__file__).parent / "peers"
-CJDB = Path(__file__).parents[1] / "build" / "cjdb"
-HEADINGS = ("", "Metraż", "ogr2ogr and SQL", "ratio", "with two processes", "ratio", "parser alone", "table alone")
+HEADINGS = ("", "Metraż", "ogr2ogr and SQL", "ratio")
 # `metraz load`, stopped where the peers stop: no buildings are linked and no areas estimated.
 LOAD_ONLY = "import metraz.derive.steps as d, metraz.cli as c; d.WORK = 'select where false'; c.main()"
 NO_PEER_FOR_SALES = ("learn from stated areas", "fit prices")
-TABLES = {"bdot10k": "source_footprints", "lod2": "source_models", "lod1": "source_models", "rcn": "source_objects"}
-OUR_ANSWERS = {
-    "bdot10k": "select count(*), sum(st_area(geom)), sum(storeys) from metraz.source_footprints",
-    "lod2": "select count(*), sum(st_area(geom)), sum(height_m) from metraz.source_models",
-    "rcn": "select count(*), 0, sum(price)::float8 from metraz.transactions",
-}
-PEERS_ANSWERS = {
-    "bdot10k": "select count(*), sum(st_area(geom)), sum(figure) from answer",
-    "rcn": "select count(*), 0, sum(figure) from (select distinct id, figure from answer) as each",
-}
+REGISTERS = ("rcn", "gpkg")
+
+# A count and two sums, which must agree. For a register, the first sum is of the days on which the deeds were made.
+OUR_FOOTPRINTS = "select count(*), sum(st_area(geom)), sum(storeys) from metraz.source_footprints"
+OUR_MODELS = "select count(*), sum(st_area(geom)), sum(height_m) from metraz.source_models"
+OUR_DEEDS = "select count(*), sum(sold_on - date '2000-01-01'), sum(price)::float8 from metraz.transactions"
+OUR_ANSWERS = {"bdot10k": OUR_FOOTPRINTS, "lod2": OUR_MODELS, "lod1": OUR_MODELS, "rcn": OUR_DEEDS, "gpkg": OUR_DEEDS}
+PEERS_BUILDINGS = "select count(*), sum(st_area(geom)), sum(figure) from answer"
+PEERS_DEEDS = """select count(*), sum(sold_on::date - date '2000-01-01'), sum(figure)
+                 from (select distinct id, sold_on, figure from answer) as each"""
 
 
-def peer_database() -> connection.Connection:
+@contextmanager
+def peer_database() -> Iterator[connection.Connection]:
     cluster.create_database("peer", afresh=True)
-    db = cluster.connect_as_is("peer")
-    db.execute("create extension postgis")
-    db.execute("checkpoint")
-    return db
+    with cluster.connect_as_is("peer") as db:
+        db.execute("create extension postgis")
+        settle()
+        yield db
+    # Otherwise autovacuum would work on its rows while we are timed.
+    cluster.create_database("peer", afresh=True)
 
 
 def members(kind: str, path: Path) -> list[str]:
@@ -49,42 +65,78 @@ def members(kind: str, path: Path) -> list[str]:
     return [name for name in names if "__MACOSX" not in name and not name.endswith("/")]
 
 
-def ogr(kind: str, path: Path, processes: int, expected: tuple) -> Cost:
+def our_answer(kind: str) -> tuple:
+    with session.connect() as db:
+        return db.execute(OUR_ANSWERS[kind]).fetchone()
+
+
+def require_agreement(path: Path, theirs: tuple, ours: tuple) -> None:
+    sums_agree = all(math.isclose(*pair, rel_tol=1e-3) for pair in zip(theirs, ours, strict=True))
+    if theirs[0] != ours[0] or not sums_agree:
+        raise AssertionError(f"{path}: the peer's count and sums are {theirs}, and ours {ours}")
+
+
+def our_load(kind: str, path: Path) -> Cost:
+    """Into an empty database, and without the work that the peers do not do."""
+    empty_database()
+    if kind not in REGISTERS:
+        return timed(sys.executable, "-c", LOAD_ONLY, "load", path)
+    return up_to_house_sales(metraz("load", "--timings", path))
+
+
+def up_to_house_sales(load: Cost) -> Cost:
+    return load._replace(seconds=load.seconds - sum(load.stages()[name] for name in NO_PEER_FOR_SALES))
+
+
+def ogr(kind: str, path: Path) -> Cost:
+    """It must follow our load of the same file, whose answer it is checked against."""
+    environment = tools.gdal_environment()
     with peer_database() as db:
         address = cluster.public_address("peer", "gdal").removeprefix("PG:")
-        programs = {**os.environ, "PATH": f"{os.environ['PATH']}:{embedded.program('psql').parent}"}
-        cost = timed("sh", PEERS / "ogr.sh", kind, processes, address, path, *members(kind, path), env=programs)
-        found = db.execute(PEERS_ANSWERS.get(kind, PEERS_ANSWERS["bdot10k"])).fetchone()
-    if not all(math.isclose(*pair, rel_tol=1e-3) for pair in zip(found, expected, strict=True)):
-        raise AssertionError(f"{path}: the peer's count, area and sum are {found}, and ours {expected}")
+        cost = timed("sh", PEERS / "ogr.sh", kind, address, path, *members(kind, path), env=environment)
+        theirs = db.execute(PEERS_DEEDS if kind in REGISTERS else PEERS_BUILDINGS).fetchone()
+    require_agreement(path, theirs, our_answer(kind))
     return cost
 
 
-def floors(kind: str, path: Path, db: connection.Connection) -> tuple[str, str]:
-    """Unzipping and parsing with nothing read, on one core; and filling our indexed table from ready rows."""
-    start = time.perf_counter()
-    for member in walk(path, ""):
-        if kind != "bdot10k" or "OT_BUBD_A" in member.name:
-            sum(1 for _ in xml_stream.features(member, ()))
-    parsed = time.perf_counter()
-    db.execute(f"create table again (like metraz.{TABLES[kind]} including indexes)")
-    db.execute(f"insert into again select * from metraz.{TABLES[kind]} order by id")
-    return f"{parsed - start:.1f} s", f"{time.perf_counter() - parsed:.1f} s"
+def beside_ogr(title: str, files: dict[str, tuple[str, Path]], runs: int) -> None:
+    """`files` has the kind and the path of each, by the name of its row."""
+    rows = []
+    for name, (kind, path) in files.items():
+        ours, peer = in_turns(runs, partial(our_load, kind, path), partial(ogr, kind, path))
+        rows.append((name, ours, peer, ratio(peer, ours)))
+    show(title, HEADINGS, rows)
 
 
-def side_by_side(name: str, kind: str, path: Path) -> tuple[object, ...]:
-    empty_database()
-    if kind == "rcn":
-        ours = metraz("load", "--timings", path)
-        ours = ours._replace(seconds=ours.seconds - sum(map(ours.stages().get, NO_PEER_FOR_SALES)))
-    else:
-        ours = timed(sys.executable, "-c", LOAD_ONLY, "load", path)
-    with session.connect() as db:
-        expected = db.execute(OUR_ANSWERS.get(kind, OUR_ANSWERS["lod2"])).fetchone()
-        bounds = floors(kind, path, db)
-    peers = [ogr(kind, path, processes, expected) for processes in (1, 2)[: len(members(kind, path))]]
-    cells = [cell for peer in peers for cell in (peer, f"{peer.seconds / ours.seconds:.2f}×")]
-    return (name, ours, *cells, *[""] * (4 - len(cells)), *bounds)
+def national_geopackage(folder: Path, zipped_mb: int, runs: int) -> None:
+    """A first load, the peer, and a reload once the next day's file has taken the place of the first."""
+    write = partial(national_register.write_two_days, zipped_mb=zipped_mb)
+    inputs = cached_input(f"register-{zipped_mb}", [Path(national_register.__file__)], write)
+    today, tomorrow = (next((inputs / day).iterdir()) for day in ("today", "tomorrow"))
+    followed = folder / today.name
+
+    def first_load() -> Cost:
+        shutil.copyfile(today, followed)
+        empty_database()
+        return metraz("load", "--timings", followed)
+
+    def next_day() -> Cost:
+        deed_count = our_answer("gpkg")[0]
+        shutil.copyfile(tomorrow, followed)
+        cost = metraz("reload")
+        assert our_answer("gpkg")[0] == deed_count + national_register.new_deed_count(deed_count), cost.output
+        return cost
+
+    whole, peer, reload = in_turns(runs, first_load, partial(ogr, "gpkg", today), next_day)
+    like_peer = up_to_house_sales(whole)
+    rows = [
+        ("ogr2ogr and SQL", peer, ""),
+        ("`load`, up to `house_sales`", like_peer, f"{ratio(peer, like_peer)} the peer"),
+        ("`load`, with local learning and prices", whole, f"{ratio(peer, whole)} the peer"),
+        ("`reload` of the next day's file", reload, f"{ratio(whole, reload)} the whole load"),
+    ]
+    show(f"The national GeoPackage, {today.stat().st_size / 1e6:.0f} MB zipped", ("", "cost", "speed"), rows)
+    show("Stages of its load, s", ("", ""), [(name, f"{seconds:.1f}") for name, seconds in whole.stages().items()])
 
 
 def write_cityjson_sequence(path: Path, size: int) -> None:
@@ -114,19 +166,21 @@ def write_cityjson_sequence(path: Path, size: int) -> None:
             print(json.dumps(feature), file=file)
 
 
-def beside_cjdb(folder: Path, size: int) -> None:
-    if not (CJDB / "bin" / "cjdb").exists():
-        # It pins other versions of our libraries.
-        subprocess.run([sys.executable, "-m", "venv", CJDB], check=True)
-        subprocess.run([CJDB / "bin" / "pip", "install", "--quiet", "cjdb==2.3.0", "sqlalchemy<2.1"], check=True)
-    write_cityjson_sequence(path := folder / "county.city.jsonl", size)
-    empty_database()
-    ours = timed(sys.executable, "-c", LOAD_ONLY, "load", path)
-    with session.connect() as our_db, peer_database() as db:
+def cjdb(path: Path) -> Cost:
+    """It must follow our load of the same file, whose answer it is checked against."""
+    program = tools.cjdb()
+    with peer_database() as db:
         arguments = ("import", "-H", "", "-U", embedded.ROLE, "-P", "none", "-d", "peer", "-s", "city", "-f", path)
-        peer = timed(CJDB / "bin" / "cjdb", *arguments, env={**os.environ, "PGHOST": db.info.host})
-        found = db.execute("select count(*), sum(st_area(ground_geometry)) from city.city_object").fetchone()
-        count, area_m2, _ = our_db.execute(OUR_ANSWERS["lod2"]).fetchone()
-    assert found[0] == count and math.isclose(found[1], area_m2, rel_tol=1e-3), found
-    row = (f"{count:,} LoD2 models", ours, peer, f"{peer.seconds / ours.seconds:.2f}×")
+        cost = timed(program, *arguments, env={**os.environ, "PGHOST": db.info.host})
+        theirs = db.execute("select count(*), sum(st_area(ground_geometry)) from city.city_object").fetchone()
+    require_agreement(path, theirs, our_answer("lod2")[:2])
+    return cost
+
+
+def beside_cjdb(size: int, runs: int) -> None:
+    name = "county.city.jsonl"
+    generators = [*TOWN_GENERATORS, Path(__file__)]
+    folder = cached_input(f"cityjson-{size}", generators, lambda folder: write_cityjson_sequence(folder / name, size))
+    ours, peer = in_turns(runs, partial(our_load, "lod2", folder / name), partial(cjdb, folder / name))
+    row = (f"{our_answer('lod2')[0]:,} LoD2 models", ours, peer, ratio(peer, ours))
     show("CityJSONSeq", ("", "Metraż", "cjdb", "ratio"), [row])

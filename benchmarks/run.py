@@ -1,20 +1,31 @@
-"""Metraż and its peers side by side: `make bench`. It needs ogr2ogr on the PATH, and takes about 6 minutes.
+"""Metraż and its peers side by side. Each figure is the median of several runs, taken in turns.
 
-python benchmarks/run.py [--sizes BUILDINGS…] [--data FOLDER_OF_REAL_FILES] [loading] [county] [queries]
+Peers and generated inputs are kept under build/. With no part named, all are run.
+
+  bdot10k, lod2, lod1, rcn   one generated file of each size, beside ogr2ogr and SQL
+  real                       the real files in --data, beside the same
+  gpkg                       the national GeoPackage of --zipped-mb beside the same, and the next day's reload
+  cityjson                   a file of the smallest size, beside cjdb
+  earlier                    four files of the largest size with everything derived, beside an earlier commit
+  county                     four files of each size: the load's stages, reloads, and commands on one house
+  queries                    estimates and comparables in SQL, on a county of the largest size
+  status                     `metraz status` on --status-buildings, copied from a county of the smallest size
 """
 
 import argparse
-import subprocess
 from pathlib import Path
 
 import county
 import loading
 import queries
-from harness import generated_county, show, workspace
+import status
+from harness import PROJECT, cached_county, workspace
+from national_register import KRAKOW_MB
 
 from metraz.server import session
 
-PARTS = ("loading", "county", "queries")
+SOURCES = ("bdot10k", "lod2", "lod1", "rcn")
+PARTS = (*SOURCES, "real", "gpkg", "cityjson", "earlier", "county", "queries", "status")
 # A small county, and ten times that, which is Warsaw.
 SIZES = (16_700, 167_000)
 REAL_FILES = {
@@ -24,39 +35,64 @@ REAL_FILES = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS)
-    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART")
+    parser.add_argument("--runs", type=int, default=3, help="how often each is timed (default: %(default)s)")
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="in buildings (default: %(default)s)")
+    parser.add_argument("--zipped-mb", type=int, default=KRAKOW_MB, help="default: Kraków's %(default)s")
+    parser.add_argument("--status-buildings", type=int, default=status.BUILDINGS, help="default: %(default)s")
+    parser.add_argument("--data", type=Path, default=PROJECT.parent / "shared" / "data", help="a folder of real files")
     asked = parser.parse_args()
-    costs = {}
+    if unknown := set(asked.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
+    if asked.runs < 1:
+        parser.error("--runs must be at least 1")
+    return asked
+
+
+def generated_sources(kinds: list[str], size: int, runs: int) -> None:
+    files = cached_county(size)
+    loading.beside_ogr(f"{size:,} buildings", {kind: (kind, files[kind]) for kind in kinds}, runs)
+
+
+def real_sources(folder: Path, runs: int) -> None:
+    if folder.is_dir():
+        files = {name: (kind, folder / file) for name, (kind, file) in REAL_FILES.items()}
+        loading.beside_ogr("Real files", files, runs)
+    else:
+        print(f"Real files are left out, since there is no {folder}.\n")
+
+
+def sql_queries(size: int) -> None:
+    county.whole_load(cached_county(size))
+    with session.connect() as db:
+        queries.estimates(db)
+        queries.copy_sales_up_to(db, 1_000_000)
+        queries.comparables(db)
+
+
+def main() -> None:
+    asked = parse_arguments()
+    parts, sizes, runs = asked.parts, sorted(asked.sizes), asked.runs
     with workspace() as folder:
-        if "loading" in asked.parts:
-            print(subprocess.check_output(["ogr2ogr", "--version"], text=True))
-            if asked.data.is_dir():
-                rows = [
-                    loading.side_by_side(name, kind, asked.data / file) for name, (kind, file) in REAL_FILES.items()
-                ]
-                show("Real files", loading.HEADINGS, rows)
-            loading.beside_cjdb(folder, asked.sizes[0])
-        for size in asked.sizes:
-            files = generated_county(folder, size)
-            if "loading" in asked.parts:
-                show(
-                    f"{size:,} buildings",
-                    loading.HEADINGS,
-                    [loading.side_by_side(kind, kind, path) for kind, path in files.items()],
-                )
-            if {"county", "queries"} & set(asked.parts):
-                costs[size] = county.costs_of(folder, size, files)
-        if "county" in asked.parts:
-            county.show_counties(costs)
-        if "queries" in asked.parts:
-            with session.connect() as db:
-                queries.estimates(db)
-                queries.copy_sales_up_to(db, 1_000_000)
-                queries.comparables(db)
+        if kinds := [kind for kind in SOURCES if kind in parts]:
+            for size in sizes:
+                generated_sources(kinds, size, runs)
+        if "real" in parts:
+            real_sources(asked.data, runs)
+        if "gpkg" in parts:
+            loading.national_geopackage(folder, asked.zipped_mb, runs)
+        if "cityjson" in parts:
+            loading.beside_cjdb(sizes[0], runs)
+        if "earlier" in parts:
+            county.beside_earlier_commit(folder, sizes[-1], runs)
+        if "county" in parts:
+            county.show_counties({size: county.costs_of(folder, size, runs) for size in sizes})
+        if "queries" in parts:
+            sql_queries(sizes[-1])
+        if "status" in parts:
+            status.time_status(sizes[0], asked.status_buildings, runs)
 
 
 if __name__ == "__main__":
