@@ -1,4 +1,4 @@
--- Users build their own views on these, so a column is only ever added, and only at the end.
+-- Users build their own views on these, which stay as they are if a column is only added at the end.
 
 create or replace view metraz.buildings as
 select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height_m, b.height_source,

@@ -255,7 +255,11 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         Column("area", Double),
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
-        Index("source_objects_house_number_idx", text("lower(house_number)"), postgresql_where=text("house_number is not null")),
+        Index(
+            "source_objects_house_number_idx",
+            text("lower(house_number)"),
+            postgresql_where=text("house_number is not null"),
+        ),
         *_optional(ARRAY(Text), "other_addresses other_house_numbers"),
         _gin("source_objects", "other_house_numbers"),
         # Fills a report's map where no buildings are loaded.
@@ -334,7 +338,11 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _gist("derived_buildings", "geom"),
         _by_county("derived_buildings"),
         # An official building's key is its id already.
-        Index("derived_buildings_source_id_idx", text("lower(source_id)"), postgresql_where=text("key <> lower(source_id)")),
+        Index(
+            "derived_buildings_source_id_idx",
+            text("lower(source_id)"),
+            postgresql_where=text("key <> lower(source_id)"),
+        ),
     )
     Table(
         "height_models",

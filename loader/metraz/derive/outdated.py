@@ -4,13 +4,20 @@ from metraz import progress
 from metraz.db.connection import Connection, value
 from metraz.derive.digests import digest_of
 from metraz.derive.stages import STAGES
-from metraz.derive.steps import deriving
+from metraz.derive.steps import WRITER_LOCK, deriving
 
+# Held from the start of an upgrade to its end.
+UPGRADE_LOCK = WRITER_LOCK + 1
 MARK_EVERY_COUNTY = """
     insert into metraz.outdated (county, stage)
     select county, %s from (select county from metraz.datasets union select county from metraz.county_totals) as each
     on conflict do nothing
 """
+
+
+def is_upgrade_running(db: Connection) -> bool:
+    """The lock is let go of as the statement ends."""
+    return not value(db, "select pg_try_advisory_xact_lock(%s)", UPGRADE_LOCK)
 
 
 def mark_outdated(db: Connection) -> None:

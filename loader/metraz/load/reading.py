@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -42,8 +41,6 @@ def _read_piece(read: XmlReader, piece: Member, options: ReadOptions, file_numbe
 def _start_worker() -> None:
     # Elements hold no cycles, and looking for some takes a tenth of the time.
     gc.set_threshold(1_000_000)
-    # Where pandas is installed, Arrow would spend a third of a second importing it.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
 
 
 class _Workers:

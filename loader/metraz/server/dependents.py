@@ -12,7 +12,7 @@ import psycopg
 from psycopg import sql
 
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server import privileges
 
 # A view's row type and the rule that holds its query count as the view itself, on either side of a dependency.
@@ -101,8 +101,8 @@ class Dependent:
         return f"the {self.kind} {self.name}"
 
 
-def refusal(what: object, reason: str) -> MetrazError:
-    return MetrazError(
+def refusal(what: object, reason: str) -> ServerError:
+    return ServerError(
         f"the upgrade cannot keep {what}: {reason}. Nothing was changed. "
         "Save its definition and any rows that it holds, drop it, run `metraz db upgrade`, and then make it again."
     )

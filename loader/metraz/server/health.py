@@ -35,7 +35,16 @@ class Fault(NamedTuple):
 
 
 def totals(db: Connection) -> dict[str, Any]:
-    counted = ("buildings", "heights", "inferred", "estimates", "transactions", "house_sales", "priced", "estimated_sales")
+    counted = (
+        "buildings",
+        "heights",
+        "inferred",
+        "estimates",
+        "transactions",
+        "house_sales",
+        "priced",
+        "estimated_sales",
+    )
     sums = ", ".join(f"coalesce(sum({name}), 0) as {name}" for name in counted)
     return rows(db, f"select metraz.srid(), {sums}, max(latest_sale) as latest_sale from metraz.county_totals")[0]
 
@@ -66,6 +75,11 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
         yield Fault(
             f"the server cannot run the area model: {explain(error)}",
             INSTALL if settings.database_url() else f"Run `metraz db stop`, then delete {settings.programs_dir()}.",
+        )
+    if counties := value(db, "select count(distinct county) from metraz.outdated"):
+        yield Fault(
+            f"an upgrade is unfinished. Counties that still have the earlier release's estimates: {counties}",
+            "If it is not running, run `metraz db upgrade`.",
         )
     for (schema,) in db.execute(OPEN_SCHEMAS):
         yield Fault(

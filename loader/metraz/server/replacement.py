@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from metraz.db.connection import Connection, value
-from metraz.errors import MetrazError
+from metraz.errors import ServerError
 from metraz.server import dependents, inventory, privileges
 from metraz.server.inventory import Definition
 
@@ -52,7 +52,7 @@ class Replacement:
         earlier = {identity: each for identity, each in present.items() if identity not in self.users_identities}
         later = _rehearse_schema(self.db, earlier.values(), script)
         if taken := sorted(later.keys() & self.users_identities):
-            raise MetrazError(
+            raise ServerError(
                 f"this release needs the name of your {present[taken[0]].kind} {taken[0]}. Nothing was changed. "
                 "Rename it or move it to another schema, and run `metraz db upgrade`."
             )

@@ -1,11 +1,32 @@
 """The connection that commands work on."""
 
-from metraz import settings
+from metraz import progress, settings
 from metraz.db import definitions
-from metraz.db.connection import Connection, find_extensions, installed_fingerprint
+from metraz.db.connection import Connection, find_extensions, installed_fingerprint, value
 from metraz.errors import ServerError
 from metraz.server import versions
 from metraz.server.cluster import connect_as_is
+
+
+def _upgrade(database: str | None) -> None:
+    from metraz.server.upgrade import upgrade
+
+    upgrade(database)
+
+
+def _see_to_unfinished_upgrade(db: Connection, database: str | None) -> None:
+    if not (count := value(db, "select count(distinct county) from metraz.outdated")):
+        return
+    from metraz.derive.outdated import is_upgrade_running
+
+    if is_upgrade_running(db):
+        progress.warn(f"an upgrade is running. Counties that still have the earlier release's estimates: {count}.")
+    elif settings.database_url():
+        progress.warn(
+            f"run `metraz db upgrade` again. Counties that still have the earlier release's estimates: {count}."
+        )
+    else:
+        _upgrade(database)
 
 
 def connect(database: str | None = None, *, may_set_up: bool = False) -> Connection:
@@ -22,10 +43,9 @@ def connect(database: str | None = None, *, may_set_up: bool = False) -> Connect
                 versions.require_extension_files(db)
             state = "was set up by another release of Metraż" if installed else "has no Metraż schema"
             raise ServerError(f"this database {state}. Run `metraz db upgrade`.")
-        from metraz.server.upgrade import upgrade
-
-        upgrade(database)
+        _upgrade(database)
     find_extensions(db)
     if settings.database_url():
         versions.require_same_code(db)
+    _see_to_unfinished_upgrade(db, database)
     return db

@@ -9,8 +9,9 @@ from alembic.util import CommandError
 from metraz import progress, settings
 from metraz.crs import metric_srid
 from metraz.db import connection, definitions
-from metraz.derive.steps import WRITER_LOCK, derive_everything
-from metraz.errors import MetrazError
+from metraz.derive.outdated import UPGRADE_LOCK, derive_outdated, mark_outdated
+from metraz.derive.steps import WRITER_LOCK
+from metraz.errors import ServerError
 from metraz.server import cluster, dependents, versions
 from metraz.server.replacement import Replacement
 from metraz_core import __version__
@@ -44,7 +45,7 @@ def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
     try:
         command.upgrade(config, "head")
     except CommandError as error:
-        raise MetrazError(f"this database is from a newer release of Metraż; install that one ({error})") from None
+        raise ServerError(f"this database is from a newer release of Metraż; install that one ({error})") from None
     except (sqlalchemy.exc.DBAPIError, psycopg.Error) as error:
         # SQLAlchemy wraps the errors of the statements that go through it.
         cause = getattr(error, "orig", error)
@@ -54,7 +55,7 @@ def _migrate(bridge: sqlalchemy.Connection, srid: int) -> None:
 
 
 def _replace_definitions(db: connection.Connection, srid: int) -> None:
-    """In one transaction. Until the fingerprint is written too, commands ask for the upgrade to be finished."""
+    """In one transaction, after which commands work again."""
     db.autocommit = False
     with sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db).begin() as bridge:
         earlier_version = _extension_version(db)
@@ -66,30 +67,37 @@ def _replace_definitions(db: connection.Connection, srid: int) -> None:
         _migrate(bridge, srid)
         replacement.update_schema(definitions.script("schema", *definitions.SCHEMA_TOPICS))
         db.execute("delete from metraz.installation")
-        db.execute("insert into metraz.installation values (%s, 'unfinished')", [srid])
+        db.execute("insert into metraz.installation values (%s, %s)", [srid, definitions.fingerprint()])
+        mark_outdated(db)
         replacement.put_back_dependents()
     db.autocommit = True
 
 
+def _install_this_release(db: connection.Connection, srid: int | None) -> None:
+    installed = connection.installed_fingerprint(db)
+    if installed == definitions.fingerprint() and _extension_version(db) == __version__:
+        connection.find_extensions(db)
+        versions.require_same_code(db)
+        return
+    if connection.value(db, "show is_superuser") != "on":
+        raise ServerError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
+    if installed:
+        srid = connection.value(db, "select srid from metraz.installation")
+    elif (encoding := connection.value(db, "show server_encoding")) != "UTF8":
+        raise ServerError(
+            f"this database's encoding is {encoding}, in which Polish addresses would not match. "
+            "Make one with: createdb --template=template0 --encoding=UTF8 --locale=C.UTF-8"
+        )
+    _replace_definitions(db, srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID)))
+
+
 def upgrade(database: str | None = None, srid: int | None = None) -> None:
+    """Also finishes one that was interrupted."""
     with cluster.connect_as_is(database) as db:
         versions.require_extension_files(db)
         db.add_notice_handler(_pass_on_warning)
+        db.execute("select pg_advisory_lock(%s)", [UPGRADE_LOCK])
         db.execute("select pg_advisory_lock(%s)", [WRITER_LOCK])
-        installed = connection.installed_fingerprint(db)
-        if installed == definitions.fingerprint() and _extension_version(db) == __version__:
-            connection.find_extensions(db)
-            versions.require_same_code(db)
-            return
-        if connection.value(db, "show is_superuser") != "on":
-            raise MetrazError("only a superuser can set up or upgrade Metraż. Run `metraz db upgrade` as one.")
-        if installed:
-            srid = connection.value(db, "select srid from metraz.installation")
-        elif (encoding := connection.value(db, "show server_encoding")) != "UTF8":
-            raise MetrazError(
-                f"this database's encoding is {encoding}, in which Polish addresses would not match. "
-                "Make one with: createdb --template=template0 --encoding=UTF8 --locale=C.UTF-8"
-            )
-        _replace_definitions(db, srid or metric_srid(settings.requested_srid() or str(settings.POLISH_SRID)))
-        derive_everything(db)
-        db.execute("update metraz.installation set fingerprint = %s", [definitions.fingerprint()])
+        _install_this_release(db, srid)
+        db.execute("select pg_advisory_unlock(%s)", [WRITER_LOCK])
+        derive_outdated(db)

@@ -3,8 +3,8 @@
 import hashlib
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
 from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from datetime import date, timedelta
 from enum import Enum
 from functools import cache
@@ -17,8 +17,17 @@ from metraz.db import definitions
 from metraz.db.connection import Connection, rows
 from metraz.errors import NotPublishedError
 from metraz.failures import USER_ERRORS, explain
-from metraz.load.loads import BegunLoad, Load, LoadOptions, LoadReport, begin_reading, layers_loaded, record_failure, store_together
 from metraz.load.ahead import Background
+from metraz.load.loads import (
+    BegunLoad,
+    Load,
+    LoadOptions,
+    LoadReport,
+    begin_reading,
+    layers_loaded,
+    record_failure,
+    store_together,
+)
 from metraz.readers.members import files_in, files_of_shapefile, printable
 from metraz.sources import counties
 from metraz.sources.locations import Source, on_disk
