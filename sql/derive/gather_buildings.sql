@@ -46,18 +46,21 @@ select f.key, f.source_id, f.id as footprint_id,
 from stale_buildings join metraz.source_footprints as f using (key)
 -- Some formats of the same official data lack these.
 left join lateral (
-    select max(nullif(county, '')) as county, max(cadastral_ids) as cadastral_ids
-    from metraz.source_footprints where key = f.key and f.is_official and (f.county = '' or f.cadastral_ids is null)
+    select * from (select max(nullif(county, '')) as county, max(cadastral_ids) as cadastral_ids
+                   from metraz.source_footprints where key = f.key offset 0) as facts
+    where f.is_official and (f.county = '' or f.cadastral_ids is null)
 ) as other on true
 left join lateral (
-    select * from metraz._own_facts(f.id, f.key, f.dataset_id, f.geom)
+    select * from (select * from metraz._own_facts(f.id, f.key, f.dataset_id, f.geom) offset 0) as facts
     where exists (select from metraz.source_footprints where not is_official)
 ) as own on true
 where f.is_current and f.retired_on is null and (f.is_official or not exists (
     select from metraz.source_footprints as over
     where over.geom && f.geom and over.is_current and over.retired_on is null and over.dataset_id <> f.dataset_id
       and (over.is_official or metraz._precedence(over.dataset_id) > metraz._precedence(f.dataset_id))
-      and metraz._same_outline(over.geom, f.geom, over.key = lower(f.source_id))));
+      and metraz._same_outline(over.geom, f.geom, over.key = lower(f.source_id))))
+-- Neighbours are then stored on one page, and so are their entries in the index.
+order by f.geom;
 
 -- A model is a building of its own unless a footprint, or a newer or finer model, has its id or its place.
 insert into outlines (key, source_id, county, height_m, geom)

@@ -46,7 +46,8 @@ select o.id, o.key, o.source_id, o.footprint_id, o.kind, o.status, o.cadastral_i
        metraz._why_not_estimated(o.kind, o.status, st_area(o.geom)) as why_no_house
 from outlines as o
 left join lateral (
-    select * from metraz._corrected_facts(o.key, null, o.geom) where exists (select from metraz.corrections)
+    select * from (select * from metraz._corrected_facts(o.key, null, o.geom) offset 0) as facts
+    where exists (select from metraz.corrections)
 ) as c on true
 left join best_models as model on model.building_id = o.id,
 lateral (select case

@@ -33,8 +33,6 @@ with facts as (
            b.height_source, e.plain_m2, e.lod2_factor, e.height_factor, e.area_m2, e.low_m2, e.high_m2, e.basis,
            coalesce(b.why_no_house, e.note), b.county, b.geom
     from next_buildings as b join measured_buildings as m using (id) left join estimated as e using (id)
-    -- Neighbours lie on one page, and their index entries too.
-    order by b.geom
 ), stored as (
     insert into metraz.derived_buildings as old (
         key, source_id, footprint_id, model_id, kind, status, cadastral_ids, roof_type, eaves_m, pitch_deg, lod2_area_m2,

@@ -24,7 +24,9 @@ analyze edition_keys;
 update metraz.source_footprints as f set in_edition = not in_edition
 where f.id = any (array(
     select held.id from metraz.source_footprints as held left join edition_keys as listed using (key)
-    where held.dataset_id = any (array(select dataset_id from editions)) and held.in_edition <> (listed.key is not null)));
+    where held.dataset_id = any (array(select dataset_id from editions)) and held.in_edition <> (listed.key is not null)))
+  and exists (select from editions);
 
 insert into edited_counties
 select county, id in (select dataset_id from editions) from source_datasets where kind = 'bdot10k' and county <> '';
+analyze edited_counties;

@@ -70,4 +70,4 @@ lateral (
     select key, geom from metraz.source_models
     where dataset_id = any (array(select id from metraz.datasets where county = edited.county and kind like 'lod_'))
 ) as m
-where not exists (select from metraz.source_footprints as f where f.key = m.key);
+where not exists (select from metraz.source_footprints as f where f.key = m.key offset 0);

@@ -1,6 +1,5 @@
 """Large XML files are read in pieces by several processes, and several sources share a transaction."""
 
-import pickle
 from collections import defaultdict
 
 import pytest
@@ -10,6 +9,8 @@ from hypothesis import strategies as st
 
 from metraz.load import reading, staging
 from metraz.readers import pieces, xml_stream
+from metraz.readers.formats import readings
+from metraz.readers.members import walk
 from metraz.readers.reading import ReadOptions
 
 HOUSES = [house(n) for n in range(40)]
@@ -25,18 +26,17 @@ FILES = {
 def in_pieces(monkeypatch):
     def cut_every(size):
         monkeypatch.setattr(reading, "SHARED_FROM_BYTES", 0)
-        monkeypatch.setattr(staging, "PLACED_TOGETHER", 1)
+        monkeypatch.setattr(staging, "COPIED_TOGETHER_BYTES", 1)
         monkeypatch.setattr(pieces, "PIECE_BYTES", size)
 
     return cut_every
 
 
-def records(messages):
-    found = defaultdict(list)
-    for message in messages:
-        assert not isinstance(message, reading.StartOver)
-        for kind, rows in pickle.loads(message.pickled).items() if isinstance(message, reading.Rows) else ():
-            found[kind] += rows
+def records(members, read):
+    found = defaultdict(set)
+    for member in members:
+        for kind, columns in read(member, ReadOptions()):
+            found[kind] |= set(map(str, columns.to_pylist()))
     return found
 
 
@@ -45,11 +45,24 @@ def records(messages):
 @given(size=st.integers(50, 40_000))
 def test_pieces_of_any_size_give_the_records_of_the_whole_file(tmp_path, in_pieces, kind, size):
     path = FILES[kind](tmp_path)
+    (member,) = walk(path, path.name)
+    read = next(readings(member, ReadOptions())).read_piece
+    whole = records([member], read)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(xml_stream, "CHUNK_BYTES", size)
-        whole = records(reading._messages(path, path.name, ReadOptions(), None))
+        patch.setattr(xml_stream, "BATCH_BYTES", 2 * size)
+        assert records([member], read) == whole
     in_pieces(size)
-    assert records(reading.read_source(path, path.name, ReadOptions())) == whole and whole
+    assert records(pieces.pieces(member), read) == whole and max(map(len, whole.values())) >= len(HOUSES)
+
+
+def test_workers_load_what_one_process_does(open_metraz, tmp_path, in_pieces):
+    alone, shared = open_metraz(), open_metraz()
+    paths = [write_file(tmp_path) for write_file in FILES.values()]
+    alone.load(*paths)
+    in_pieces(9000)
+    shared.load(*paths)
+    assert shared.state() == alone.state() and shared.count("house_sales") == len(HOUSES)
 
 
 def test_features_in_a_comment_stay_out_though_a_cut_falls_among_them(metraz, tmp_path, in_pieces):

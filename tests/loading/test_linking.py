@@ -48,7 +48,7 @@ def test_loading_in_steps_equals_deriving_afresh(town, open_metraz):
     assert metraz.state() == town.state()
     metraz.db.execute(
         "delete from metraz.derived_sales; delete from metraz.derived_buildings; "
-        "update metraz.installation set fingerprint = 'old'"
+        "delete from metraz.derived_by; update metraz.installation set fingerprint = 'old'"
     )
     metraz.run("db", "upgrade")
     assert metraz.state() == town.state()

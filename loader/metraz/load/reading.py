@@ -41,6 +41,9 @@ def _read_piece(read: XmlReader, piece: Member, options: ReadOptions, file_numbe
 def _start_worker() -> None:
     # Elements hold no cycles, and looking for some takes a tenth of the time.
     gc.set_threshold(1_000_000)
+    # The server's one process is what a load waits for.
+    if hasattr(os, "nice"):
+        os.nice(10)
 
 
 class _Workers:

@@ -15,7 +15,7 @@ from metraz.readers.members import SHAPEFILE_COMPANIONS
 
 # GUGiK names a county's whole class this way.
 COUNTY_EDITION = re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE)
-COPIED_TOGETHER_BYTES = 2 << 20
+COPIED_TOGETHER_BYTES = 6 << 20
 
 
 class _Staging:

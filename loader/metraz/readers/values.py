@@ -25,6 +25,9 @@ _UNITS = {
 }
 LENGTH_UNITS_M = {"": 1.0} | {name: unit_m for unit_m, names in _UNITS.items() for name in names.split()}
 MAX_TEXT_LENGTH = 500
+NOT_A_DIGIT = re.compile(r"\D")
+# A version with a mistyped century would shut out every later one.
+FARTHEST_YEAR = date.today().year + 20
 POLISH_MIDNIGHT_IN_UTC = re.compile(r"[12]\d{3}-\d\d-\d\d[T ]2[23]:00:00(\.0+)?(Z|\+00(:?00)?)")
 # An id that names its county does so within this many letters.
 COUNTY_PREFIX_LENGTH = 9
@@ -50,6 +53,8 @@ def folded(name: str) -> str:
 
 
 def number(value: Any, meaning: str, most: float = 1e13) -> float | None:
+    if isinstance(value, float) and 0 <= value <= most:
+        return value
     if (written := text(value)) is None:
         return None
     try:
@@ -106,16 +111,15 @@ def height_m(value: Any, unit: str | None = None) -> float | None:
 
 def version(value: Any) -> datetime | None:
     """The clock time as written: formats add a zone to the same instant, or leave it out."""
-    written = str(value or "")
-    digits = re.sub(r"\D", "", written.strip()[:19])
+    digits = NOT_A_DIGIT.sub("", str(value or "").strip()[:19])
     try:
         when = datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]:0<6}")
     except ValueError:
         return None
-    # A mistyped century would shut out every later version.
-    return when if when.year < date.today().year + 20 else None
+    return when if when.year < FARTHEST_YEAR else None
 
 
+@lru_cache(maxsize=16384)
 def deed_date(value: Any) -> date | None:
     """None if it is not a date. Any time and zone are dropped, as converting loses a day."""
     written = text(value) or ""
