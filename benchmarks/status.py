@@ -1,6 +1,6 @@
 """`metraz status` on millions of buildings. One county is loaded and its rows are copied in SQL, which is quick.
 
-The copies are only there to be counted: they lie on top of each other, in one county, and have no 3D models.
+The copies are only there to be counted: each has a county code of its own, but they lie on top of each other.
 """
 
 import math
@@ -8,11 +8,13 @@ import math
 from county import whole_load
 from harness import cached_county, median, metraz, show
 
+from metraz.db import definitions
 from metraz.db.connection import Connection, value
-from metraz.server import session
+from metraz.server import health, session
 
 BUILDINGS = 7_000_000
 COPIED_TABLES = (
+    "datasets",
     "source_footprints",
     "source_transactions",
     "derived_buildings",
@@ -41,9 +43,10 @@ def multiply_rows(db: Connection, table: str, times: int) -> None:
     last_id = value(db, f"select coalesce(max(id), 0) from {table}")
     db.execute(f"create temp table original as table {table}")
     for copy in range(1, times):
+        copied = ", ".join(f"'{copy:04}'" if name == "county" else name for name in columns.split(", "))
         db.execute(
             f"insert into {table} (id, {columns}) overriding system value "
-            f"select id + {copy * last_id}, {columns} from original"
+            f"select id + {copy * last_id}, {copied} from original"
         )
     db.execute("drop table original")
     # Only a B-tree can help to count, and the others take long to build.
@@ -60,6 +63,11 @@ def time_status(county_size: int, building_count: int, runs: int) -> None:
         times = math.ceil(building_count / loaded)
         for table in COPIED_TABLES:
             multiply_rows(db, f"metraz.{table}", times)
+        with db.transaction():
+            db.execute(definitions.script("derive", "worklists"))
+            db.execute("insert into recounted_counties select county from metraz.datasets")
+            db.execute(definitions.script("derive", "count_totals"))
+        assert health.totals(db)["buildings"] == loaded * times
         db.execute("checkpoint")
     cost = median(metraz("status") for _ in range(runs))
     show("`metraz status`", ("buildings", "cost"), [(f"{loaded * times:,}", cost)])

@@ -90,3 +90,9 @@ def zipped(path, members):
         for name, content in members.items():
             archive.writestr(name, content)
     return path
+
+
+def pretend_release_changed(metraz, *stages):
+    """As if the database were from a release in which these stages of deriving had other code."""
+    metraz.db.execute("update metraz.installation set fingerprint = 'earlier'")
+    metraz.db.execute("update metraz.derived_by set digest = 'earlier' where stage = any (%s)", [list(stages)])

@@ -23,7 +23,7 @@ INDEXES = """
                                          drop constraint source_properties_transaction_id_identity_key;
     create index source_properties_transaction_id_idx on metraz.source_properties (transaction_id);
 """
-# The tables of one transaction may come from several sources, and meet by this identity. It is now of the figures alone.
+# The tables of one transaction may come from several sources, and meet by this identity, made of the figures alone.
 FLAT_IDENTITIES = """
     update metraz.source_properties as p
     set identity = md5(record_send(row(p.kind, p.property_right, p.share, p.price, p.vat, p.land_area)))::uuid

@@ -6,7 +6,7 @@ delete from metraz.county_totals where county in (table recounted_counties);
 
 insert into metraz.county_totals (
     county, buildings, heights, inferred, estimates, transactions, house_sales, priced, estimated_sales, latest_sale)
-select changed.county, b.*, t.*, s.*
+select changed.county, buildings, heights, inferred, estimates, transactions, house_sales, priced, estimated_sales, latest_sale
 from (select distinct county from recounted_counties) as changed,
 lateral (select count(*) as buildings, count(*) filter (where height_source <> 'inferred') as heights,
                 count(*) filter (where height_source = 'inferred') as inferred, count(model_area_m2) as estimates

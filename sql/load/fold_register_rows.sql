@@ -1,7 +1,7 @@
 -- Gathers the rows of the register's flat tables into transactions. Their properties and objects are worked out only
 -- for those that turn out to be new or changed, in unfold_register_rows.sql, since a daily file is nearly all old.
 
-analyze staged_register_rows (source_id, version, shape_ref);
+analyze staged_register_rows (key, version, shape_ref, file_no, object_kind);
 
 -- A saved WFS response is only a part of a national table.
 create temp table whole_tables on commit drop as
@@ -20,18 +20,12 @@ insert into read_transactions (
 select row_no, file_no, source_id, 'flat', version, county, kind, market, seller, buyer, price, vat, deed_number, sold_on,
        unreadable_date, 0, (table whole_tables), srid, st_point(x, y, metraz.srid()),
        md5(concat(hashes, (table whole_tables), rejected.key))::uuid
-from (select lower(r.source_id) as key, min(r.row_no) as row_no, min(r.file_no) as file_no, min(r.source_id) as source_id,
-             r.version, coalesce(min(metraz._county_in(r.cadastral_id)), min(r.county), '') as county, min(r.kind) as kind,
+from (select r.key, min(r.row_no) as row_no, min(r.file_no) as file_no, min(r.source_id) as source_id,
+             r.version, coalesce(min(r.object_county), min(r.county), '') as county, min(r.kind) as kind,
              min(r.market) as market, min(r.seller) as seller, min(r.buyer) as buyer, min(r.price) as price,
              min(r.vat) as vat, min(r.deed_number) as deed_number, min(r.sold_on) as sold_on,
              min(r.unreadable_date) as unreadable_date, min(s.srid) as srid, min(s.x) as x, min(s.y) as y,
-             -- A record's hash is a weighted sum of its fields'. Hashed again, two rows cannot swap a field unnoticed.
-             sum(hashtextextended(hash_record_extended(row(
-                 r.kind, r.market, r.seller, r.buyer, r.price, r.vat, r.deed_number, r.sold_on, r.unreadable_date,
-                 r.property_kind, r.property_right, r.share, r.property_price, r.property_vat, r.land_area, r.object_kind,
-                 r.cadastral_id, r.use, r.zoning, r.area, r.object_price, s.digest, r.addresses_ref, r.lacks_object,
-                 -- NULL and 0 hash alike.
-                 num_nulls(r.area), num_nulls(r.land_area)), 0)::text, 0)) as hashes
+             sum(r.hash) as hashes
       from staged_register_rows as r left join staged_shapes as s on s.ref = r.shape_ref
-      group by lower(r.source_id), r.version) as folded
+      group by r.key, r.version) as folded
 left join partly_rejected as rejected using (key);

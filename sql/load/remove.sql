@@ -18,6 +18,7 @@ with gone as (
 )
 insert into touched (key, geom) select key, geom from gone;
 
+-- No foreign key does this, since one would double the time of an insert.
 with properties as (
     delete from metraz.source_properties
     where transaction_id = any (array(select id from withdrawn where entity = 'transaction'))

@@ -59,7 +59,17 @@ create temp table staged_register_rows (
     kind text, market text, seller text, buyer text, price numeric, vat numeric, deed_number text, sold_on date,
     unreadable_date text, property_kind text, property_right text, share text, property_price numeric, property_vat numeric,
     land_area float8, object_kind text, cadastral_id text, use text, zoning text, area float8, object_price numeric,
-    shape_ref bytea, addresses_ref text, lacks_object boolean default false
+    shape_ref bytea, addresses_ref text, lacks_object boolean default false,
+    -- Worked out as rows arrive, while the server has time to spare.
+    key text generated always as (lower(source_id)) stored,
+    object_county text generated always as (metraz._county_in(cadastral_id)) stored,
+    -- A record's hash is a weighted sum of its fields'. Hashed again, two rows cannot swap a field unnoticed.
+    hash bigint generated always as (hashtextextended(hash_record_extended(row(
+        kind, market, seller, buyer, price, vat, deed_number, sold_on, unreadable_date, property_kind, property_right, share,
+        property_price, property_vat, land_area, object_kind, cadastral_id, use, zoning, area, object_price, shape_ref,
+        addresses_ref, lacks_object,
+        -- NULL and 0 hash alike.
+        num_nulls(area), num_nulls(land_area)), 0)::text, 0)) stored
 ) on commit drop;
 
 create temp table staged_rejections (file_no int, source_id text, code text, reason text) on commit drop;

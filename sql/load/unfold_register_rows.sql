@@ -7,7 +7,7 @@ select a.row_no, r.file_no,
        property_kind, property_right, share, property_price, property_vat, land_area, object_kind,
        upper(cadastral_id) as cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref, lacks_object
 from accepted as a
-join staged_register_rows as r on lower(r.source_id) = a.key and coalesce(r.version, '-infinity') = a.version
+join staged_register_rows as r on r.key = a.key and coalesce(r.version, '-infinity') = a.version
 where a.entity = 'transaction' and a.rank = 0;
 analyze accepted_rows (row_no, identity, file_no, addresses_ref);
 

@@ -74,14 +74,14 @@ comment on view metraz.house_sales is
 'duplicate_of is the id of the row that counts, where this one tells of the same sale.';
 
 comment on table metraz.loads is
-'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error is '
-'NULL unless it failed, and finished_at while it runs or if it was killed.';
+'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error, '
+'and error_code for programs, are NULL unless it failed, and finished_at while it runs or if it was killed.';
 
 comment on table metraz.loaded_files is
 'One row for each file or layer of a load that is done: read = added + changed + unchanged + rejected. Nothing is NULL.';
 
 comment on table metraz.rejected is
-'One row for each feature that was not loaded, with the reason. source_id is NULL if the feature has no id.';
+'One row for each feature that was not loaded, with the reason, and its code for programs. source_id is NULL if the feature has no id.';
 
 comment on table metraz.removed is
 'One row for each sale or building that a load found gone from a file of your own, with what it said in facts. '

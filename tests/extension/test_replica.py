@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import psycopg
 import pytest
@@ -42,6 +43,10 @@ def replica(town, server, tmp_path, monkeypatch, pytestconfig):
     subprocess.run([*backup, "--checkpoint=fast", "--no-sync"], check=True)
     for lock in copy.glob(".s.PGSQL.*"):
         lock.unlink()
+    # The server's account may be barred from the folders above the primary's socket.
+    primary = (embedded.data_dir() / "postmaster.pid").read_text().split()[0]
+    with (copy / "postgresql.auto.conf").open("a") as options:
+        print(f"primary_conninfo = 'host=/proc/{primary}/cwd user={embedded.ROLE}'", file=options)
     owner = embedded.data_dir().stat()
     for path in (copy, *copy.rglob("*")):
         os.chown(path, owner.st_uid, owner.st_gid)
@@ -60,3 +65,12 @@ def test_a_replica_gives_the_primary_s_answers(town, replica):
             source += f"({ARGUMENTS[each['name']]})"
         query = f"select array(select answer::text from {source} as answer order by 1)"
         assert connection.value(replica, query) == town.value(query), source
+
+
+def test_a_replica_follows_the_primary(server, replica):
+    server.execute("create role made_after_the_copy")
+    deadline = time.monotonic() + 60
+    while not connection.value(replica, "select to_regrole('made_after_the_copy')") and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert connection.value(replica, "select to_regrole('made_after_the_copy')")
+    assert connection.value(replica, "select status from pg_stat_wal_receiver") == "streaming"

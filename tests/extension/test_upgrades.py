@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Metraz
-from fixtures import EDITION, bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
+from fixtures import EDITION, bdot10k, citygml, house, layer, pretend_release_changed, rcn, row, sale, sales_csv
 
 from metraz.db import connection
 from metraz.server import embedded, session
@@ -165,9 +165,8 @@ def test_a_change_of_model_refreshes_estimates_and_rebuilds_indexes(metraz, tmp_
     metraz.db.execute(USERS_OBJECTS)
     metraz.db.execute("alter table mine add area float8 generated always as (estimate_usable_area(geom)) stored")
     metraz.db.execute(current)
-    metraz.db.execute(
-        "update metraz.derived_buildings set model_area_m2 = 1; update metraz.installation set fingerprint = 'x'"
-    )
+    metraz.db.execute("update metraz.derived_buildings set model_area_m2 = 1")
+    pretend_release_changed(metraz, "estimate and store buildings")
     metraz.db.execute("set enable_seqscan = off")
     by_index = "select count(*) from mine where estimate_usable_area(geom, height_m, storeys) > 100"
     assert metraz.value(by_index) == 0
@@ -247,10 +246,3 @@ def test_an_index_on_a_user_s_own_function_is_rebuilt_or_named_and_never_stops_t
     warnings = metraz.run("db", "upgrade").stderr
     assert "by_broken" in warnings and "by_quoted" not in warnings
     assert metraz.value("select pg_relation_filenode('by_quoted')") != before
-
-
-def test_each_county_is_derived_in_a_transaction_of_its_own(metraz, tmp_path):
-    metraz.load(bdot10k(tmp_path, [house(n, cadastral_id=f"140{n}01_1.0001.1_BUD") for n in (1, 2, 3)]))
-    metraz.db.execute("update metraz.installation set fingerprint = 'earlier'")
-    metraz.run("db", "upgrade")
-    assert metraz.value("select count(distinct xmin::text) from metraz.derived_buildings") == 3

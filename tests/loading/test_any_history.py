@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 from fixtures import EDITION, bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
 
+from metraz.server import health
+
 HOMES = [house(number) for number in range(1, 17)]
 STEPS = 14
 # More for a longer search: METRAZ_TEST_HISTORIES=200 pytest tests/loading/test_any_history.py
@@ -137,6 +139,7 @@ def copy_decisions(source, target):
 
 def answers(metraz):
     return metraz.state() | {
+        "totals": health.totals(metraz.db),
         "decisions": metraz.rows("select * from metraz.decisions order by kind, id"),
         "price": metraz.row(PRICE),
         "comparables": metraz.value(COMPARABLES),
@@ -152,3 +155,6 @@ def test_any_history_ends_where_a_fresh_start_does(open_metraz, tmp_path, seed):
     if history.loaded:
         fresh.load(*history.loaded, "--force")
     assert answers(history.metraz) == answers(fresh), history.log
+    totals = health.totals(history.metraz.db)
+    views = ("buildings", "transactions", "house_sales")
+    assert [totals[view] for view in views] == [history.metraz.count(view) for view in views]

@@ -12,8 +12,9 @@ import pytest
 from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
 
 from metraz.errors import MetrazError
+from metraz.load.loads import store_together
 from metraz.sources import download, refresh
-from metraz.sources.counties import counties, find_county
+from metraz.sources.counties import counties, find_county, find_region
 
 HOMES = [house(number) for number in range(1, 4)]
 BDOT10K = "/bdot10k/schemat2021/20/2062_GML.zip"
@@ -268,3 +269,49 @@ def test_a_password_is_sent_again_on_reload_but_shown_and_stored_nowhere(metraz,
 @pytest.mark.parametrize("secret", ["ann:s3cr/et", "s3cret", "ann:s3@cret"])
 def test_any_form_of_secret_is_masked(secret):
     assert download.without_secrets(f"https://{secret}@host/a.zip") == "https://***@host/a.zip"
+
+
+OPOLSKIE = [code for code in counties() if code.startswith("16")]
+
+
+@pytest.fixture
+def voivodeship(site, tmp_path):
+    for number, code in enumerate(OPOLSKIE):
+        homes = [house(100 * number + n, cadastral_id=f"{code}01_1.0001.{n}_BUD") for n in (1, 2)]
+        edition = bdot10k(tmp_path, homes, EDITION.replace("1499", code))
+        site.files[f"/bdot10k/schemat2021/16/{code}_GML.zip"] = site.archive(edition)
+        site.files[f"/InneDane/Budynki3D/LOD1/2024/16/{code}.zip"] = site.archive(citygml(tmp_path, homes[:1], 1))
+    return site
+
+
+@pytest.mark.parametrize("query", ["16", "opolskie", "Woj. Opolskie", "województwo OPOLSKIE"])
+def test_a_voivodeship_is_found_by_code_or_name(query):
+    assert [county.code for county in find_region(query)] == OPOLSKIE
+    assert len(find_region("Polska")) == 380 and find_region("Opole") == []
+
+
+def test_a_voivodeship_goes_on_where_it_stopped(metraz, voivodeship, monkeypatch):
+    def store_five_counties(db, loads):
+        if metraz.count("buildings") == 10:
+            raise KeyboardInterrupt
+        return store_together(db, loads)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(refresh, "store_together", store_five_counties)
+        metraz.run("load", "opolskie", status=1)
+    voivodeship.requests.clear()
+    metraz.load("opolskie")
+    assert not [path for path, _ in voivodeship.requests if any(code in path for code in OPOLSKIE[:5])]
+    assert metraz.count("buildings") == 2 * len(OPOLSKIE)
+    assert "All checks pass" in metraz.run("status").stdout
+
+
+def test_one_county_s_failure_leaves_the_others_loaded_and_is_tried_again(metraz, voivodeship):
+    address = f"/bdot10k/schemat2021/16/{OPOLSKIE[1]}_GML.zip"
+    voivodeship.faults[address] = [404]
+    metraz.run("load", "16", status=1)
+    assert metraz.value("select array_agg(error_code) from metraz.loads where status = 'failed'") == ["not_published"]
+    voivodeship.requests.clear()
+    metraz.load("16")
+    assert [path for path, _ in voivodeship.requests] == [address]
+    assert metraz.count("source_footprints") == 2 * len(OPOLSKIE)

@@ -1,6 +1,7 @@
 """The register's national tables. The files are built from their documented columns."""
 
 import json
+import struct
 from datetime import date, datetime
 
 import pyarrow
@@ -11,6 +12,7 @@ import shapely
 from fixtures import house, rcn, sale, zipped
 
 HOME = house(1)
+CIRCULAR_STRING, CURVE_POLYGON = 8, 10
 SALE = {
     "teryt": "1499",
     "tran_lokalny_id_iip": "SALE-OF-1",
@@ -140,3 +142,15 @@ def test_a_rejected_or_distant_parcel_may_be_another_property(metraz, tmp_path, 
 def test_polish_midnight_in_utc_keeps_its_day(metraz, tmp_path):
     metraz.load(geopackage(tmp_path, tables(dok_data="2025-05-31T22:00:00Z")))
     assert metraz.value("select sold_on from metraz.transactions") == date(2025, 6, 1)
+
+
+def test_a_parcel_with_a_curved_edge_is_measured_along_it(metraz, tmp_path):
+    def circle(centre, radius_m):
+        corners = [centre - radius_m, centre + radius_m, centre - radius_m]
+        points = b"".join(struct.pack("<dd", point.real, point.imag) for point in corners)
+        return struct.pack("<BII", 1, CURVE_POLYGON, 1) + struct.pack("<BII", 1, CIRCULAR_STRING, 3) + points
+
+    layers = tables()
+    layers["dzialki"][0] |= {"geometry": circle(HOME.centre, 15), "dzi_pow_ewid": 0.0}
+    metraz.load(geopackage(tmp_path, layers))
+    assert metraz.value("select plot_area_m2 from metraz.house_sales") == pytest.approx(707, rel=0.01)

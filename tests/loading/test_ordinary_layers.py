@@ -130,3 +130,26 @@ def test_one_impossible_date_flags_its_sale_alone(metraz, tmp_path, suffix, day)
 def test_a_view_that_was_exported_does_not_come_back_as_evidence(metraz, tmp_path):
     columns = {"usable_area_m2": 124.0, "usable_area_source": "estimate", "estimate_basis": "footprint"}
     assert "own results" in metraz.refusal("load", layer(tmp_path / "buildings.shp", [(HOME, columns)]))
+
+
+def test_a_shapefile_s_deleted_record_is_no_damage(metraz, tmp_path):
+    path = layer(tmp_path / "houses.shp", [(house(n), {"id": f"dom{n}"}) for n in range(1, 6)])
+    table = path.with_suffix(".dbf")
+    table.write_bytes(table.read_bytes().replace(b" dom3", b"*dom3"))
+    assert "4 added" in metraz.load(path)
+    path.write_bytes(path.read_bytes()[:-150])
+    assert "damaged" in metraz.refusal("load", path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1250"])
+def test_a_shapefile_need_not_name_its_encoding(metraz, tmp_path, encoding):
+    path = layer(tmp_path / "houses.shp", [(house(1), {"id": "x" * 30})])
+    table = path.with_suffix(".dbf")
+    table.write_bytes(table.read_bytes().replace(b"x" * 30, "Łąkowa 5, Żółtki".encode(encoding).ljust(30)))
+    path.with_suffix(".cpg").unlink()
+    metraz.load(path)
+    assert metraz.value("select source_id from metraz.buildings") == "Łąkowa 5, Żółtki"
+
+
+def test_a_column_may_have_the_name_that_gdal_gives_the_geometry(metraz, tmp_path):
+    assert "1 added" in metraz.load(layer(tmp_path / "houses.geojson", [(house(1), {"wkb_geometry": "a text"})]))

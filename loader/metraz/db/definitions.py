@@ -81,4 +81,5 @@ def write_core(folder: Path) -> None:
 @cache
 def fingerprint() -> str:
     """Changes with any definition or model, and so tells when a database needs an upgrade."""
-    return metraz_core.digest(SQL_DIR, MIGRATIONS_DIR, Path(metraz_training.__file__).with_name("on_load"))
+    fitting, deriving = Path(metraz_training.__file__).with_name("on_load"), Path(__file__).parents[1] / "derive"
+    return metraz_core.digest(SQL_DIR, MIGRATIONS_DIR, fitting, deriving)

@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 class Stage(NamedTuple):
     name: str
-    # Fills the worklists so that the stage runs for the whole of one county, and later stages for what that changes.
+    # Fills the worklists so that the stage runs for the whole of one county. Later ones follow for all that it writes.
     redo_county: str
     steps: tuple[Step, ...]
 

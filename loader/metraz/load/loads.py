@@ -186,4 +186,9 @@ def store_together(db: Connection, begun: list[BegunLoad]) -> list[LoadReport | 
 
 def load_together(db: Connection, loads: list[Load]) -> list[LoadReport | Exception]:
     background = Background()
-    return store_together(db, [begin_reading(load, background) for load in loads])
+    begun = [begin_reading(load, background) for load in loads]
+    try:
+        return store_together(db, begun)
+    finally:
+        for each in begun:
+            each.messages.close()

@@ -112,7 +112,7 @@ def _counties(stated: Column, file_county: str | None, cadastral_ids: Column, ve
 
 def _footprints(facts: dict[str, Column], wkb: Column, srid: Any, file_county: str | None, verdicts: Verdicts) -> Batch:
     """`facts` has a column for each key of NAMES."""
-    source_ids = verdicts.read(facts["id"], values.text)
+    source_ids = verdicts.texts(facts["id"])
     verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, "it has no lokalnyId")
     verdicts.reject(as_flags(wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
     verdicts.read(facts["ended"], _refuse_ended)

@@ -123,7 +123,7 @@ def _read_buildings(
     attributes, gml_ids = _generic_attributes(elements, buildings), elements.gml_ids(buildings)
 
     # GUGiK's buildingId is the lokalnyId of the BDOT10k building, and ends its gml:id too.
-    source_ids = verdicts.read(attributes["buildingId"], values.text)
+    source_ids = verdicts.texts(attributes["buildingId"])
     if source_ids.null_count:
         source_ids = pyarrow.compute.coalesce(source_ids, verdicts.read(gml_ids, _id_in_gml_id))
     storey_rows, owners = elements.within(buildings, elements.named("storeysAboveGround"))

@@ -135,16 +135,16 @@ def _faces_of(buildings: list[_Building], verdicts: Verdicts) -> tuple[polygons.
     part_counts = np.array([len(building.faces) for building in buildings])
     building_of_part, part = owners_of(part_counts), owners_of(np.array([len(faces) for faces in parts], np.intp))
     has_parts = (np.diff(building_of_part, prepend=-1) > 0) & (part_counts[building_of_part] > 1)
-    lods, kinds, written = ([face[column] for faces in parts for face in faces] for column in range(3))
+    every_face = [face for faces in parts for face in faces]
     faces = solids.Faces(
         np.arange(len(part)),
         building_of_part[part],
         part,
-        np.array(lods, np.intp),
-        np.array(kinds, str),
+        np.array([lod for lod, _, _ in every_face], np.intp),
+        np.array([kind for _, kind, _ in every_face], str),
         has_parts[part],
     )
-    points, ring_sizes, ring_counts = polygons.Polygons.of(written)
+    points, ring_sizes, ring_counts = polygons.Polygons.of([polygon for _, _, polygon in every_face])
     rings = polygons.Numbers(points.ravel(), 3 * ring_sizes, faces.building[owners_of(ring_counts)])
     return polygons.closed_polygons(rings, np.full(len(ring_sizes), 3), ring_counts, verdicts), faces
 

@@ -1,5 +1,6 @@
 """A batch of XML features as one table, with a row for each element, so that readers can work on whole columns."""
 
+from collections.abc import Callable, Mapping
 from operator import attrgetter, methodcaller
 
 import numpy as np
@@ -62,7 +63,7 @@ class Elements:
     def named(self, *names: str) -> Indices:
         return np.flatnonzero(self.is_named(slice(None), *names))
 
-    def by_name(self, rows: Indices, meanings: dict[str, object], default: object) -> np.ndarray:
+    def by_name(self, rows: Indices, meanings: Mapping[str, object], default: object) -> np.ndarray:
         """What `meanings` says of each row's name."""
         return np.array([meanings.get(name, default) for name in self.vocabulary])[self._name[rows]]
 
@@ -102,9 +103,10 @@ class Elements:
     def descendant(self, owners: Indices, *names: str) -> Indices:
         return first_of(*self.within(owners, self.named(*names)), len(owners))
 
-    def _each(self, rows: Indices, ask: object) -> Column:
+    def _each(self, rows: Indices, ask: Callable[[Element], str | None]) -> Column:
         is_there = rows != NONE
-        found = pyarrow.array(list(map(ask, map(self.at.__getitem__, rows[is_there].tolist()))), pyarrow.string())  # type: ignore[call-overload]
+        elements = map(self.at.__getitem__, rows[is_there].tolist())
+        found = pyarrow.array(list(map(ask, elements)), pyarrow.string())
         return found if is_there.all() else found.take(pyarrow.array(np.cumsum(is_there) - 1, mask=~is_there))
 
     def texts(self, rows: Indices) -> Column:

@@ -18,7 +18,7 @@ from metraz.errors import CrsError, DamagedFileError, Reason
 from metraz.readers import gml, values, xml_stream
 from metraz.readers.elements import Elements
 from metraz.readers.groups import NONE, Column, Indices, as_flags
-from metraz.readers.members import SHAPEFILE_COMPANIONS, Member
+from metraz.readers.members import SHAPEFILE_COMPANIONS, Member, encoding_of
 from metraz.readers.verdicts import Verdicts
 
 BATCH_ROWS = 30_000
@@ -38,8 +38,8 @@ class Rows(NamedTuple):
     verdicts: Verdicts
 
     def column(self, name: str | None) -> Column:
-        """All null if there is no such column."""
-        return self.fields[name] if name in self.fields else no_texts(len(self.numbers))
+        """As texts or numbers, and all null if there is no such column."""
+        return _plain(self.fields[name]) if name in self.fields else no_texts(len(self.numbers))
 
 
 class Layer(NamedTuple):
@@ -97,9 +97,7 @@ def _rows(numbers: Indices, batch: Any, names: list[str], wkb: Column | None) ->
     checked, verdicts = _checked(wkb), Verdicts(len(numbers))
     is_malformed = as_flags(wkb.is_valid()) & as_flags(checked.is_null())
     verdicts.reject(is_malformed, Reason.BAD_GEOMETRY, "its geometry is malformed")
-    fields = {
-        name: _plain(column) for name, column in zip(batch.schema.names, batch.columns, strict=True) if name in names
-    }
+    fields = {name: column for name, column in zip(batch.schema.names, batch.columns, strict=True) if name in names}
     return Rows(numbers, fields, checked, no_texts(len(numbers)), verdicts)
 
 
@@ -128,7 +126,7 @@ def _untyped_features(path: Path, names: list[str], count: int) -> Iterator[Rows
             return
     with _naming_faults(ValueError, RecursionError):
         features = json.loads(path.read_bytes()).get("features") or ()
-    untyped = {
+    untyped: dict[int, dict[str, Any]] = {
         number: feature["properties"] if isinstance(feature.get("properties"), dict) else {}
         for number, feature in enumerate(features)
         if isinstance(feature, dict) and feature.get("type") != "Feature"
@@ -140,14 +138,26 @@ def _untyped_features(path: Path, names: list[str], count: int) -> Iterator[Rows
         yield rows
 
 
-def _gdal_batches(path: Path, info: dict[str, Any]) -> Iterator[Rows]:
+def _undeclared_encoding(member: Member) -> str | None:
+    """Of a shapefile that does not name its own."""
+    if not (table := member.neighbours.get(member.name.lower().removesuffix(".shp") + ".dbf")):
+        return None
+    with table.open() as stream:
+        header_bytes = int.from_bytes(table.head[8:10], "little")
+        return encoding_of(stream.read()[header_bytes:].replace(b"\0", b" "))
+
+
+def _gdal_batches(member: Member, path: Path, info: dict[str, Any]) -> Iterator[Rows]:
     import pyogrio.errors
     import pyogrio.raw
 
     def read_batch(batch: Any) -> Rows:
-        fids, geometry_name = batch.column(0).to_numpy(), about["geometry_name"] or "wkb_geometry"
+        # By position, since a column of the user's may have the geometry's name.
+        fids, wkb = batch.column(0).to_numpy(), None
+        if about["geometry_type"]:
+            wkb, batch = batch.columns[-1], batch.remove_column(batch.num_columns - 1)
         try:
-            return _rows(fids, batch, names, batch[geometry_name] if about["geometry_type"] else None)
+            return _rows(fids, batch, names, wkb)
         except NotImplementedError:
             # Read this way, GDAL turns curves into straight steps.
             wkb = pyogrio.raw.read(path, layer=info["layer_name"], fids=fids, columns=[])[2]
@@ -156,6 +166,8 @@ def _gdal_batches(path: Path, info: dict[str, Any]) -> Iterator[Rows]:
     names, is_geojson = list(info["fields"]), path.suffix.lower() == ".geojson"
     # GDAL would make another day of an impossible date.
     options = {"DATE_AS_STRING": "YES"} if is_geojson else {}
+    if info["driver"] == "ESRI Shapefile" and info["encoding"] != "UTF-8":
+        options = {"encoding": _undeclared_encoding(member) or info["encoding"]}
     errors = (
         pyogrio.errors.DataSourceError,
         pyogrio.errors.DataLayerError,
@@ -179,9 +191,11 @@ def _gdal_batches(path: Path, info: dict[str, Any]) -> Iterator[Rows]:
         for batch in batches:
             count += len(batch)
             yield read_batch(batch)
-    # At a record that it cannot read, GDAL may only stop.
-    if count < info["features"]:
-        raise DamagedFileError(f"is damaged or cut off (only {count:,} of its {info['features']:,} rows can be read)")
+        # At a record that it cannot read, the stream may only stop. But the stated count may also include deleted ones.
+        if count < info["features"]:
+            fids = pyogrio.raw.read(path, layer=info["layer_name"], columns=[], return_fids=True)[1]
+            if count < len(fids):
+                raise DamagedFileError(f"is damaged or cut off (only {count:,} of its {len(fids):,} rows can be read)")
     if is_geojson:
         yield from _untyped_features(path, names, count)
 
@@ -202,7 +216,7 @@ def _gdal_layers(member: Member, suffix: str) -> Iterator[list[Layer]]:
                 info["crs"],
                 FORMAT_NAMES[suffix],
                 info["geometry_type"] or "",
-                _gdal_batches(path, info),
+                _gdal_batches(member, path, info),
             )
             for info in infos
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow
 
 from metraz import progress
 from metraz.errors import MetrazError, Reason
@@ -35,13 +36,17 @@ class Barrier(NamedTuple):
     geom: bytes
 
 
+def _cells(rows: layers.Rows, name: str) -> list[Any]:
+    """A list, such as an embedding, stays one."""
+    is_list = pyarrow.types.is_nested(rows.fields[name].type)
+    return (rows.fields[name] if is_list else rows.column(name)).to_pylist()
+
+
 def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
     for rows in layer.batches:
         for row, fault in rows.verdicts.faults.items():
             progress.warn(f"passed over feature {rows.numbers[row]} of {layer.name}: {fault}")
-        for geom, *cells in zip(
-            rows.wkb.to_pylist(), *(each.to_pylist() for each in rows.fields.values()), strict=True
-        ):
+        for geom, *cells in zip(rows.wkb.to_pylist(), *(_cells(rows, name) for name in rows.fields), strict=True):
             if geom:
                 yield Shape(dict(zip(rows.fields, cells, strict=True)), srid, geom)
 

@@ -1,5 +1,6 @@
 """The files inside a source: a file, a folder, or archives within archives."""
 
+import codecs
 import errno
 import gzip
 import re
@@ -107,6 +108,14 @@ def naming_file(name: str) -> Iterator[None]:
 
 def _is_clutter(name: str) -> bool:
     return any(part == "__MACOSX" or (part.startswith((".", "~$")) and part != "..") for part in PurePath(name).parts)
+
+
+def encoding_of(text: bytes) -> str | None:
+    """Which of those that Polish programs write. None if it is no text."""
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(text, cp_isolation=["utf_8", "utf_16", "cp1250"]).best()
+    return codecs.lookup(found.encoding).name if found else None
 
 
 def printable(name: str) -> str:

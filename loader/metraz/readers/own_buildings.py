@@ -73,7 +73,9 @@ def _as_cadastral_ids(name: str) -> list[str] | None:
 
 def _county_named(name: str) -> str | None:
     """None if it is no cadastral id, and empty if it is one of no county."""
-    return values.county(name) or "" if _as_cadastral_ids(name) else None
+    if not _as_cadastral_ids(name):
+        return None
+    return values.county(name) or ""
 
 
 def _usable_area_m2(cell: Any) -> float | None:

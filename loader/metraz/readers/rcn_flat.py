@@ -5,16 +5,21 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow
+import pyarrow.compute
+
 from metraz.errors import Reason
 from metraz.readers import rcn_codes, values
-from metraz.readers.batches import Batch, in_batches
+from metraz.readers.batches import Batch
 from metraz.readers.columns import find_columns, unused_note
-from metraz.readers.groups import Column, as_flags
+from metraz.readers.groups import Column, as_flags, owners_of, spans
 from metraz.readers.layers import Layer, Rows, wfs_layer
 from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
-from metraz.readers.records import Address, Link, Record, RegisterRow
+from metraz.readers.records import Address, Link, RegisterRow
 from metraz.readers.shapes import shapes_apart
+from metraz.readers.verdicts import Verdicts
 from metraz.readers.xml_stream import Opening
 from metraz.settings import POLISH_SRID
 
@@ -46,23 +51,34 @@ _COLUMNS = f"""
 NAMES = {name: [name] for name in _COLUMNS.split()}
 
 
-def _addresses(written: str) -> Iterator[Record]:
+def _addresses(written: Column) -> Iterator[Batch]:
     """As in `MSC:Gdańsk;UL:Długa Grobla;NR_PORZ:4`. Several are joined by `|`. The text itself owns their links."""
-    for position, address in enumerate(filter(None, written.split("|"))):
-        parts = {name.strip().upper(): text for name, _, text in (part.partition(":") for part in address.split(";"))}
-        ref = f"{written} {position}"
-        town, street, house_number = (values.text(parts.get(name)) for name in ("MSC", "UL", "NR_PORZ"))
-        yield Address(ref, town, street, house_number, position)
-        yield Link(written, "address", ref)
+    lists = pyarrow.compute.split_pattern(written, "|")
+    addresses, sizes = lists.flatten(), lists.value_lengths().to_numpy()
+    owners, positions = written.take(owners_of(sizes)), spans(np.zeros_like(sizes), sizes)
+    refs = pyarrow.compute.binary_join_element_wise(owners, pyarrow.array(positions).cast(pyarrow.string()), " ")
+    verdicts = Verdicts(len(addresses))
+    verdicts.reject(as_flags(pyarrow.compute.equal(addresses, "")), Reason.MALFORMED, "it is empty")
+
+    def part(name: str) -> Column:
+        found = pyarrow.compute.extract_regex(addresses, rf"(?i)(?:^|;)\s*{name}\s*:(?P<text>[^;]*)")
+        return verdicts.texts(pyarrow.compute.struct_field(found, "text"))
+
+    parts = {"town": part("MSC"), "street": part("UL"), "house_number": part("NR_PORZ")}
+    yield verdicts.accepted(Address, ref=refs, position=positions, **parts)
+    yield verdicts.accepted(Link, owner=owners, role="address", target=refs)
 
 
 def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadOptions) -> Iterator[Batch]:
     verdicts = rows.verdicts
 
-    def field(name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
+    def field(name: str, rule: Callable[[Any], Any], gives: Any = str) -> Column:
         return verdicts.read(rows.column(columns.get(name)), rule, gives)
 
-    source_ids = field(ID_COLUMN)
+    def text(name: str) -> Column:
+        return verdicts.texts(rows.column(columns.get(name)))
+
+    source_ids = text(ID_COLUMN)
     verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, f"it has no {ID_COLUMN}")
     sale = {
         "source_id": source_ids,
@@ -74,12 +90,12 @@ def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadO
         "buyer": field("tran_kupujacy", rcn_codes.PARTY.word),
         "price": field("tran_cena_brutto", values.price, Decimal),
         "vat": field("tran_vat", values.vat, Decimal),
-        "deed_number": field("dok_oznaczenie"),
+        "deed_number": text("dok_oznaczenie"),
         "sold_on": field("dok_data", values.deed_date, date),
         "unreadable_date": field("dok_data", values.unreadable_date),
         "property_kind": field("nier_rodzaj", rcn_codes.PROPERTY_KIND.word),
         "property_right": field("nier_prawo", rcn_codes.RIGHT.word),
-        "share": field("nier_udzial"),
+        "share": text("nier_udzial"),
         "property_price": field("nier_cena_brutto", values.price, Decimal),
         "property_vat": field("nier_vat", values.vat, Decimal),
         "land_area": field("nier_pow_gruntu", values.land_area, float),
@@ -91,20 +107,19 @@ def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadO
     objects = [
         {
             "object_kind": kind,
-            "cadastral_id": field(names.id),
+            "cadastral_id": text(names.id),
             "use": field(names.use, rcn_codes.USES[kind].word),
-            "zoning": field("dzi_przezn_wmpzp"),
+            "zoning": text("dzi_przezn_wmpzp"),
             "area": field(names.area, values.area, float),
             "object_price": field(f"{names.prefix}cena_brutto", values.price, Decimal),
             "shape_ref": shape_refs,
-            "addresses_ref": field(f"{names.prefix}adres"),
+            "addresses_ref": text(f"{names.prefix}adres"),
         }
         for kind, names in OBJECTS.items()
         if any(name.startswith(names.prefix) for name in columns)
     ]
     for each in objects:
-        written = each["addresses_ref"].drop_null().unique().to_pylist()
-        yield from in_batches(record for text in written for record in _addresses(text))
+        yield from _addresses(each["addresses_ref"].drop_null().unique())
     for each in objects or [{}]:
         yield verdicts.accepted(RegisterRow, **sale, **each)
     yield from verdicts.rejections(lambda row: source_ids[row].as_py() or f"row {rows.numbers[row]}")

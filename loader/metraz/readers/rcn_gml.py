@@ -74,8 +74,11 @@ class _Features:
             return ids
         return pyarrow.compute.coalesce(ids, pyarrow.array([f"unnamed {self.batch_name}.{row}" for row in rows]))
 
-    def field(self, name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
+    def field(self, name: str, rule: Callable[[Any], Any], gives: Any = str) -> Column:
         return self.verdicts.read(self.elements.texts(self.elements.child(self.rows, name)), rule, gives)
+
+    def text(self, name: str) -> Column:
+        return self.verdicts.texts(self.elements.texts(self.elements.child(self.rows, name)))
 
     def inner_field(self, name: str, rule: Callable[[Any], Any] = values.text, gives: Any = str) -> Column:
         return self.verdicts.read(self.elements.texts(self.elements.descendant(self.rows, name)), rule, gives)
@@ -128,7 +131,7 @@ def _deeds(each: _Features) -> Iterator[Batch]:
     """tworcaDokumentu, the notary's name, is personal data and is never kept."""
     return each.batches(
         Deed,
-        number=each.field("oznaczenieDokumentu"),
+        number=each.text("oznaczenieDokumentu"),
         sold_on=each.field("dataSporzadzeniaDokumentu", values.deed_date, date),
         unreadable_date=each.field("dataSporzadzeniaDokumentu", values.unreadable_date),
     )
@@ -139,7 +142,7 @@ def _properties(each: _Features) -> Iterator[Batch]:
         Property,
         kind=each.field("rodzajNieruchomosci", rcn_codes.PROPERTY_KIND.word),
         property_right=each.field("rodzajPrawaDoNieruchomosci", rcn_codes.RIGHT.word),
-        share=each.field("udzialWPrawieDoNieruchomosci"),
+        share=each.text("udzialWPrawieDoNieruchomosci"),
         price=each.field("cenaNieruchomosciBrutto", values.price, Decimal),
         vat=each.field("kwotaPodatkuVAT", values.vat, Decimal),
         land_area=each.field("polePowierzchniNieruchomosciGruntowej", values.land_area, float),
@@ -148,7 +151,7 @@ def _properties(each: _Features) -> Iterator[Batch]:
 
 def _addresses(each: _Features) -> Iterator[Batch]:
     return each.batches(
-        Address, town=each.field("miejscowosc"), street=each.field("ulica"), house_number=each.field("numerPorzadkowy")
+        Address, town=each.text("miejscowosc"), street=each.text("ulica"), house_number=each.text("numerPorzadkowy")
     )
 
 
@@ -173,7 +176,7 @@ def _sold_objects(each: _Features, names: ObjectNames, options: ReadOptions) -> 
     yield from each.batches(
         SoldObject,
         kind=names.kind,
-        cadastral_id=each.field(names.id),
+        cadastral_id=each.text(names.id),
         use=each.field(names.use, rcn_codes.USES[names.kind].word),
         zoning=verdicts.read(zones, _zoning),
         area=each.field(names.area, values.area, float),

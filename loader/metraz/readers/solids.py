@@ -53,7 +53,7 @@ class Faces(NamedTuple):
     part_has_parts: Flags
 
     def take(self, rows: Indices | Flags | slice) -> "Faces":
-        return Faces(*(column[rows] for column in self))
+        return Faces._make(column[rows] for column in self)
 
     def rows_of(self, building: int) -> slice:
         return slice(*np.searchsorted(self.building, [building, building + 1]))
@@ -189,7 +189,7 @@ class _Solids:
         drawn: list[Polygon] = []
         owners: list[int] = []
         is_annex = np.zeros(self.count, bool)
-        for building in np.flatnonzero(has_solid & (has_flat | ~has_floor) & self.verdicts.is_sound):
+        for building in np.flatnonzero(has_solid & (has_flat | ~has_floor) & self.verdicts.is_sound).tolist():
             outline, is_annex[building] = self._drawn_outline(building, floors)
             drawn += outline
             owners += [building] * len(outline)
@@ -222,7 +222,7 @@ def models(
     outlines, is_annex = solids.outlines(floors)
     lods = np.where(is_annex, 0, solids.lods())
     heights_m[lods == 0] = np.nan
-    for building in np.flatnonzero(np.isnan(heights_m) & verdicts.is_sound):
+    for building in np.flatnonzero(np.isnan(heights_m) & verdicts.is_sound).tolist():
         with verdicts.judging(building):
             heights_m[building] = stated_height_m(building) or np.nan
 

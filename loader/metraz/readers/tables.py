@@ -10,7 +10,7 @@ from typing import Any
 from metraz.errors import AmbiguousFileError, DamagedFileError, OwnExportError, UnknownFormatError
 from metraz.readers import values
 from metraz.readers.columns import OUR_OWN_RESULTS
-from metraz.readers.members import Member
+from metraz.readers.members import Member, encoding_of
 
 Table = list[list[Any]]
 
@@ -100,10 +100,10 @@ def _sheets(member: Member) -> dict[str, Table]:
 
 
 def _csv(member: Member) -> Table:
-    from charset_normalizer import from_bytes
-
     with member.open() as stream:
-        content = str(from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "cp1250"]).best() or "")
+        written = stream.read()
+    encoding = encoding_of(written)
+    content = written.decode(encoding).removeprefix("\ufeff") if encoding else ""
 
     def rows(delimiter: str) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, skipinitialspace=True)

@@ -1,4 +1,4 @@
-"""Which features of a batch cannot be read, and why. A bad feature is rejected, and the rest of its file still loads."""
+"""Which features of a batch cannot be read, and why. A bad one is rejected, and the rest of its file still loads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow
+import pyarrow.compute
 
 from metraz.errors import BadFeatureError, Reason
+from metraz.readers import values
 from metraz.readers.batches import Batch, arrow_type, batch_of, in_batches
-from metraz.readers.groups import Column, Flags, Indices
+from metraz.readers.groups import Column, Flags, Indices, as_flags, null_unless
 from metraz.readers.records import Rejected
+
+# No word for a missing value has a digit.
+CLEAN_TEXT = r"^([!-~][^\x00]*)?[0-9]([^\x00]*[!-~])?$"
 
 
 class Verdicts:
@@ -22,11 +27,11 @@ class Verdicts:
         self.faults: dict[int, BadFeatureError] = {}
 
     def _note(self, feature: int, fault: BadFeatureError) -> None:
-        self.faults.setdefault(int(feature), fault)
+        self.faults.setdefault(feature, fault)
         self.is_sound[feature] = False
 
     def reject(self, features: Indices | Flags, code: Reason, reason: str) -> None:
-        for feature in np.arange(self.count)[features]:
+        for feature in np.arange(self.count)[features].tolist():
             self._note(feature, BadFeatureError(code, reason))
 
     @contextmanager
@@ -55,8 +60,16 @@ class Verdicts:
         if faults:
             places = encoded.indices.to_numpy()
             for row in np.flatnonzero(np.isin(places, list(faults))):
-                self._note(row if owners is None else owners[row], faults[places[row]])
+                self._note(int(row if owners is None else owners[row]), faults[places[row]])
         return pyarrow.array(results, arrow_type(gives)).take(encoded.indices)
+
+    def texts(self, cells: Column) -> Column:
+        """As `read` with `values.text`, but quick for ids, which are all distinct and need no cleaning."""
+        if not pyarrow.types.is_string(cells.type):
+            return self.read(cells, values.text)
+        is_clean = as_flags(pyarrow.compute.match_substring_regex(cells, CLEAN_TEXT))
+        is_clean &= as_flags(pyarrow.compute.less_equal(pyarrow.compute.binary_length(cells), values.MAX_TEXT_LENGTH))
+        return pyarrow.compute.if_else(is_clean, cells, self.read(null_unless(~is_clean, cells), values.text))
 
     def accepted(self, kind: Any, /, **fields: Any) -> Batch:
         """The sound features' records. The fields, as for `batch_of`, are those of all features."""

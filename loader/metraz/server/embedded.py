@@ -74,24 +74,31 @@ def _socket_dir() -> Path:
     return link
 
 
+def _create_account() -> None:
+    """Under a lock, since the first commands in two homes may come here together."""
+    import pwd
+
+    from filelock import FileLock
+
+    with programs.readable_by_all(), FileLock(settings.programs_dir() / "account.lock"):
+        if ACCOUNT in {entry.pw_name for entry in pwd.getpwall()}:
+            return
+        useradd = ["/usr/sbin/useradd", "--system", "--no-create-home", "--shell", "/usr/sbin/nologin", ACCOUNT]
+        result = subprocess.run(useradd, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise ServerError(f"could not create the account {ACCOUNT} to run the server: {result.stderr}")
+
+
 def _identity() -> dict[str, Any]:
     import pwd
 
     if os.geteuid() != 0:
         return {}
-    if ACCOUNT not in {entry.pw_name for entry in pwd.getpwall()}:
-        useradd = [
-            "/usr/sbin/useradd",
-            "--system",
-            "--no-create-home",
-            "--shell",
-            "/usr/sbin/nologin",
-            ACCOUNT,
-        ]
-        result = subprocess.run(useradd, capture_output=True, text=True, check=False)
-        if result.returncode:
-            raise ServerError(f"could not create the account {ACCOUNT} to run the server: {result.stderr}")
-    account = pwd.getpwnam(ACCOUNT)
+    try:
+        account = pwd.getpwnam(ACCOUNT)
+    except KeyError:
+        _create_account()
+        account = pwd.getpwnam(ACCOUNT)
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
 
