@@ -1,4 +1,5 @@
 FROM postgres:18-trixie
 
+COPY --from=python:3.14-slim-trixie /usr/local /opt/python
 COPY . /usr/src/metraz
-RUN sh /usr/src/metraz/docker/install.sh
+RUN PYTHON=/opt/python/bin/python3.14 sh /usr/src/metraz/docker/install.sh

@@ -153,3 +153,11 @@ def test_a_shapefile_need_not_name_its_encoding(metraz, tmp_path, encoding):
 
 def test_a_column_may_have_the_name_that_gdal_gives_the_geometry(metraz, tmp_path):
     assert "1 added" in metraz.load(layer(tmp_path / "houses.geojson", [(house(1), {"wkb_geometry": "a text"})]))
+
+
+def test_figures_in_a_layer_may_be_typed_with_units(metraz, tmp_path):
+    metraz.load(layer(tmp_path / "houses.geojson", [(house(1), {"wysokosc": "8,5 m", "pow_uzytkowa": "120 m2"})]))
+    assert metraz.row("select height_m, usable_area_m2 from metraz.buildings") == {
+        "height_m": 8.5,
+        "usable_area_m2": 120,
+    }

@@ -212,3 +212,22 @@ def test_a_sale_in_the_register_and_in_a_table_is_one_comparable(metraz, tmp_pat
     assert metraz.rows(query, 640038) == []
     metraz.run("forget", tmp_path / "own.csv", "--unload")
     assert len(metraz.rows(query, 640100)) == 1
+
+
+def test_a_unit_in_a_cell_overrules_its_heading_s(metraz, tmp_path):
+    rows = ["650 000 zł;850 m2", "650;0,085", "650 tys.;0,085 ha", "0,65 mln zł;8,5 a"]
+    lines = [f"14 {month} 2025;21;52;{row}" for month, row in zip(("I", "III", "V", "X"), rows, strict=True)]
+    (path := tmp_path / "a.csv").write_text("\n".join(["Data;lon;lat;Cena [tys. zł];Pow. działki [ha]", *lines]))
+    metraz.load(path)
+    found = metraz.db.execute("select extract(month from sold_on), price, plot_area_m2 from metraz.house_sales")
+    assert sorted(found) == [(month, 650_000, 850) for month in (1, 3, 5, 10)]
+
+
+@pytest.mark.parametrize("days", [("25-03-14", "24-12-31"), ("14-03-25", "31-12-24"), ("14-03-25", "13-12-24")])
+def test_a_year_of_two_digits_is_found_from_its_whole_column(metraz, tmp_path, days):
+    (path := tmp_path / "a.csv").write_text("Data;lon;lat;Cena\n" + "".join(f"{day};21;52;650000\n" for day in days))
+    if "13-12-24" in days:
+        assert "first or last" in metraz.refusal("load", path)
+    else:
+        metraz.load(path)
+        assert metraz.value("select max(sold_on)::text from metraz.house_sales") == "2025-03-14"

@@ -28,7 +28,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (BrokenPipeError, click.ClickException, click.exceptions.Exit):
+        except BrokenPipeError, click.ClickException, click.exceptions.Exit:
             raise
         except Exception as error:
             from metraz.failures import USER_ERRORS, explain

@@ -22,7 +22,7 @@ def database_name() -> str | None:
     return DEMO_DATABASE if click.get_current_context().find_root().obj else None
 
 
-def connect(*, may_set_up: bool = False) -> "Connection":
+def connect(*, may_set_up: bool = False) -> Connection:
     from metraz.server import session
 
     if database_name():
@@ -37,7 +37,7 @@ def print_table(table: list[Any], headers: Any = "keys", **options: Any) -> None
     print(tabulate(table, headers, **{"disable_numparse": True, **options}))
 
 
-def print_scores(table: "Table") -> None:
+def print_scores(table: Table) -> None:
     print(f"## {table.title}\n")
     if table.rows:
         print_table(table.rows, table.headings, tablefmt="github")

@@ -21,7 +21,7 @@ Examples:
 """
 
 
-def _classify(db: "Connection", options: dict[str, Any]) -> None:
+def _classify(db: Connection, options: dict[str, Any]) -> None:
     if not find_spec("momepy"):
         raise click.ClickException("urban fabric is an extra. In Metraż's folder, run: pip install '.[fabric]'")
     from metraz.crs import horizontal_srid

@@ -58,7 +58,7 @@ def _print_transactions(counts: dict[str | None, int]) -> None:
     print(f"  Transactions: {counts.get(None, 0):,} in house_sales" + (f"; {others}" if others else ""), flush=True)
 
 
-def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
+def _print_report(db: Connection, name: str, report: LoadReport) -> None:
     older = f" ({report.older:,} older than what is stored)" if report.older else ""
     retired = f", {report.retired:,} retired" if report.retired else ""
     removed = f", {report.removed:,} removed" if report.removed else ""
@@ -86,7 +86,7 @@ def _print_report(db: "Connection", name: str, report: "LoadReport") -> None:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
-def _refresh_all(db: "Connection", sources: "list[Source]", occasion: "Occasion") -> bool:
+def _refresh_all(db: Connection, sources: list[Source], occasion: Occasion) -> bool:
     """Whether all went well. One source's failure does not stop the next."""
     from metraz.derive.steps import require_writer
     from metraz.failures import explain

@@ -34,14 +34,14 @@ def joined_columns(some: list[dict[str, Any]]) -> dict[str, Any]:
     return {name: np.concatenate([each[name] for each in some]) for name in some[0]}
 
 
-def as_numbers(batch: dict[str, Sequence[Any]]) -> "dict[str, Floats]":
+def as_numbers(batch: dict[str, Sequence[Any]]) -> dict[str, Floats]:
     """NULL becomes NaN."""
     import numpy as np
 
     return {name: np.array(cells, dtype=float) for name, cells in batch.items()}
 
 
-def read_columns(db: Connection, query: str, parameters: Any) -> "dict[str, Floats]":
+def read_columns(db: Connection, query: str, parameters: Any) -> dict[str, Floats]:
     return joined_columns(list(map(as_numbers, batches(db, query, parameters))))
 
 

@@ -30,7 +30,7 @@ def tally_heights(db: Connection, county: str) -> Tally:
     return Tally(**rows(db, query, [county])[0])
 
 
-def county_town(db: Connection, county: str) -> tuple[Any, Any, "Neighbourhoods"]:
+def county_town(db: Connection, county: str) -> tuple[Any, Any, Neighbourhoods]:
     """The ids of a county's buildings and of those just over its border, which are its own, and their features."""
     import shapely
 

@@ -22,7 +22,7 @@ class EstimatedHouses(NamedTuple):
 
     is_sale: Any
     ids: Any
-    houses: "Houses"
+    houses: Houses
 
 
 def estimated_houses(db: Connection, county: str) -> EstimatedHouses:

@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from queue import SimpleQueue
 from threading import Event, Lock, Thread
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
 class Background:
@@ -19,7 +17,7 @@ class Background:
     def __init__(self) -> None:
         self._last: Thread | None = None
 
-    def submit(self, job: Callable[..., Item], *arguments: Any) -> Future[Item]:
+    def submit[Item](self, job: Callable[..., Item], *arguments: Any) -> Future[Item]:
         result = Future[Item]()
 
         def run(earlier: Thread | None) -> None:
@@ -35,7 +33,7 @@ class Background:
         return result
 
 
-class ReadAhead(Generic[Item]):
+class ReadAhead[Item]:
     """A stream whose items wait in a temporary file until they are asked for. Closing it stops the reading."""
 
     def __init__(self, items: Iterator[Item], background: Background) -> None:

@@ -50,7 +50,7 @@ class _Workers:
     """Keeps a few pieces ahead of the reader, and gives their rows in order."""
 
     def __init__(self) -> None:
-        self.count = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, MOST_WORKERS)
+        self.count = min(os.process_cpu_count() or 1, MOST_WORKERS)
         self.was_used = False
         self._waiting: deque[Future[list[Rows]]] = deque()
 
@@ -90,7 +90,7 @@ def read_source(path: Path, name: str, options: ReadOptions) -> Iterator[Message
     workers = _Workers()
     try:
         yield from _messages(path, name, options, workers if workers.count > 1 else None)
-    except (MetrazError, BrokenExecutor):
+    except MetrazError, BrokenExecutor:
         if not workers.was_used:
             raise
         # Read whole, it either loads or fails with the right file and line.

@@ -24,7 +24,7 @@ def _arc(start: complex, middle: complex, end: complex) -> list[complex]:
 def _along_arcs(numbers: list[float]) -> list[float]:
     if len(numbers) < 6 or len(numbers) % 4 != 2:
         raise BadFeatureError(Reason.BAD_GEOMETRY, "an arc does not have three points")
-    given = list(map(complex, numbers[0::2], numbers[1::2]))
+    given = list(map(complex, numbers[0::2], numbers[1::2], strict=False))
     points = given[:1] + [point for i in range(0, len(given) - 1, 2) for point in _arc(*given[i : i + 3])]
     return [value for point in points for value in (point.real, point.imag)]
 

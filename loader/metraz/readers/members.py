@@ -33,7 +33,7 @@ class Member:
     size: int
     open: Callable[[], IO[bytes]]
     # The other files of its archive by lower-case name, for a shapefile's companions.
-    neighbours: dict[str, "Member"]
+    neighbours: dict[str, Member]
     path: Path | None = None
     # Which part of its file this is, if the file was cut up.
     piece: int | None = None

@@ -17,6 +17,7 @@ from metraz.readers.layers import Layer, Rows
 from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Footprint
+from metraz.readers.typed_cells import typed_number
 from metraz.readers.values import folded
 
 BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand|house|(?<![a-z])dom", re.IGNORECASE)
@@ -78,8 +79,18 @@ def _county_named(name: str) -> str | None:
     return values.county(name) or ""
 
 
+def _typed_size(cell: Any, meaning: str, usual: tuple[float, float]) -> float | None:
+    """A column of texts may have units and separators, as a table's cells do."""
+    return None if values.UNKNOWN_SIZE.fullmatch(values.text(cell) or "0") else typed_number(cell, meaning, usual)
+
+
 def _usable_area_m2(cell: Any) -> float | None:
-    return values.known_number(cell, "the usable area")
+    return values.known_number(_typed_size(cell, "the usable area", (10, 100_000)), "the usable area")
+
+
+def _height_m(cell: Any) -> float | None:
+    figure = cell.strip().removesuffix("m") if isinstance(cell, str) else cell
+    return values.height_m(_typed_size(figure, "the height", (1, 300)))
 
 
 def _batches(layer_batches: Iterable[Rows], columns: dict[str, str], srid: int) -> Iterator[Batch]:
@@ -102,7 +113,7 @@ def _batches(layer_batches: Iterable[Rows], columns: dict[str, str], srid: int) 
             county=counties,
             kind=verdicts.read(facts["cadastral_kind"], _cadastral_kind),
             storeys=verdicts.read(facts["storeys"], values.storeys, float),
-            height_m=verdicts.read(facts["height"], values.height_m, float),
+            height_m=verdicts.read(facts["height"], _height_m, float),
             usable_area_m2=verdicts.read(facts["usable_area"], _usable_area_m2, float),
             cadastral_ids=verdicts.read(cadastral_names, _as_cadastral_ids, list[str]),
         )

@@ -26,22 +26,22 @@ class Polygons(NamedTuple):
     ring_counts: Indices  # of each polygon
 
     @classmethod
-    def of(cls, polygons: list[Polygon]) -> "Polygons":
+    def of(cls, polygons: list[Polygon]) -> Polygons:
         rings = [ring for polygon in polygons for ring in polygon]
         sizes, counts = (np.fromiter(map(len, each), np.intp) for each in (rings, polygons))
         return cls(np.concatenate([np.zeros((0, 3)), *rings]), sizes, counts)
 
-    def _with_rings(self, rings: Indices, ring_counts: Indices) -> "Polygons":
+    def _with_rings(self, rings: Indices, ring_counts: Indices) -> Polygons:
         if np.array_equal(rings, np.arange(len(self.ring_sizes))):
             return self._replace(ring_counts=ring_counts)
         points = spans(starts_of(self.ring_sizes)[rings], self.ring_sizes[rings])
         return Polygons(self.points.take(points, axis=0), self.ring_sizes[rings], ring_counts)
 
-    def take(self, rows: Indices) -> "Polygons":
+    def take(self, rows: Indices) -> Polygons:
         counts = self.ring_counts[rows]
         return self._with_rings(spans(starts_of(self.ring_counts)[rows], counts), counts)
 
-    def without_lines(self) -> "Polygons":
+    def without_lines(self) -> Polygons:
         """A ring that is only a line is dropped. If it is an outer one, its polygon is left with none."""
         polygons, is_ring = owners_of(self.ring_counts), self.ring_sizes >= FEWEST_POINTS
         is_kept = is_ring & is_ring[starts_of(self.ring_counts)[polygons]]

@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     name: str
     format: str
     source: str  # bdot10k, polygons, model, rcn or sales
-    batches: Iterator["Batch"]
+    batches: Iterator[Batch]
     # What the user should know of how it is read, such as the columns that are not used.
     notes: Sequence[str] = ()
     # The reader behind `batches`, if it can as well be given the file a piece at a time.

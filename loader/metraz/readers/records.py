@@ -91,7 +91,7 @@ class Shape(NamedTuple):
     geom: bytes
 
     @classmethod
-    def of(cls, srid: int, geom: bytes) -> "Shape":
+    def of(cls, srid: int, geom: bytes) -> Shape:
         return cls(hashlib.sha256(b"%d %b" % (srid, geom)).digest()[:16], srid, geom)
 
 

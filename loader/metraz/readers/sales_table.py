@@ -16,7 +16,14 @@ from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Address, Deed, Link, Property, Record, Rejected, Shape, SoldObject, Transaction
 from metraz.readers.tables import UNITS, Table, best_header, tables_in, unit_of
-from metraz.readers.typed_cells import FOREIGN_MONEY, slashes_put_day_first, typed_date, typed_number
+from metraz.readers.typed_cells import (
+    FOREIGN_MONEY,
+    slashes_put_day_first,
+    typed_date,
+    typed_number,
+    with_whole_years,
+    without_unit,
+)
 from metraz.settings import WGS84
 
 MAX_TABLE_BYTES = 64 << 20
@@ -79,7 +86,8 @@ class _Sheet:
         self.notes = unused_note(self.headings, (self.headings[column] for column in self.columns.values()))
         self.notes += plot_notes
         self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
-        self.day_first = slashes_put_day_first([self._cell(row, "sold_on") for _, row in self.rows])
+        days = with_whole_years([self._cell(row, "sold_on") for _, row in self.rows])
+        self.days, self.day_first = dict(zip(dict(self.rows), days, strict=True)), slashes_put_day_first(days)
         self.srid, self.seen = options.source_srid or WGS84, seen
 
     def _part_net_from_gross(self, candidates: dict[str, list[int]]) -> None:
@@ -119,8 +127,10 @@ class _Sheet:
         return row[column] if column < len(row) else None
 
     def _size(self, row: list[Any], meaning: str) -> float | None:
-        unit, (least, most) = self.units.get(meaning, 1), USUAL[meaning]
-        if values.UNKNOWN_SIZE.fullmatch(values.text(cell := self._cell(row, meaning)) or "") and "area" in meaning:
+        """A unit in the cell itself overrules the heading's."""
+        cell, own_unit = without_unit(self._cell(row, meaning), UNITS[meaning])
+        unit, (least, most) = own_unit or self.units[meaning], USUAL[meaning]
+        if values.UNKNOWN_SIZE.fullmatch(values.text(cell) or "") and "area" in meaning:
             return None
         size = typed_number(cell, meaning, (least / unit, most / unit))
         return None if size is None else values.number(round(size * unit, 4), meaning)
@@ -172,16 +182,16 @@ class _Sheet:
         """All of each row's records, or its rejection."""
         for number, row in self.rows:
             try:
-                yield from tuple(self._read(row))
+                yield from tuple(self._read(row, self.days[number]))
             except BadFeatureError as fault:
                 yield Rejected(f"row {number}", fault.code, str(fault))
 
-    def _read(self, row: list[Any]) -> Iterator[Record]:
+    def _read(self, row: list[Any], day: Any) -> Iterator[Record]:
         if any(map(values.text, row[len(self.headings) :])):
             raise BadFeatureError(
                 Reason.MALFORMED, "it has more cells than the header; a decimal comma may have split a number"
             )
-        sold_on = typed_date(self._cell(row, "sold_on"), self.day_first)
+        sold_on = typed_date(day, self.day_first)
         lon, lat = (typed_number(self._cell(row, name), name, (-180, 180)) for name in ("lon", "lat"))
         if sold_on is None or lon is None or lat is None:
             raise BadFeatureError(Reason.BAD_VALUE, "it lacks a date, a longitude or a latitude")

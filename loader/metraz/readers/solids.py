@@ -52,7 +52,7 @@ class Faces(NamedTuple):
     kind: Any  # a letter
     part_has_parts: Flags
 
-    def take(self, rows: Indices | Flags | slice) -> "Faces":
+    def take(self, rows: Indices | Flags | slice) -> Faces:
         return Faces._make(column[rows] for column in self)
 
     def rows_of(self, building: int) -> slice:

@@ -11,7 +11,9 @@ from metraz.readers import values
 
 FOREIGN_MONEY = re.compile(r"(?i)(?<![a-z])(usd|eur|euro|gbp|chf)(?![a-z])|[$€£]")
 UNITS = re.compile(r"(?i)zł|zl|brutto|pln|usd|eur|[$€£°]|m\^?[2²]|m\s?kw\.?|,-$|[\s'’]")
+OWN_UNIT = re.compile(r"(?i)(?<![a-ząę])(tys|mln|ha|ary?|a|zł|zl|pln|m\^?[2²]|m\s?kw)(?![a-ząę])\.?")
 SLASHED_DATE = re.compile(r"\s*(\d\d?)/(\d\d?)/\d\d")
+SHORT_DASHED_DATE = re.compile(r"\s*(\d\d)-(\d\d)-(\d\d)\s*")
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -38,15 +40,24 @@ def typed_number(cell: Any, meaning: str, usual: tuple[float, float]) -> float |
     return readings.pop()
 
 
+def without_unit(cell: Any, units: dict[str, float]) -> tuple[Any, float | None]:
+    """The figure of a cell such as `650 tys. zł` or `0,085 ha`, and its multiplier, or None if it has no unit."""
+    found = [values.folded(word) for word in OWN_UNIT.findall(cell)] if isinstance(cell, str) else []
+    if not found or not set(found) <= units.keys():
+        return cell, None
+    return OWN_UNIT.sub("", cell), max(units[word] for word in found)
+
+
 class _PolishMonths(parser.parserinfo):
     _POLISH = (
         "sty styczeń stycznia,lut luty lutego,mar marzec marca,kwi kwiecień kwietnia,maj maja,cze czerwiec czerwca,"
         "lip lipiec lipca,sie sierpień sierpnia,wrz wrzesień września,paź październik października,"
         "lis listopad listopada,gru grudzień grudnia"
     )
+    _ROMAN = "I II III IV V VI VII VIII IX X XI XII"
     MONTHS: Any = [  # noqa: RUF012
-        (*english, *polish.split())
-        for english, polish in zip(parser.parserinfo.MONTHS, _POLISH.split(","), strict=True)
+        (*english, *polish.split(), roman)
+        for english, polish, roman in zip(parser.parserinfo.MONTHS, _POLISH.split(","), _ROMAN.split(), strict=True)
     ]
 
 
@@ -63,6 +74,25 @@ def slashes_put_day_first(cells: list[Any]) -> bool:
             + "Write them as 31.12.2025 or 2025-12-31."
         )
     return not month_first
+
+
+def with_whole_years(cells: list[Any]) -> list[Any]:
+    """Only the whole column can tell whether 25-03-14 is of 2025 or of 2014: no sale lies in the future."""
+    short = [found for cell in cells if (found := SHORT_DASHED_DATE.fullmatch(str(cell)))]
+    orders = [
+        order
+        for order, year, day in ((r"\1-\2-\3", 1, 3), (r"\3-\2-\1", 3, 1))
+        if all(int(each[year]) <= date.today().year % 100 and 1 <= int(each[day]) <= 31 for each in short)
+    ]
+    if not short or not orders:
+        return cells
+    if len(orders) > 1 and (unclear := next((each for each in short if each[1] != each[3]), None)):
+        raise AmbiguousFileError(
+            f"has dates such as {unclear[0].strip()}, whose year may come first or last. Write it whole."
+        )
+    return [
+        "20" + found.expand(orders[0]) if (found := SHORT_DASHED_DATE.fullmatch(str(cell))) else cell for cell in cells
+    ]
 
 
 def typed_date(cell: Any, slashed_day_first: bool) -> date | None:
@@ -85,7 +115,7 @@ def typed_date(cell: Any, slashed_day_first: bool) -> date | None:
             ).date()
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         }
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise BadFeatureError(Reason.BAD_VALUE, f"the date is {written[:40]!r}, which is not a day") from None
     # The parser swaps day and month to make a date possible, which hides a typing mistake.
     if (found := re.match(r"(\d\d?)[.-]\d\d?[.-]", written)) and int(found[1]) != day.day:

@@ -135,7 +135,14 @@ def map_drawing(report: Report) -> str:
         axes.plot(*np.array([point, spot]).T, color=BLUE, linewidth=0.7, marker="o", markersize=2)
         axes.scatter(spot[0], spot[1], s=165, color=BLUE, edgecolor="white", linewidth=0.8, zorder=3)
         axes.annotate(
-            str(rank), spot, color="white", ha="center", va="center_baseline", fontsize=6.5, weight="bold", zorder=4
+            str(rank),
+            (spot[0], spot[1]),
+            color="white",
+            ha="center",
+            va="center_baseline",
+            fontsize=6.5,
+            weight="bold",
+            zorder=4,
         )
     axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)

@@ -88,10 +88,10 @@ class Definition:
     def target(self) -> Target:
         return Target("table" if self.is_view else "routine", self.identity)
 
-    def keeps_columns_in(self, later: "Definition") -> bool:
+    def keeps_columns_in(self, later: Definition) -> bool:
         return later.columns[: len(self.columns)] == self.columns
 
-    def can_be_replaced_by(self, later: "Definition") -> bool:
+    def can_be_replaced_by(self, later: Definition) -> bool:
         """PostgreSQL's rule: a view may only gain columns at its end, and a function only defaults."""
         if self.is_view:
             return self.keeps_columns_in(later) and later.column_types[: len(self.columns)] == self.column_types

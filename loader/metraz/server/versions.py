@@ -32,7 +32,7 @@ def _require_this_release(part: str, version: str, remedy: str) -> None:
         raise ServerError(f"{part} is version {version}, and this program is {__version__}. {remedy}")
 
 
-def require_extension_files(db: "Connection") -> None:
+def require_extension_files(db: Connection) -> None:
     require_supported(db.info.server_version // 10000)
     available = dict(db.execute("select name, default_version from pg_available_extensions").fetchall())
     if "plpython3u" not in available:
@@ -44,7 +44,7 @@ def require_extension_files(db: "Connection") -> None:
     _require_this_release("the extension that the server offers", available["metraz"], INSTALL)
 
 
-def require_same_code(db: "Connection") -> None:
+def require_same_code(db: Connection) -> None:
     """Otherwise stored estimates would come from another model than the one that they are said to."""
     for (version,) in db.execute("select extversion from pg_extension where extname = 'metraz'"):
         _require_this_release("this database's extension", version, "Run `metraz db upgrade`.")

@@ -109,6 +109,6 @@ def addresses(code: str, part: str) -> list[str]:
             for template in (os.environ.get(variable) or PARTS[part].templates).split()
             for year in range(date.today().year, FIRST_YEAR - 1, -1)
         ]
-    except (KeyError, IndexError, ValueError):
+    except KeyError, IndexError, ValueError:
         raise MetrazError(f"{variable} may use only {{base}}, {{teryt}}, {{ww}} and {{year}}") from None
     return list(dict.fromkeys(urls))

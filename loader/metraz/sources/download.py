@@ -147,7 +147,7 @@ def _client() -> httpx.Client:
     headers = {"User-Agent": f"metraz/{__version__}", "Accept-Encoding": "identity"}
     try:
         return httpx.Client(follow_redirects=True, timeout=TIMEOUT_S, headers=headers)
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         # The library's message would repeat the address, and so its password.
         raise DownloadError(
             "the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY is not an http://, https:// or socks5:// address"
@@ -186,7 +186,7 @@ def _cache_of(url: str) -> _Cached:
     try:
         httpx.URL(url)  # refuses a malformed address before a folder is made for it
         return _Cached(url)
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         raise MetrazError("the address cannot be read. In a password, write @ as %40 and / as %2F.") from None
 
 

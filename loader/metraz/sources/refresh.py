@@ -184,12 +184,12 @@ def _fetch(source: Source, known: _Known, occasion: Occasion, held: ExitStack) -
 class _Group:
     """Sources that are committed together. They are fetched and read in the background from the start."""
 
-    def __init__(self, db: Connection, sources: list[Source], occasion: Occasion, threads: "_Threads") -> None:
+    def __init__(self, db: Connection, sources: list[Source], occasion: Occasion, threads: _Threads) -> None:
         self.sources, self._held = sources, ExitStack()
         known = {source: _Known(_record_of(db, source), layers_loaded(db, source.name)) for source in sources}
         self._fetched: Future[dict[Source, _Fetched]] = threads.fetching.submit(self._begin, known, occasion, threads)
 
-    def _begin(self, known: dict[Source, _Known], occasion: Occasion, threads: "_Threads") -> dict[Source, _Fetched]:
+    def _begin(self, known: dict[Source, _Known], occasion: Occasion, threads: _Threads) -> dict[Source, _Fetched]:
         # In one order, so that two commands cannot each hold a download that the other waits for.
         by_name = sorted(self.sources, key=lambda source: source.name)
         fetched = {source: _fetch(source, known[source], occasion, self._held) for source in by_name}

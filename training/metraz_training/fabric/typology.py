@@ -30,7 +30,7 @@ def _weights(names: list[str]) -> Floats:
     ours = [
         WEIGHTS.get(name, OTHER_WEIGHT * (name.startswith("near_") and "orientation" not in name)) for name in names
     ]
-    return np.where(users, USERS_WEIGHT / np.sqrt(max(users.sum(), 1)), ours)
+    return np.where(users, USERS_WEIGHT / max(int(users.sum()), 1) ** 0.5, np.array(ours))
 
 
 def _branches(node: Any, types: int, groups: int, order: Floats, path: str = "") -> dict[str, list[int]]:

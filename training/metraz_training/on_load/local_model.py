@@ -36,7 +36,7 @@ class Houses(NamedTuple):
     high_m2: Floats
     known_m2: Floats
 
-    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Houses":
+    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> Houses:
         return Houses(*(column[rows] for column in self))
 
 
