@@ -23,7 +23,7 @@ from metraz.readers.reading import ReadOptions, XmlReader
 SHARED_FROM_BYTES = 32 << 20
 MOST_WORKERS = 4
 # A worker must not import from the folder that the user stands in.
-WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+WORKERS_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 def _as_rows(batches: Iterable[Batch], file_number: int) -> Iterator[Rows]:
@@ -77,7 +77,8 @@ def _messages(path: Path, name: str, options: ReadOptions, workers: _Workers | N
                 for reading in readings(member, options):
                     yield File(number := number + 1, reading.name, reading.format, reading.source, reading.notes)
                     xml_bytes += member.size if reading.read_piece else 0
-                    if workers and reading.read_piece and xml_bytes > SHARED_FROM_BYTES and pieces.can_cut(member):
+                    is_large = max(xml_bytes, member.archive_size) > SHARED_FROM_BYTES
+                    if workers and reading.read_piece and is_large and pieces.can_cut(member):
                         yield from workers.read(reading.read_piece, member, options, number)
                     else:
                         yield from _as_rows(reading.batches, number)

@@ -37,6 +37,8 @@ class Member:
     path: Path | None = None
     # Which part of its file this is, if the file was cut up.
     piece: int | None = None
+    # What all the files of its archive unpack to.
+    archive_size: int = 0
 
     @property
     def file_name(self) -> str:
@@ -143,15 +145,17 @@ def files_of_shapefile(path: Path) -> list[Path]:
 
 def _zip_members(outer: Member, archive: zipfile.ZipFile, allowance: _Allowance) -> list[Member]:
     entries = [entry for entry in archive.infolist() if not entry.is_dir() and not _is_clutter(entry.filename)]
-    allowance.spend(sum(entry.file_size for entry in entries), len(entries))
+    archive_size = sum(entry.file_size for entry in entries)
+    allowance.spend(archive_size, len(entries))
     members: dict[str, Member] = {}
     listed = []
     for entry in sorted(entries, key=lambda entry: entry.filename):
         # Python unpacks other methods with no bound on memory.
         if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DamagedFileError(f"{outer.name} has a password or an unusual compression. Unpack it first.")
-        listed.append(Member(f"{outer.name}/{entry.filename}", entry.file_size, partial(archive.open, entry), members))
-        members[listed[-1].name.lower()] = listed[-1]
+        name, open_it = f"{outer.name}/{entry.filename}", partial(archive.open, entry)
+        listed.append(Member(name, entry.file_size, open_it, members, archive_size=archive_size))
+        members[name.lower()] = listed[-1]
     return listed
 
 
