@@ -14,6 +14,7 @@ from metraz.settings import WGS84
 # Real data crosses the edges of its zone.
 MARGIN_DEG = 3
 METRES_IN_A_DEGREE = 90_000
+PL_2000_ZONES = {5: 2176, 6: 2177, 7: 2178, 8: 2179}
 
 Box = tuple[float, float, float, float]
 
@@ -74,12 +75,30 @@ def axes_of(srid: int, name: str) -> Axes:
     return Axes(srid, crs.is_geographic, unit_m, height_unit_m)
 
 
+def pl_2000_srid(easting: float, northing: float) -> int | None:
+    """The zone of PL-2000 that a point could be in. An easting starts with its zone's number."""
+    if abs(easting % 1e6 - 500_000) < 150_000 and 5_400_000 < northing < 6_100_000:
+        return PL_2000_ZONES.get(int(easting // 1e6))
+    return None
+
+
+def could_be_pl_1992(easting: float, northing: float) -> bool:
+    return 170_000 < easting < 865_000 and 130_000 < northing < 780_000
+
+
 def is_in_poland(longitude: float, latitude: float) -> bool:
     return 14 < longitude < 24.2 and 49 < latitude < 55
 
 
 def says_longitude_first(name: str) -> bool:
     return bool(re.search(r"CRS:?84", name, re.IGNORECASE))
+
+
+def says_northing_first(name: str | None) -> bool:
+    """In GML, a URN or an OGC address means the axes as EPSG orders them. A bare `EPSG:2180` means easting first."""
+    if not name or says_longitude_first(name) or not re.search("^urn:|/def/crs/", name.strip(), re.IGNORECASE):
+        return False
+    return CRS(horizontal_srid(name)).axis_info[0].direction == "north"
 
 
 def metric_srid(name: str) -> int:

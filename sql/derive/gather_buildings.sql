@@ -21,12 +21,14 @@ union
 select f.key from touched_boxes, lateral (select key from metraz.source_footprints where geom && box offset 0) as f
 where bears_on_footprints
 union
+select c.key from touched_boxes, lateral (select key from metraz.source_cadastral_buildings where geom && box offset 0) as c
+union
 select m.key from touched_boxes, lateral (select key from metraz.source_models where geom && box offset 0) as m;
 analyze stale_buildings;
 
 -- A user's polygon with the outline of a BDOT10k building is that building, and so is one in a later layer.
 create temp table outlines (
-    id bigserial, key text, source_id text, footprint_id bigint, county text, kind text, status text, storeys float8,
+    id bigserial, key text, source_id text, footprint_id bigint, cadastral_building_id bigint, county text, kind text, status text, storeys float8,
     storeys_source text, height_m float8, usable_area_m2 float8, cadastral_ids text[], geom geometry,
     -- Of a grid of 100 m.
     square bigint generated always as (floor(st_xmin(geom) / 100) * 1e7 + floor(st_ymin(geom) / 100)) stored
@@ -36,9 +38,10 @@ insert into outlines (
     key, source_id, footprint_id, county, kind, status, storeys, storeys_source, height_m, usable_area_m2, cadastral_ids, geom)
 select f.key, f.source_id, f.id as footprint_id,
        coalesce(nullif(f.county, ''), other.county, own.county, '') as county,
-       case when f.is_official then f.kind else coalesce(f.kind, own.kind) end as kind, f.status,
-       coalesce(own.storeys, f.storeys) as storeys,
-       case when own.storeys is not null then 'polygons' when f.storeys is not null then 'bdot10k' end as storeys_source,
+       coalesce(f.kind, case when not f.is_official then own.kind end, cadastre.kind) as kind, f.status,
+       coalesce(own.storeys, f.storeys, cadastre.storeys) as storeys,
+       case when own.storeys is not null then 'polygons' when f.storeys is not null then 'bdot10k'
+            when cadastre.storeys is not null then 'cadastre' end as storeys_source,
        own.height_m, own.usable_area_m2,
        nullif(coalesce(f.cadastral_ids, other.cadastral_ids) || case when f.is_official or f.cadastral_ids is null
                                                                      then own.cadastral_ids end, '{}') as cadastral_ids,
@@ -54,6 +57,13 @@ left join lateral (
     select * from (select * from metraz._own_facts(f.id, f.key, f.dataset_id, f.geom) offset 0) as facts
     where exists (select from metraz.source_footprints where not is_official)
 ) as own on true
+left join lateral (
+    select * from (select c.kind, c.storeys from metraz.source_cadastral_buildings as c
+                   where c.geom && f.geom and c.is_current and c.retired_on is null
+                     and metraz._same_outline(c.geom, f.geom, c.source_id = any (f.cadastral_ids))
+                   order by metraz._likeness(c.geom, f.geom) desc, c.key limit 1) as facts
+    where f.storeys is null or f.kind is null
+) as cadastre on true
 where f.is_current and f.retired_on is null and (f.is_official or not exists (
     select from metraz.source_footprints as over
     where over.geom && f.geom and over.is_current and over.retired_on is null and over.dataset_id <> f.dataset_id
@@ -62,7 +72,17 @@ where f.is_current and f.retired_on is null and (f.is_official or not exists (
 -- Neighbours are then stored on one page, and so are their entries in the index.
 order by f.geom;
 
--- A model is a building of its own unless a footprint, or a newer or finer model, has its id or its place.
+-- The cadastre knows new houses first. Its building is one of its own unless a footprint has its place.
+insert into outlines (key, source_id, cadastral_building_id, county, kind, storeys, storeys_source, cadastral_ids, geom)
+select c.key, c.source_id, c.id, c.county, c.kind, c.storeys, case when c.storeys is not null then 'cadastre' end,
+       case when c.source_id !~ '^#' then array[c.source_id] end, c.geom
+from stale_buildings join metraz.source_cadastral_buildings as c using (key)
+where c.is_current and c.retired_on is null and not exists (
+    select from metraz.source_footprints as f
+    where f.geom && c.geom and f.is_current and f.retired_on is null and metraz._is_copy_or_same_place(f.geom, c.geom) offset 0)
+order by c.geom;
+
+-- A model is a building of its own unless a footprint, the cadastre, or a newer or finer model has its id or its place.
 insert into outlines (key, source_id, county, height_m, geom)
 select m.key, m.source_id, m.county, case when m.lod = 0 then m.height_m end, m.geom
 from (select distinct on (key) key, source_id, dataset_id, is_official, county, lod, version, height_m, geom
@@ -75,6 +95,9 @@ where (edition.version > m.version and m.key <> all (edition.unreadable_keys)) i
   and not exists (
       select from metraz.source_footprints as f
       where f.geom && m.geom and f.is_current and f.retired_on is null and metraz._same_place(f.geom, m.geom))
+  and not exists (
+      select from metraz.source_cadastral_buildings as c
+      where c.geom && m.geom and c.is_current and c.retired_on is null and metraz._same_place(c.geom, m.geom))
   and not exists (
       select from metraz.source_models as other
       where other.geom && m.geom and other.key <> m.key and other.is_current

@@ -9,6 +9,21 @@ join metraz.source_objects as o using (cadastral_id)
 join metraz.source_properties as p on p.id = o.property_id and p.kind in ('built_up_land', 'building')
 join metraz.source_transactions as t on t.id = p.transaction_id
 where o.geom is null;
+
+-- A row that is placed by its name may be moved by any new address, parcel or building, however far from its old place.
+insert into stale_transactions (key)
+select key from metraz.source_transactions
+where written_place is not null and exists (
+    select from touched_land union all select from changed_buildings union all select from touched_outlines);
+
+-- A spreadsheet's transaction gives way to the same one in another format, which may have come or gone.
+insert into stale_transactions (key)
+select sheet.key
+from (select sold_on, price from stale_transactions join metraz.source_transactions using (key)
+      union
+      select sold_on, price from stale_transactions join metraz.derived_transactions using (key)) as changed
+join metraz.source_transactions as sheet using (sold_on, price)
+where sheet.origin = 'sheet' and exists (select from metraz.source_transactions where origin = 'sheet');
 analyze stale_transactions;
 
 -- Transactions entered from one deed bear on each other's price, under their old deed and their new one.
@@ -23,12 +38,28 @@ union
 select key from deeds join metraz.derived_transactions using (deed_number, sold_on);
 analyze stale_keys;
 
+-- A spreadsheet has no lokalnyId, so its sale is known by its day, its price and what was sold.
+create temp table told_better on commit drop as
+with sheets as materialized (
+    select id, county, sold_on, price from metraz.source_transactions where origin = 'sheet' and key in (table stale_keys)
+), alike as materialized (
+    select sheets.id, other.id as other_id
+    from sheets join metraz.source_transactions as other using (sold_on, price)
+    where other.origin in ('gml', 'flat') and other.dataset_id = any (array(
+        select id from metraz.datasets where kind = 'rcn' and county in (select county from sheets)))
+)
+select distinct id from alike
+where coalesce(metraz._cadastral_ids_sold(id, '{premises}') && metraz._cadastral_ids_sold(other_id, '{premises}'),
+               metraz._cadastral_ids_sold(id, '{building, parcel}') && metraz._cadastral_ids_sold(other_id, '{building, parcel}'));
+analyze told_better;
+
 -- The first under each key is believed. If it is from the national tables, which hold a transaction's buildings and
 -- parcels apart, the others fill in what it lacks.
 create temp table statements on commit drop as
 select *
 from (select t.*, row_number() over best_first as place, first_value(t.origin) over best_first as first_origin
       from stale_keys join metraz.source_transactions as t using (key) join metraz.datasets as d on d.id = t.dataset_id
+      where not exists (select from told_better where id = t.id)
       window best_first as (partition by key order by version desc nulls last, fidelity desc, d.load_id desc)) as ranked
 where place = 1 or first_origin = 'flat';
 analyze statements;

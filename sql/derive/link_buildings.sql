@@ -28,7 +28,7 @@ order by building_id, (lod = 1 and scan_year > lod2_scan_year and height_m > lod
 analyze best_models (building_id);
 
 create temp table next_buildings on commit drop as
-select o.id, o.key, o.source_id, o.footprint_id, o.kind, o.status, o.cadastral_ids, o.geom,
+select o.id, o.key, o.source_id, o.footprint_id, o.cadastral_building_id, o.kind, o.status, o.cadastral_ids, o.geom,
        coalesce(nullif(o.county, ''), model.county, '') as county,
        round(st_area(o.geom)::numeric, 2)::float8 as covered_m2, st_perimeter(o.geom) as perimeter_m,
        coalesce(c.storeys, o.storeys, model.storeys) as storeys,

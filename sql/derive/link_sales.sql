@@ -5,12 +5,13 @@ select s.id, coalesce(direct.id, on_land.building_id) as building_id, direct.id 
        on_land.could_be_houses
 from sold_houses as s
 cross join lateral (select coalesce(
+    s.named_building_id,
     case when s.cadastral_id is not null then metraz._building_named(s.cadastral_id, s.footprint) end,
     case when s.footprint is not null then (
         select b.id from metraz.derived_buildings as b
         where b.geom && s.footprint and metraz._same_outline(b.geom, s.footprint, false)
         order by metraz._likeness(b.geom, s.footprint) desc, b.covered_area_m2 desc, b.source_id limit 1) end,
-    case when s.point is not null then metraz._building_at(s.point) end
+    case when s.point is not null and not s.is_placed_by_name then metraz._building_at(s.point) end
 ) as id offset 0) as direct
 -- A house may stand on the parcel that its deed lists apart.
 left join lateral (

@@ -12,8 +12,9 @@ select p.*,
            when p.houses = 0 then 'no_house'
            when p.houses > 1 then 'several_houses'
            when metraz._share_is_whole(p.share) is false then 'share'
+           else placed.why_no_sale
        end as why_no_sale
-from deed_properties as p join next_transactions as t using (key);
+from deed_properties as p join next_transactions as t using (key) left join placed_rows as placed using (key);
 analyze judged_properties;
 
 -- A flat is often sold with the land under its block as a second property.
@@ -84,16 +85,20 @@ select p.id, p.key, p.identity, t.source_id, t.dataset_id, t.origin, t.sold_on, 
        p.share, p.price as own_price, p.vat as own_vat, t.price as total, t.vat as total_vat,
        house.cadastral_id, house.area as written_area_m2,
        case when st_dimension(house.geom) = 2 then house.geom end as footprint,
-       case when st_dimension(house.geom) = 0 then house.geom end as point,
+       coalesce(case when st_dimension(house.geom) = 0 then house.geom end, placed.point) as point,
+       placed.key is not null as is_placed_by_name, placed.building_id as named_building_id,
        coalesce(metraz._county_in(house.cadastral_id), t.county) as county,
        -- The flat table of buildings does not show the bare land sold with a house. That of parcels does, but
        -- merges two properties whose figures are alike, which distant parcels give away.
        t.origin <> 'flat' or (land.parcels > 0 and coalesce(land.extent_m, 0) < 1000) as sees_whole_deed,
-       land.area_m2 as plot_area_m2, land.plot, land.parcel_ids, land.doubtful_area, land.other_buildings,
-       land.other_buildings_m2, st_pointonsurface(land.place) as place, beside.plot as other_land,
-       address.town, address.street, address.house_number
+       coalesce(land.area_m2, placed.plot_area_m2) as plot_area_m2, coalesce(land.plot, placed.plot) as plot,
+       coalesce(land.parcel_ids, placed.parcel_ids) as parcel_ids, land.doubtful_area, land.other_buildings,
+       land.other_buildings_m2, st_pointonsurface(coalesce(land.place, placed.plot)) as place, beside.plot as other_land,
+       coalesce(placed.town, address.town) as town, coalesce(placed.street, address.street) as street,
+       coalesce(placed.house_number, address.house_number) as house_number
 from house_deeds as p
 join next_transactions as t using (key)
+left join placed_rows as placed using (key)
 join lands as land on land.id = p.id
 join the_houses as house on house.property_id = p.id
 left join (select house_id as id, st_union(plot) as plot from sold_with join lands using (id) where is_land group by 1) as beside

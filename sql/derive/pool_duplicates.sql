@@ -1,4 +1,4 @@
--- A user's row that counts for a sale borrows what it does not say from the sale's other tellings.
+-- A user's row that counts for a sale borrows what it does not say from the sale's other tellings, or from the cadastre.
 
 with lent as (
     select other.duplicate_of as id,
@@ -12,15 +12,41 @@ with lent as (
     join metraz.derived_transactions as t on t.key = other.transaction_key
     group by other.duplicate_of
 ), next as (
-    select s.id, coalesce(s.told_plot_m2, lent.plot_m2) as plot_m2, coalesce(t.vat, lent.vat) as vat,
+    select s.id, coalesce(s.told_plot_m2, lent.plot_m2, cadastre.area_m2) as plot_m2, coalesce(t.vat, lent.vat) as vat,
+           array_remove(s.flags, 'plot_from_cadastre')
+           || case when cadastre.area_m2 is not null then array['plot_from_cadastre'] end as flags,
            coalesce(lent.other_buildings_m2, 0) as other_buildings_m2
     from metraz.derived_sales as s join metraz.derived_transactions as t on t.key = s.transaction_key left join lent on lent.id = s.id
+    left join lateral (
+        select * from (select area_m2 from metraz._land(metraz._parcels_under(s.footprint)) as land
+                       where (select count(*) from metraz._homes_on(land.geom)) = 1 offset 0) as own_plot
+        where coalesce(s.told_plot_m2, lent.plot_m2) is null and s.footprint is not null and exists (select from metraz.source_parcels)
+    ) as cadastre on true
     where s.is_own
 ), changed as (
-    update metraz.derived_sales as s set (plot_area_m2, vat, other_buildings_m2) = (next.plot_m2, next.vat, next.other_buildings_m2)
+    update metraz.derived_sales as s
+    set (plot_area_m2, vat, other_buildings_m2, flags) = (next.plot_m2, next.vat, next.other_buildings_m2, next.flags)
     from next
     where next.id = s.id
-      and (s.plot_area_m2, s.vat, s.other_buildings_m2) is distinct from (next.plot_m2, next.vat, next.other_buildings_m2)
+      and (s.plot_area_m2, s.vat, s.other_buildings_m2, s.flags)
+          is distinct from (next.plot_m2, next.vat, next.other_buildings_m2, next.flags)
     returning s.county
 )
 insert into stale_counties (county) select distinct county from changed;
+
+-- Whichever telling counts shows the user's other columns from all of them. Where two differ, the better telling's wins.
+with told as materialized (
+    select shown_in.id, jsonb_object_agg(cell.key, cell.value order by ranked.rank desc) as other_columns
+    from (select id, rank from suspects where is_own) as ranked
+    join metraz.derived_sales as s using (id)
+    join metraz.derived_transactions as t on t.key = s.transaction_key,
+    jsonb_each(t.other_columns) as cell,
+    unnest(array[s.id, s.duplicate_of]) as shown_in (id)
+    where shown_in.id is not null
+    group by shown_in.id
+), next as materialized (
+    select id, told.other_columns
+    from told full join (select id, other_columns from metraz.derived_sales where other_columns is not null) as shown using (id)
+    where told.other_columns is distinct from shown.other_columns
+)
+update metraz.derived_sales as s set other_columns = next.other_columns from next where next.id = s.id;

@@ -34,7 +34,8 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.da
            case when s.doubtful_area then 'doubtful_plot_area' end,
            case when s.was_rebuilt then 'rebuilt' end,
            case when s.with_land then 'with_minor_land' end,
-           case when s.is_by_parcel then case when s.building_id is null then 'building_unclear' else 'placed_by_parcel' end end),
+           case when s.is_by_parcel then case when s.building_id is null then 'building_unclear' else 'placed_by_parcel' end
+                when s.is_placed_by_name and s.outline is null then 'building_unclear' end),
        spot.geom, s.outline, s.land,
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
 from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
@@ -57,7 +58,7 @@ where key = any (array(select key from stale_keys except select key from next_tr
 with verdicts as (
     select p.key, count(*) as property_count, bool_or(verdict.why is null) as has_sale,
            (array_agg(verdict.why order by array_position(
-               '{premises, apartment_block, not_a_house_size, size_unknown, several_houses, share, missing_parts, no_house,
+               '{unplaced, ambiguous_place, premises, apartment_block, not_a_house_size, size_unknown, several_houses, share, missing_parts, no_house,
                  unknown_kind, bare_land}', verdict.why)))[1] as why_no_sale,
            st_expand(st_setsrid(st_extent(st_collect(array[house.footprint, house.point, house.plot, house.other_land]))::geometry,
                                 metraz.srid()), 15) as reach
@@ -67,9 +68,9 @@ with verdicts as (
 )
 insert into metraz.derived_transactions (
     key, source_id, dataset_id, is_own, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat,
-    property_count, flags, why_no_sale, reach)
+    written_place, other_columns, property_count, flags, why_no_sale, reach)
 select t.key, source_id, dataset_id, origin = 'table', county, version, sold_on, deed_number, kind, market, seller, buyer,
-       price, metraz._vat(price, vat), coalesce(v.property_count, 0),
+       price, metraz._vat(price, vat), written_place, other_columns, coalesce(v.property_count, 0),
        metraz._flags(metraz._date_flag(sold_on, loaded_on), metraz._price_flag(price),
                      case when fidelity = 1 then 'missing_parts' end),
        case when v.has_sale is not true then coalesce(v.why_no_sale, 'missing_parts') end, v.reach
@@ -77,7 +78,7 @@ from next_transactions as t left join verdicts as v using (key)
 order by t.id
 on conflict (key) do update
 set (source_id, dataset_id, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat, property_count,
-     flags, why_no_sale, reach)
+     flags, why_no_sale, reach, written_place, other_columns)
   = (excluded.source_id, excluded.dataset_id, excluded.county, excluded.version, excluded.sold_on, excluded.deed_number,
      excluded.kind, excluded.market, excluded.seller, excluded.buyer, excluded.price, excluded.vat,
-     excluded.property_count, excluded.flags, excluded.why_no_sale, excluded.reach);
+     excluded.property_count, excluded.flags, excluded.why_no_sale, excluded.reach, excluded.written_place, excluded.other_columns);

@@ -11,7 +11,11 @@ set local random_page_cost = 0.25;
 create temp table touched (
     key text, geom geometry, is_official_footprint boolean default false, is_added boolean default false
 ) on commit drop;
--- The parcels and buildings of which the register has gained or lost an outline.
+-- The same for addresses, streets, parcels and cadastral buildings.
+create temp table touched_land (
+    entity text, key text, source_id text, county text, geom geometry, is_added boolean default false
+) on commit drop;
+-- The parcels and buildings of which a register has gained or lost an outline.
 create temp table touched_outlines (cadastral_id text) on commit drop;
 create temp table stale_transactions (key text) on commit drop;
 create temp table stale_counties (county text) on commit drop;
@@ -22,6 +26,9 @@ create temp table height_refits () on commit drop;
 -- Those whose totals may have changed, besides the ones above.
 create temp table recounted_counties (county text) on commit drop;
 
+create temp table matched_addresses (
+    address_id bigint, building_id bigint, parcel_id bigint, probability float8, is_clear boolean
+) on commit drop;
 create temp table inferred_heights (id bigint, height_m float8, reach_m float8) on commit drop;
 create temp table to_estimate (like metraz._area_inputs) on commit drop;
 create temp table estimated on commit drop as select * from metraz._estimate_areas(null, null) with no data;

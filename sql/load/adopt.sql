@@ -30,4 +30,5 @@ where w.fidelity is distinct from 0 or not exists (
     where p.transaction_id = a.id);
 
 update metraz.datasets as d set edition_version = null
-from editions as e where d.source = '0.2.0' and d.county = e.county and d.edition_version <= e.version;
+from editions as e join source_datasets as edited on edited.id = e.dataset_id
+where d.source = '0.2.0' and (d.kind, d.county) = (edited.kind, edited.county) and d.edition_version <= e.version;

@@ -14,7 +14,7 @@ create temp table axis_faults on commit drop as
 select file_no, 'moves' as fault, max(moved_m) as distance_m
 from (select s.file_no, st_distance(known.geom, s.geom) as moved_m, true as is_suspect
       from sampled as s,
-           lateral (select geom from metraz._statements where key = s.key and geom is not null limit 1) as known
+           lateral (select geom from metraz._statements where key = s.key and entity <> 'street' and geom is not null limit 1) as known
       where s.is_official and s.entity <> 'transaction'
       union all
       select s.file_no, st_distance(pair.moved_from, s.geom), st_dwithin(pair.moved_from, s.swapped, 100)
@@ -24,10 +24,11 @@ union all
 -- Most of its outlines are those of known buildings, but only when swapped.
 select file_no, 'mirrors', max(st_distance(geom, swapped))
 from sampled as s
-where entity <> 'transaction' and st_distance(geom, swapped) > 1000
+where entity <> 'transaction' and st_dimension(geom) = 2 and st_distance(geom, swapped) > 1000
 group by file_no
 having avg(exists (select from metraz._statements as known
-                   where known.geom && s.swapped and metraz._same_outline(known.geom, s.swapped, false))::int) > 0.5
+                   where known.entity in ('footprint', 'model', 'parcel', 'cadastral_building') and known.geom && s.swapped
+                     and metraz._same_outline(known.geom, s.swapped, false))::int) > 0.5
 union all
 -- It lies too far from its county's other data to be in one county with it, or would lie much nearer if swapped.
 select file_no, 'strays', max(away_m)

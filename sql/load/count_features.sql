@@ -1,7 +1,5 @@
 -- Counts again the datasets that this change may have altered, so that `metraz status` need not count the country.
 
 update metraz.datasets as d
-set features = (select count(*) from metraz.source_footprints where dataset_id = d.id and retired_on is null)
-             + (select count(*) from metraz.source_models where dataset_id = d.id)
-             + (select count(*) from metraz.source_transactions where dataset_id = d.id)
+set features = (select count(*) from metraz._statements where dataset_id = d.id and retired_on is null)
 where d.source in ((select source from this_load), '0.2.0') or d.id in (select dataset_id from retiring_datasets);

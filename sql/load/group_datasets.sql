@@ -11,7 +11,10 @@ from (select file_no, entity, lod, county, is_official, min(srid) as srid, count
              max(version) filter (where version < localtimestamp + interval '1 day') as version
       from candidates group by file_no, entity, lod, county, is_official) as part
 join staged_files as f using (file_no),
-lateral (select case f.source when 'model' then 'lod' || lod else f.source end as kind) as named;
+lateral (select case entity
+    when 'model' then 'lod' || lod when 'address' then 'addresses' when 'street' then 'streets' when 'parcel' then 'parcels'
+    when 'cadastral_building' then 'cadastre' else f.source
+end as kind) as named;
 
 -- As they were before this load.
 create temp table known_centres on commit drop as

@@ -1,4 +1,4 @@
--- Follows the links of the register's GML and of tables of sales, giving each transaction its properties, and each
+-- Follows the links of the register's GML and spreadsheets, and of tables of sales, giving each transaction its properties, and each
 -- property its objects.
 
 analyze staged_transactions, staged_deeds, staged_properties, staged_objects, staged_addresses, staged_links;
@@ -9,6 +9,7 @@ analyze links;
 create temp table linked_transactions on commit drop as
 select min(t.row_no) as row_no, t.file_no, t.ref, min(t.source_id) as source_id, t.origin, t.version, min(t.kind) as kind,
        min(t.market) as market, min(t.seller) as seller, min(t.buyer) as buyer, min(t.price) as price, min(t.vat) as vat,
+       min(t.place) as written_place, min(t.other_columns) as other_columns,
        min(d.number) as deed_number, min(d.sold_on) as sold_on, min(d.unreadable_date) as unreadable_date,
        bool_or(l.target is not null and d.ref is null) as lacks_deed
 from staged_transactions as t
@@ -73,12 +74,12 @@ analyze read_objects (row_no, shape_ref);
 
 insert into read_transactions (
     row_no, file_no, source_id, origin, version, county, kind, market, seller, buyer, price, vat, deed_number, sold_on,
-    unreadable_date, fidelity, whole_kinds, srid, point, digest)
+    unreadable_date, fidelity, whole_kinds, srid, point, written_place, other_columns, digest)
 select t.row_no, t.file_no, t.source_id, t.origin, t.version, coalesce(o.county, ''), t.kind, t.market, t.seller, t.buyer,
        t.price, t.vat, t.deed_number, t.sold_on, t.unreadable_date, case when t.lacks_deed or p.lacks_parts then 1 else 2 end,
-       '{building, parcel, premises}', o.srid, o.point,
+       '{building, parcel, premises}', o.srid, o.point, t.written_place, t.other_columns::jsonb,
        md5(row(t.kind, t.market, t.seller, t.buyer, t.price, t.vat, t.deed_number, t.sold_on, t.unreadable_date,
-               p.digest, o.digest)::text)::uuid
+               p.digest, o.digest)::text || concat(t.written_place, t.other_columns))::uuid
 from linked_transactions as t
 left join (
     select row_no, bool_or(missing_kinds <> '{}') as lacks_parts,

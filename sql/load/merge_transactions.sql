@@ -15,10 +15,10 @@ analyze merged_properties (row_no, identity);
 
 insert into metraz.source_transactions (
     id, key, source_id, version, digest, dataset_id, loaded_on, county, origin, fidelity, whole_kinds, sold_on,
-    unreadable_date, deed_number, kind, market, seller, buyer, price, vat, property_count)
+    unreadable_date, deed_number, kind, market, seller, buyer, price, vat, written_place, other_columns, property_count)
 select m.id, m.key, t.source_id, t.version, t.digest, m.dataset_id, current_date, t.county, t.origin, t.fidelity,
        t.whole_kinds, t.sold_on, t.unreadable_date, t.deed_number, t.kind, t.market, t.seller, t.buyer, t.price, t.vat,
-       coalesce(properties.count, 0)
+       t.written_place, t.other_columns, coalesce(properties.count, 0)
 from merged_transactions as m
 join read_transactions as t using (row_no)
 left join (select row_no, count(*) from merged_properties group by row_no) as properties using (row_no);

@@ -22,21 +22,21 @@ select buildings.*, array[source_id || outline, outline, source_id || st_astext(
 from buildings, lateral (select md5(geom::bytea) as outline, st_centroid(geom) as centre offset 0) as place;
 
 with sales as (
-    select true as is_new, row_no as ref, c.source_id, c.geom, c.digest, t.sold_on, t.price
+    select true as is_new, row_no as ref, c.source_id, c.geom, c.digest, t.sold_on, t.price, t.written_place
     from candidates as c join read_transactions as t using (row_no)
     where c.entity = 'transaction' and not c.is_official
     union all
-    select false, t.id, t.source_id, o.geom, t.digest, t.sold_on, t.price
+    select false, t.id, t.source_id, o.geom, t.digest, t.sold_on, t.price, t.written_place
     from metraz.source_transactions as t
     join metraz.source_properties as p on p.transaction_id = t.id
-    join metraz.source_objects as o on o.property_id = p.id and o.geom is not null
+    left join metraz.source_objects as o on o.property_id = p.id and o.geom is not null
     where t.dataset_id = any (array(select id from source_datasets where kind = 'sales'))
 )
 insert into own_rows
 select is_new, 'transaction', ref, source_id, geom,
        array[source_id || digest, digest::text, day || place, day || price, price || place, source_id || day,
              source_id || price, source_id || place]
-from sales, lateral (select sold_on || ' ' as day, st_astext(geom, 1) as place) as said;
+from sales, lateral (select sold_on || ' ' as day, coalesce(st_astext(geom, 1), lower(written_place)) as place) as said;
 
 create temp table own_pairs (entity text, row_no bigint, stored_id bigint, moved_from geometry) on commit drop;
 
@@ -81,7 +81,8 @@ select (select id from this_load), lost.file, lost.source_id, lost.geom, jsonb_s
             'sold_on', t.sold_on, 'price', t.price, 'vat', t.vat, 'market', t.market, 'transaction_kind', t.kind,
             'usable_area_m2', max(o.area) filter (where o.kind <> 'parcel'),
             'plot_area_m2', max(o.area) filter (where o.kind = 'parcel'),
-            'address', max(metraz._address(o.town, o.street, o.house_number)))
+            'address', coalesce(t.written_place, max(metraz._address(o.town, o.street, o.house_number))),
+            'other_columns', t.other_columns)
         from metraz.source_transactions as t
         join metraz.source_properties as p on p.transaction_id = t.id
         join metraz.source_objects as o on o.property_id = p.id

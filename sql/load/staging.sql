@@ -1,7 +1,7 @@
 -- One table for each kind of record in loader/metraz/readers/records.py. A ref means something only within its file.
 
 create temp table staged_files (
-    file_no int primary key, name text, format text, source text, is_complete boolean, features int
+    file_no int primary key, name text, format text, source text, is_complete boolean, features int, has_unsure_axes boolean
 ) on commit drop;
 
 -- Records with geometry arrive here, and the place_… scripts move them on to their staged table a batch at a time.
@@ -19,13 +19,36 @@ alter table arrived_models alter surfaces set storage external;
 create temp table arrived_shapes (file_no int, ref bytea, srid int, geom geometry) on commit drop;
 alter table arrived_shapes alter geom set storage external;
 
--- What comparing needs to know of a feature of any kind. entity is footprint, model or transaction.
+create temp table arrived_parcels (
+    file_no int, source_id text, srid int, geom geometry, district text, commune text, stated_area float8
+) on commit drop;
+
+create temp table arrived_cadastral_buildings (
+    file_no int, source_id text, srid int, geom geometry, county text, kind text, storeys float8
+) on commit drop;
+
+create temp table arrived_address_points (
+    file_no int, source_id text, srid int, geom geometry, house_number text, version timestamp, county text, commune text,
+    town text, street text, postcode text, town_ref text, street_ref text
+) on commit drop;
+
+create temp table arrived_streets (
+    file_no int, source_id text, srid int, geom geometry, name text, version timestamp, county text, town_ref text
+) on commit drop;
+
+create temp table staged_place_names (file_no int, ref text, name text, county text) on commit drop;
+
+-- What comparing needs to know of a feature of any kind. entity is as in metraz._statements.
 create temp table candidates (
     row_no bigserial, entity text, file_no int, source_id text, key text, version timestamp, rank int, county text,
     digest uuid, srid int, geom geometry, is_misplaced boolean, problem text, is_official boolean, lod int default 0
 ) on commit drop;
 create temp table staged_footprints (like arrived_footprints) inherits (candidates) on commit drop;
 create temp table staged_models (like arrived_models including storage) inherits (candidates) on commit drop;
+create temp table staged_parcels (like arrived_parcels) inherits (candidates) on commit drop;
+create temp table staged_cadastral_buildings (like arrived_cadastral_buildings) inherits (candidates) on commit drop;
+create temp table staged_address_points (like arrived_address_points) inherits (candidates) on commit drop;
+create temp table staged_streets (like arrived_streets) inherits (candidates) on commit drop;
 
 -- x and y are a corner of the shape.
 create temp table staged_shapes (
@@ -34,7 +57,8 @@ create temp table staged_shapes (
 
 create temp table staged_transactions (
     row_no bigint default nextval('candidates_row_no_seq'), file_no int, ref text, source_id text, origin text,
-    version timestamp, kind text, market text, seller text, buyer text, price numeric, vat numeric
+    version timestamp, kind text, market text, seller text, buyer text, price numeric, vat numeric, place text,
+    other_columns text
 ) on commit drop;
 
 create temp table staged_deeds (file_no int, ref text, number text, sold_on date, unreadable_date text) on commit drop;
@@ -82,7 +106,7 @@ create temp table crs_limits (srid int primary key, box geometry, database_srid 
 create temp table read_transactions (
     row_no bigint, file_no int, source_id text, origin text, version timestamp, county text, kind text, market text,
     seller text, buyer text, price numeric, vat numeric, deed_number text, sold_on date, unreadable_date text,
-    fidelity int, whole_kinds text[], srid int, point geometry, digest uuid
+    fidelity int, whole_kinds text[], srid int, point geometry, digest uuid, written_place text, other_columns jsonb
 ) on commit drop;
 
 create temp table read_properties (

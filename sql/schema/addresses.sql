@@ -1,19 +1,126 @@
--- Addresses, as people write them.
+-- Addresses and the names of districts, as people write them.
 
-create or replace function metraz._words(address text) returns text[]
+create or replace function metraz._folded(written text) returns text
 immutable parallel safe
-return array(
-    select word
-    from regexp_split_to_table(
-        lower(translate(regexp_replace(address, '\d\d-\d{3}', ''), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')), '[^a-z0-9/]+') as word
-    where word not in ('', 'ul', 'ulica', 'al', 'aleja', 'pl', 'os', 'nr'));
+return lower(translate(normalize(written), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz'));
+
+-- The same for any spelling of a name. Initials, titles and "ulica" go, and other kinds of street are abbreviated.
+create or replace function metraz._phrase(name text) returns text
+immutable parallel safe
+return trim(regexp_replace(
+    regexp_replace(
+        regexp_replace(metraz._folded(name), '\m(al)ej[ae]\M|\m(pl)ac\M|\m(os)iedle\M', '\1\2\3', 'g'),
+        '\m[a-z]\.|-go\M|\m(ul|ulica|nr|im|gen|generala|ks|ksiedza|sw|swietego|swietej|dr|doktora|prof|profesora|marsz'
+        '|marszalka|kard|kardynala|plk|pulkownika|mjr|majora|kpt|kapitana|bp|biskupa)\M', ' ', 'g'),
+    '[^a-z0-9/]+', ' ', 'g'));
+
+-- Numbers lose their leading zeros.
+create or replace function metraz._district_phrase(name text) returns text
+immutable parallel safe
+return trim(regexp_replace(metraz._phrase(name), '\m0+(?=\d)|\m(obreb|obrebie|obr|w|ew|ewid|ewidencyjnym?)\M ?', '', 'g'));
+
+-- source_addresses has an index on this expression.
+create or replace function metraz._house_number(written text) returns text
+immutable parallel safe
+return lower(replace(written, ' ', ''));
+
+-- NULL if it starts with no digit.
+create or replace function metraz._leading_number(written text) returns int
+immutable parallel safe
+return substring(written from '^\d{1,9}')::int;
 
 create or replace function metraz._address(town text, street text, house_number text) returns text
 immutable parallel safe
-return nullif(trim(both ', ' from coalesce(town, '') || ', '
+return nullif(trim(both ', ' from coalesce(town, '') || case when street is null then ' ' else ', ' end
                    || trim(coalesce(street, '') || ' ' || coalesce(house_number, ''))), '');
 
 -- The same for any spelling of one street and number. A village with no streets stands for one. NULL with no number.
 create or replace function metraz._address_key(town text, street text, house_number text) returns text
 immutable parallel safe
-return nullif(array_to_string(metraz._words(coalesce(street, town)), ' '), '') || ' ' || lower(replace(house_number, ' ', ''));
+return nullif(regexp_replace(metraz._phrase(coalesce(street, town)), '^(al|pl|os) ', ''), '')
+       || ' ' || metraz._house_number(house_number);
+
+-- The ways in which a street is named: whole, surname first, and without its first words, as in "Kościuszki".
+create or replace function metraz._street_phrases(street text) returns table (phrase text, is_whole boolean)
+immutable parallel safe rows 3
+begin atomic
+    with name as (select words, cardinality(words) as count from string_to_array(metraz._phrase(street), ' ') as words)
+    select array_to_string(words[start:], ' '), start = 1
+    from name, generate_series(1, count) as start
+    where start = 1 or length(array_to_string(words[start:], '')) > 3 and words[start - 1] !~ '^\d'
+    union
+    select array_to_string(words[count] || words[:count - 1], ' '), false from name where count > 1 and words[count] ~ '^[a-z]{4}';
+end;
+
+-- "gm. Piątnica", and the county, voivodeship and country, which no search needs.
+create or replace function metraz._commune_in(folded text) returns text
+immutable parallel safe
+return metraz._phrase(substring(folded from '\m(?:gm\.|gm |gmina )([^,;\d]+)'));
+
+create or replace function metraz._without_region(folded text) returns text
+immutable parallel safe
+return regexp_replace(folded, '\m((gm|pow|woj)[. ]|(gmina|powiat|wojewodztwo) )[^,;\d]+|,\s*(polska|poland)\s*$', ' ', 'g');
+
+create or replace function metraz._postcode_in(folded text) returns text
+immutable parallel safe
+return substring(folded from '\m\d\d-\d{3}\M');
+
+-- Each way to read an address: any of its numbers may be the house's, as in "3 Maja 12", and "5/12" may be flat 12.
+create or replace function metraz._address_readings(query text)
+returns table (phrase text, house_number text, drops_flat boolean)
+language plpgsql immutable parallel safe rows 2 set search_path from current as $$
+declare
+    written text := metraz._without_region(metraz._folded(left(query, 300)));
+    postcode constant text := metraz._postcode_in(written);
+    wording text;
+    words text[];
+begin
+    written := regexp_replace(written, '(\d ?[a-z]?)[\s,]*(m|lok|lokal|mieszk|mieszkanie)\.?\s*(nr\.?\s*)?\d+[a-z]?\M', '\1');
+    written := regexp_replace(written, '\s*/\s*', '/', 'g');
+    written := regexp_replace(written, '(\d) ([a-z])(?=\s*($|[,;/]))', '\1\2', 'g');
+    written := regexp_replace(written, '([a-z]{2}\.?)(\d)', '\1 \2', 'g');
+    -- What follows a postcode may be the town, or only its post office.
+    foreach wording in array case when postcode is null then array[written]
+                                  else array[replace(written, postcode, ' '), split_part(written, postcode, 1)] end loop
+        words := regexp_split_to_array(wording, '[\s,;]+');
+        for place in 1..least(cardinality(words), 20) loop
+            continue when words[place] !~ '^\d';
+            phrase := metraz._phrase(array_to_string(words[:place - 1] || words[place + 1:], ' '));
+            house_number := rtrim(words[place], '.');
+            drops_flat := false;
+            return next;
+            continue when house_number !~ '/';
+            house_number := regexp_replace(house_number, '/[^/]*$', '');
+            drops_flat := true;
+            return next;
+        end loop;
+    end loop;
+end $$;
+
+-- Each way to read a district with parcels' numbers. is_marked tells that the query says so, with "dz." or "obręb".
+create or replace function metraz._parcel_readings(query text)
+returns table (phrase text, numbers text[], is_marked boolean)
+language plpgsql immutable parallel safe rows 2 set search_path from current as $$
+declare
+    written constant text := regexp_replace(metraz._without_region(metraz._folded(left(query, 1000))), '\s*/\s*', '/', 'g');
+    one constant text := '\m[1-9][\d/]*';
+    several constant text := one || '(?:\s*(?:[,;+]|\mi\M|\moraz\M)\s*' || one || ')*';
+    mark constant text := '\m(?:dz|dzialk[aie]|parcels?)\M\.?(?:\s*(?:ew|ewid[a-z]*|nr|numer)\M\.?)*\s*';
+    pattern text;
+begin
+    is_marked := written ~ mark or written ~ '\mobr(eb|ebie)?\M';
+    foreach pattern in array case when written ~ (mark || one) then array[mark || several]
+                                  else array[several || '[\s,.]*$', one || '[\s,.]*$', '^\s*' || several] end loop
+        phrase := metraz._district_phrase(regexp_replace(regexp_replace(written, pattern, ' '), mark, ' '));
+        numbers := array(select distinct found[1]
+                         from regexp_matches(substring(written from pattern), '\d[\d/]*', 'g') as found);
+        continue when numbers = '{}';
+        return next;
+    end loop;
+end $$;
+
+-- From 0 to 1: how many of one phrase's runs of three letters the other has.
+create or replace function metraz._phrase_likeness(asked text, known text) returns float8
+immutable parallel safe
+return (select count(*) filter (where strpos(' ' || known || ' ', substr(' ' || asked || ' ', start, 3)) > 0)
+        from generate_series(1, length(asked)) as start)::float8 / greatest(length(asked), length(known), 1);

@@ -39,7 +39,7 @@ select id, cadastral_id, geom, sold_on, price, plot_area_m2, usable_area_m2, usa
        null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
        null::numeric as net_price, null::numeric as adjusted_price_per_m2, null::float8 as search_radius_m,
        null::float8 as trend_pct_per_year, null::float8 as trend_low_pct, null::float8 as trend_high_pct,
-       null::int as trend_sales, fabric_type, duplicate_of, null::text as left_out_code
+       null::int as trend_sales, fabric_type, duplicate_of, null::text as left_out_code, other_columns
 from metraz.house_sales as s
 where false;
 
@@ -186,7 +186,7 @@ begin
            case when reason is null
                 then metraz._adjusted_price_per_m2(net_price, s.usable_area_m2, s.sold_on, on_date, trend.applied) end,
            search.radius_m, metraz._pct_per_year(trend.slope), metraz._pct_per_year(trend.low),
-           metraz._pct_per_year(trend.high), trend.sales, s.fabric_type, s.duplicate_of, left_out.code
+           metraz._pct_per_year(trend.high), trend.sales, s.fabric_type, s.duplicate_of, left_out.code, s.other_columns
     from ranked, search, trend,
          lateral (select case when not is_taken then coalesce(reason, 'less_similar') end as code) as left_out,
          lateral (select * from metraz.house_sales as s where s.id = ranked.id offset 0) as s

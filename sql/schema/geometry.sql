@@ -15,6 +15,20 @@ create or replace function metraz._outline(geom geometry) returns geometry
 immutable parallel safe
 return st_multi(_metraz_flatten(geom));
 
+-- Of a feature that should be a polygon: `geom` as it was read, `placed` from _placed() and `outline` from _outline().
+create or replace function metraz._is_misplaced(geom geometry, placed geometry) returns boolean
+immutable parallel safe
+return placed is null and st_dimension(geom) = 2 and not st_isempty(geom);
+
+create or replace function metraz._outline_problem(geom geometry, placed geometry, outline geometry) returns text
+immutable parallel safe
+return case
+    when st_isempty(geom) then 'its geometry is empty'
+    when st_dimension(geom) < 2 then 'it is a ' || lower(geometrytype(geom)) || ', not a polygon'
+    when outline is null then 'its outline has no area'
+    when st_numgeometries(placed) = 1 and abs(st_area(placed) / st_area(outline) - 1) > 0.05 then 'its outline crosses itself'
+end;
+
 create or replace function metraz._shared_m2(a geometry, b geometry) returns float8
 immutable parallel safe
 return case when a = b then st_area(a) when st_intersects(a, b) then st_area(st_intersection(a, b)) else 0 end;
@@ -41,6 +55,11 @@ end;
 create or replace function metraz._same_place(a geometry, b geometry) returns boolean
 immutable parallel safe
 return metraz._shared_m2(a, b) > 0.3 * least(st_area(a), st_area(b));
+
+-- As _same_place(), but with no overlay for the many outlines that one source copied from another.
+create or replace function metraz._is_copy_or_same_place(a geometry, b geometry) returns boolean
+immutable parallel safe
+return case when st_expand(a, 1) ~ b and st_expand(b, 1) ~ a then true else metraz._same_place(a, b) end;
 
 -- Boxes that cover these outlines. Where many lie together one box stands for all, and saves an index probe for each.
 create or replace function metraz._boxes_over(outlines geometry[]) returns setof geometry

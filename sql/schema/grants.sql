@@ -12,7 +12,8 @@ declare
 begin
     foreach name in array '{
         installation, buildings, retired_buildings, transactions, own_transactions, house_sales, decisions, _comparable,
-        _known_areas, _statements, _editions, _area_inputs, _market}'::text[]
+        _known_areas, _statements, _editions, _all_editions, _area_inputs, _market, addresses, streets, parcels, _addresses,
+        _parcels}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader, metraz_loader', name);
     end loop;
@@ -20,7 +21,8 @@ begin
         datasets, sources, loads, loaded_files, rejected, removed, source_footprints, source_models, source_transactions,
         source_properties, source_objects, corrections, excluded_sales, derived_buildings, derived_areas, derived_sales,
         derived_transactions, height_models, price_models, fabric_types, fabric_buildings, county_totals, derived_by,
-        outdated}'::text[]
+        outdated, source_addresses, source_streets, source_parcels, source_cadastral_buildings, derived_address_links,
+        derived_phrases}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader', name);
         execute format('grant select, insert, update, delete on metraz.%I to metraz_loader', name);

@@ -17,7 +17,7 @@ left join metraz.fabric_buildings as f on f.building_id = b.id
 left join metraz.derived_areas as a on a.building_id = b.id;
 
 comment on view metraz.buildings is
-'One row for each standing building, from BDOT10k, a polygon layer, a 3D model or several. height_m is to the '
+'One row for each standing building, from BDOT10k, the cadastre, a polygon layer, a 3D model or several. height_m is to the '
 'ridge; it is NULL if unknown, and its 90% interval unless it is inferred. Heights are in metres and pitch in '
 'degrees. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
 'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run.';
@@ -45,13 +45,14 @@ comment on view metraz.transactions is
 create or replace view metraz.own_transactions as
 select t.id, t.source_id, d.name as file, t.sold_on, t.price, t.vat, t.kind, t.market, t.flags,
        case when exists (select from metraz.derived_sales as s where s.transaction_key = t.key and s.is_repeat)
-            then 'repeat' else t.why_no_sale end as why_no_sale
+            then 'repeat' else t.why_no_sale end as why_no_sale,
+       t.written_place, t.other_columns
 from metraz.derived_transactions as t join metraz.datasets as d on d.id = t.dataset_id
 where t.is_own;
 
 comment on view metraz.own_transactions is
 'One row for each row of your own tables of sales, with the columns of transactions. why_no_sale is NULL if it is in '
-'house_sales.';
+'house_sales. written_place is the address or id of a row with no coordinates, and other_columns holds your other cells.';
 
 create or replace view metraz.house_sales as
 select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
@@ -63,7 +64,7 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number,
        nullif(s.county, '') as county, s.source_id, s.building_id,
        case when s.duplicate_of is null then s.flags else s.flags || '{duplicate}' end as flags, s.excluded_because,
-       s.fabric_type, s.duplicate_of
+       s.fabric_type, s.duplicate_of, s.other_columns
 from metraz.derived_sales as s
 where not s.is_repeat;
 
@@ -71,7 +72,8 @@ comment on view metraz.house_sales is
 'One row for each sale of one whole house, on any terms. price is gross, in złoty, includes the plot, and is NULL if the deed '
 'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
 'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house. '
-'duplicate_of is the id of the row that counts, where this one tells of the same sale.';
+'duplicate_of is the id of the row that counts, where this one tells of the same sale. other_columns holds the other '
+'cells of your own table, by their headings.';
 
 comment on table metraz.loads is
 'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error, '

@@ -13,7 +13,7 @@ from babel.messages.pofile import read_po
 from fixtures import TODAY
 
 import metraz.reports
-from metraz.appraisal.results import NO_REASON_GIVEN, UNNAMED_HOUSE
+from metraz.appraisal.results import NO_BUILDING, NO_REASON_GIVEN, UNNAMED_HOUSE
 from metraz.reports.language import REASON_CONTEXT, Language
 from metraz_core.intervals import NOTES
 
@@ -25,7 +25,6 @@ FROM_DATA = {"house.roof_type", "house.note", "house.note or ''", "price['note']
 FUNCTIONS_WITH_NOTES = ("_metraz_why_no_house", "metraz._why_not_estimated", "metraz.estimate_price")
 ROOF_TYPES = ("flat", "gable", "hipped", "monopitch")
 PRICE_METHODS = ("splines", "log-linear")
-NO_BUILDING = "no loaded building stands at this point"
 
 
 def python_calls():

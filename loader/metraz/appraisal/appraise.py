@@ -14,11 +14,18 @@ from metraz.settings import DEMO_DATABASE
 # Those behind these buildings and sales, each as fresh as its newest record of all.
 DATASETS = """
     with buildings as (
-        select footprint_id, model_id from metraz.derived_buildings where id = any (%(buildings)s)
+        select footprint_id, cadastral_building_id, model_id from metraz.derived_buildings where id = any (%(buildings)s)
     ), used as (
         select dataset_id from metraz.source_footprints where id in (select footprint_id from buildings)
         union
         select dataset_id from metraz.source_models where id in (select model_id from buildings)
+        union
+        select dataset_id from metraz.source_cadastral_buildings where id in (select cadastral_building_id from buildings)
+        union
+        select p.dataset_id from unnest(%(parcels)s::text[]) as asked (id), metraz._parcels_with_id(asked.id) as p
+        union
+        select dataset_id from metraz._addresses
+        where id = any (array(select address_id from metraz.derived_address_links where building_id = %(subject)s))
         union
         select dataset_id from metraz.derived_sales where id = any (%(sales)s)
     )
@@ -31,7 +38,7 @@ DATASETS = """
 
 
 class Request(NamedTuple):
-    # An id, an address or coordinates. With none, the overrides describe the whole house.
+    # An id, an address, parcels or coordinates. With none, the overrides describe the whole house.
     subject: str | None
     on_date: date
     overrides: Overrides = Overrides()
@@ -43,6 +50,8 @@ class Request(NamedTuple):
 
 def _datasets(db: Connection, house: House, sales: list[Sale]) -> list[dict[str, Any]]:
     used = {
+        "subject": house.building_id,
+        "parcels": house.parcel_ids,
         "buildings": [house.building_id or 0, *(sale["building_id"] or 0 for sale in sales)],
         "sales": [house.sale_id or 0, *(sale["id"] for sale in sales)],
     }

@@ -93,7 +93,8 @@ def estimated_again(db: Connection, house: House, said: Overrides) -> House:
 
 
 def with_overrides(db: Connection, house: House, said: Overrides) -> House:
-    house = replace(house, plot_area_m2=said.plot_area_m2 or house.plot_area_m2)
+    if said.plot_area_m2:
+        house = replace(house, plot_area_m2=said.plot_area_m2, plot_source="you", homes_on_plot=None)
     about_shape = said._replace(usable_area_m2=None, plot_area_m2=None)
     # Where there is no estimate, as for a building recorded as a barn, to give any fact is to say that it is a house.
     news = _news(db, house, about_shape) if house.plain_estimate_m2 else about_shape

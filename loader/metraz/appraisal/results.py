@@ -10,6 +10,7 @@ Sale = dict[str, Any]
 
 # Stand-ins for what the user did not give. Reports translate them.
 UNNAMED_HOUSE = "The house you described"
+NO_BUILDING = "no loaded building stands here"
 NO_REASON_GIVEN = "no reason given"
 
 
@@ -33,7 +34,14 @@ class House:
     county: str | None = None
     town: str | None = None
     street: str | None = None
+
+    parcel_ids: list[str] | None = None
+    district: str | None = None
+    plot: str | None = None
     plot_area_m2: float | None = None
+    plot_source: str | None = None
+    # With this one. None where the plot is known to be the house's own.
+    homes_on_plot: int | None = None
 
     outline: str | None = None
     covered_area_m2: float | None = None
@@ -96,6 +104,8 @@ class Scenery:
     # West, south, east and north, around the house and its comparables.
     map_frame: tuple[float, float, float, float] | None
     footprints: list[str]
+    # Each name with its lines.
+    streets: dict[str, str]
     price_model_json: str | None
 
 

@@ -1,4 +1,4 @@
-"""Gathers what a report draws: the house's solid, the buildings around it, and the price model's curves."""
+"""Gathers what a report draws: the house's solid, the buildings and streets around it, and the price model's curves."""
 
 from datetime import date
 from itertools import pairwise
@@ -7,6 +7,7 @@ from metraz.appraisal.results import House, Sale, Scenery
 from metraz.db.connection import Connection, value
 
 MAP_BUILDINGS = 40_000
+MAP_STREETS = 3000
 # A map is twice as wide as it is high, with room around its outermost sales.
 MAP_MARGIN = 1.24
 LEAST_MAP_HEIGHT_M = 105
@@ -21,6 +22,13 @@ FOOTPRINTS = """
         || array(select distinct o.geom::text from metraz.source_objects as o, frame
                  where o.geom && box and o.kind = 'building' and o.use = 'residential'
                    and not exists (select from metraz.derived_buildings as b where b.geom && box))
+"""
+# The nearest to the house, each cut to the frame.
+STREETS = """
+    with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
+    select name, st_linemerge(st_collectionextract(st_union(st_intersection(geom, box)), 2))::text
+    from metraz.streets, frame where geom && box and st_intersects(geom, box)
+    group by name order by min(geom <-> %s::geometry), name limit %s
 """
 PRICE_MODEL = "select model from metraz._price_model(%s, %s, metraz._own_sales(%s))"
 
@@ -58,5 +66,6 @@ def gather_scenery(db: Connection, house: House, sales: list[Sale], priced_on: d
         solid=_solid(db, house),
         map_frame=frame,
         footprints=value(db, FOOTPRINTS, *frame, house.geom, MAP_BUILDINGS) if frame else [],
+        streets=dict(db.execute(STREETS, [*frame, house.geom, MAP_STREETS]).fetchall()) if frame else {},
         price_model_json=value(db, PRICE_MODEL, house.geom, priced_on, house.geom) if priced_on else None,
     )

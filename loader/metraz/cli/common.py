@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Generic in newer releases of click only.
 ParamType: Any = click.ParamType
 
+UNPLACED_ROWS = "SELECT * FROM metraz.own_transactions WHERE why_no_sale IN ('unplaced', 'ambiguous_place')"
+
 
 def database_name() -> str | None:
     from metraz.settings import DEMO_DATABASE

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from metraz.cli.common import Duration, connect, database_name, print_table
+from metraz.cli.common import UNPLACED_ROWS, Duration, connect, database_name, print_table
 
 TEXT_TYPES = {19, 25, 1042, 1043}
 
@@ -94,6 +94,8 @@ def status(max_age: timedelta) -> None:
                 "buildings in a county.\n"
                 "Load a 3D model, or use `metraz heights import`.\n"
             )
+        if unplaced := health.unplaced_rows(db):
+            print(f'Rows of your tables with no known place: {unplaced:,}. See: metraz sql "{UNPLACED_ROWS}"\n')
         if datasets := health.datasets(db):
             print_table(datasets)
         else:

@@ -22,6 +22,11 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
+def _subject(*, required: bool) -> Decorator:
+    """An address or a list of parcels needs no quotes."""
+    return click.argument("subject", nargs=-1, required=required, callback=lambda _, __, words: " ".join(words))
+
+
 AREA = click.option("--area", "--usable-area", "usable_area_m2", type=Size(), help="Usable area, m².")
 STOREYS = click.option("--storeys", type=Size(), help="Storeys, an attic counting as one.")
 HEIGHT = click.option("--height", "height_m", type=Size(), help="Ridge height above ground, m.")
@@ -44,10 +49,10 @@ REPORT = _together(
     click.option(
         "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
     ),
-    click.option("--house-numbers", is_flag=True, help="Put house numbers and the sales' ids in the files."),
+    click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers and ids in the files."),
 )
 SEARCH = _together(
-    click.argument("subject"),
+    _subject(required=True),
     AREA,
     click.option("--plot", "plot_area_m2", type=Size(), help="Plot area, m²."),
     SHAPE,
@@ -106,14 +111,14 @@ def _present(subject: str | None, options: dict[str, Any], *, compare: bool = Fa
 
 
 @click.command()
-@click.argument("subject", required=False)
+@_subject(required=False)
 @SHAPE
 @click.option("--norm", help="1970, 1997 or 2015.  [default: PN-ISO 9836:1997]")
 @REPORT
 def estimate(subject: str | None, **options: Any) -> None:
     """Explain one house's usable area.
 
-    SUBJECT is a building id, a cadastral building or parcel id, an address, or "latitude, longitude".
+    SUBJECT is an address, a building's id, parcels (whole ids, or "obręb NAME, dz. 12/3"), or coordinates.
     The options override its facts. With --footprint, it may be left out.
     """
     if not subject and not options["covered_area_m2"]:
@@ -138,7 +143,7 @@ def value(subject: str, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("subject")
+@_subject(required=True)
 @AREA
 @STOREYS
 @HEIGHT

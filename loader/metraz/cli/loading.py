@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from metraz.cli.common import Duration, connect
+from metraz.cli.common import UNPLACED_ROWS, Duration, connect
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
@@ -30,6 +30,8 @@ WHY_NO_SALE = {
     "size_unknown": "with no footprint or area to tell a house by",
     "missing_parts": "with parts missing",
     "unknown_kind": "of an unknown kind",
+    "unplaced": "at a place that is not loaded",
+    "ambiguous_place": "at an address or parcel that fits several places",
     "repeat": "repeating another row",
 }
 
@@ -56,6 +58,12 @@ FORCE = click.option(
 def _print_transactions(counts: dict[str | None, int]) -> None:
     others = ", ".join(f"{count:,} {WHY_NO_SALE[code]}" for code, count in counts.items() if code)
     print(f"  Transactions: {counts.get(None, 0):,} in house_sales" + (f"; {others}" if others else ""), flush=True)
+    if counts.keys() & {"unplaced", "ambiguous_place"}:
+        print(
+            "  Rows with no known place are kept, and placed once their addresses or parcels load. See them:\n"
+            f'  metraz sql "{UNPLACED_ROWS}"',
+            file=sys.stderr,
+        )
 
 
 def _print_report(db: Connection, name: str, report: LoadReport) -> None:
@@ -123,7 +131,7 @@ def _refresh_all(db: Connection, sources: list[Source], occasion: Occasion) -> b
 @click.option(
     "--complete/--partial",
     default=None,
-    help="Whether BDOT10k files hold their whole county, so that buildings they lack are retired. "
+    help="Whether BDOT10k, PRG and EGiB files hold their whole county, so that what they lack is retired. "
     "By default, they do if they have GUGiK's file names.",
 )
 @FORCE

@@ -55,14 +55,14 @@ def _county() -> Column[Any]:
     return _required("county", Text, server_default="")
 
 
-def _statement() -> list[Column[Any]]:
+def _statement(*, is_key_indexed: bool = True) -> list[Column[Any]]:
     """One source's word on one thing. `digest` tells whether it has changed when it is read again.
 
     Statements of one official thing share a `key`, its case-folded lokalnyId. Any other has a key to itself.
     """
     return [
         _id(),
-        _required("key", Text, index=True),
+        _required("key", Text, index=is_key_indexed),
         _required("source_id", Text),
         Column("version", DateTime),
         _required("digest", Uuid),
@@ -76,6 +76,11 @@ def _statement() -> list[Column[Any]]:
 def _standing() -> list[Column[Any]]:
     """`is_current` is derived: it marks the statement that is believed, of those under one key."""
     return [_required(name, Boolean, server_default="true") for name in ("is_official", "is_current")]
+
+
+def _of_own_row() -> list[Column[Any]]:
+    """A user's row may give an address or cadastral ids in place of coordinates, and cells that we only keep."""
+    return [Column("written_place", Text), Column("other_columns", JSONB)]
 
 
 def _own_ids(table: str) -> Index:
@@ -230,6 +235,9 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _required("property_count", Integer),
         # The kinds of object of which it lists all. The national tables come one kind at a time.
         _required("whole_kinds", ARRAY(Text), server_default="{}"),
+        *_of_own_row(),
+        Index("source_transactions_written_idx", "key", postgresql_where=text("written_place is not null")),
+        Index("source_transactions_sheet_idx", "sold_on", "price", postgresql_where=text("origin = 'sheet'")),
     )
     Table(
         "source_properties",
@@ -264,6 +272,71 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _gin("source_objects", "other_house_numbers"),
         # Fills a report's map where no buildings are loaded.
         _spgist("source_objects", "kind = 'building' and use = 'residential' and geom is not null", "houses"),
+    )
+
+
+def _land_table(metadata: MetaData, name: str, geom: Column[Any], *own: Any) -> None:
+    Table(
+        name,
+        metadata,
+        *_statement(is_key_indexed=False),
+        # Its start is searched for too, under any collation.
+        Index(f"{name}_key_idx", "key", postgresql_ops={"key": "text_pattern_ops"}),
+        _required("is_current", Boolean, server_default="true"),
+        # False once a complete edition from its own source has lacked it.
+        _required("is_listed", Boolean, server_default="true"),
+        Column("retired_on", Date),
+        geom,
+        _spgist(name),
+        *own,
+    )
+
+
+def _land(metadata: MetaData, srid: int) -> None:
+    def geom(kind: str) -> Column[Any]:
+        return _geometry("geom", kind, srid, nullable=False)
+
+    _land_table(
+        metadata,
+        "source_addresses",
+        geom("POINT"),
+        *(_required(name, Text) for name in ("town", "house_number")),
+        *_optional(Text, "commune street postcode"),
+        Index(
+            "source_addresses_name_idx",
+            "town",
+            text("coalesce(street, ''::text)"),
+            text("lower(replace(house_number, ' '::text, ''::text))"),
+        ),
+    )
+    _land_table(metadata, "source_streets", geom("MULTILINESTRING"), _required("name", Text))
+    _land_table(
+        metadata, "source_parcels", geom("MULTIPOLYGON"), *_optional(Text, "commune district"), Column("stated_area", Double)
+    )
+    _land_table(metadata, "source_cadastral_buildings", geom("MULTIPOLYGON"), Column("kind", Text), Column("storeys", Double))
+    # A clear address has one row, and any other a row for each thing that it may be: a building, a vacant parcel or neither.
+    Table(
+        "derived_address_links",
+        metadata,
+        _required("address_id", BigInteger, index=True),
+        Column("building_id", BigInteger, index=True),
+        Column("parcel_id", BigInteger),
+        _required("probability", Double),
+        _required("is_clear", Boolean),
+    )
+    # Each way to name a town, a street or a district. `size` counts its addresses or parcels.
+    Table(
+        "derived_phrases",
+        metadata,
+        _county(),
+        _required("kind", Text),
+        _required("phrase", Text(collation="C")),
+        _required("is_whole", Boolean),
+        *_optional(Text, "town street district_key"),
+        _required("size", Integer),
+        geom("POINT"),
+        Index("derived_phrases_phrase_idx", "kind", "phrase"),
+        _by_county("derived_phrases"),
     )
 
 
@@ -328,7 +401,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("key", Text, unique=True),
         _required("source_id", Text),
         Column("digest", Uuid),
-        *_optional(BigInteger, "footprint_id model_id"),
+        *_optional(BigInteger, "footprint_id cadastral_building_id model_id"),
         Column("cadastral_ids", ARRAY(Text)),
         _gin("derived_buildings", "cadastral_ids"),
         *_optional(Text, "kind status roof_type"),
@@ -374,6 +447,7 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         *_optional(Numeric, "price vat"),
         _required("property_count", Integer),
         _required("flags", ARRAY(Text)),
+        *_of_own_row(),
         _by_county("derived_transactions"),
         Index("derived_transactions_deed_idx", "deed_number", "sold_on"),
         Index("derived_transactions_part_idx", "sold_on", "price", postgresql_where=text("why_no_sale = 'share'")),
@@ -403,6 +477,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("is_own", Boolean),
         Column("excluded_because", Text),
         Column("duplicate_of", BigInteger),
+        Column("other_columns", JSONB),
+        Index("derived_sales_other_columns_idx", "id", postgresql_where=text("other_columns is not null")),
         # A user's row that only repeats another of theirs, or the register's sale of a share.
         _required("is_repeat", Boolean, server_default="false"),
         Index(
@@ -472,6 +548,7 @@ def define_tables(srid: int) -> MetaData:
     metadata = MetaData(schema="metraz")
     _bookkeeping(metadata, srid)
     _what_sources_said(metadata, srid)
+    _land(metadata, srid)
     _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
     _upkeep_of_derived(metadata)

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from metraz import settings
 from metraz.appraisal.appraise import Request, appraise
 from metraz.db import connection
+from metraz.demo.land import write_land
 from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
@@ -20,9 +21,16 @@ from metraz.reports.terminal import explain_area, explain_price, list_comparable
 from metraz.server import cluster, session
 from metraz.server.upgrade import upgrade
 
+SUBJECT = """
+    select b.source_id, format('%s, %s %s', town, street, house_number)
+    from metraz.buildings as b join metraz.addresses on building_id = b.id
+    where usable_area_source = 'estimate'
+    order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last, abs(covered_area_m2 - 110) limit 1
+"""
+
 
 def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
-    truth = {building.id: building.true_area_m2 for building in buildings}
+    truth = {name: each.true_area_m2 for each in buildings for name in (each.id, each.cadastral_id)}
     by_basis: dict[str, list[tuple[float, bool]]] = {}
     for row in connection.rows(db, "select * from metraz.buildings where usable_area_source = 'estimate'"):
         if true_m2 := truth[row["source_id"]]:
@@ -49,30 +57,26 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
     with session.connect(settings.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
         (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         paths = write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, date.today()))
+        paths |= write_land(folder, COUNTY, buildings, seed)
         loaded = {}
         reports = load_together(db, [Load(path, path.name, path.name) for path in paths.values()])
         for source, report in zip(paths, reports, strict=True):
             if isinstance(report, Exception):
                 raise report
             loaded[source] = report.added
-        subject = connection.value(
-            db,
-            """select source_id from metraz.buildings where usable_area_source = 'estimate'
-               order by height_source = 'lod1' desc nulls last, storeys = 2 desc nulls last,
-                        abs(covered_area_m2 - 110) limit 1""",
-        )
+        ((source_id, subject),) = db.execute(SUBJECT)
         found = appraise(db, Request(subject, date.today(), search={}, with_price=True))
         assert found.comparison and found.price
-        true_m2 = next(building.true_area_m2 for building in buildings if building.id == subject)
+        true_m2 = next(building.true_area_m2 for building in buildings if source_id in (building.id, building.cadastral_id))
         print(
             f"GENERATED DATA: {TOWN} is not a real town, and its figures say nothing of real accuracy.",
             (
                 "Loaded {bdot10k:,} BDOT10k buildings, {lod2:,} LoD2 and {lod1:,} LoD1 models, "
-                "and {rcn:,} transactions."
+                "{prg:,} addresses and streets, {egib:,} parcels and cadastral buildings, and {rcn:,} transactions."
             ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
-            f"== metraz --demo estimate {subject}\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)",
-            f"== metraz --demo value {subject}",
+            f"== metraz --demo estimate \"{subject}\"\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)",
+            f"== metraz --demo value \"{subject}\"",
             list_comparables(found.comparison),
             explain_price(found.price),
             "Add --out report.html for the report, or explore: "

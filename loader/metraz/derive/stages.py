@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from metraz.db.connection import Connection
+from metraz.derive.addresses import match_addresses
 from metraz.derive.heights import infer_missing_heights
 from metraz.derive.local_areas import learn_local_areas
 
@@ -30,7 +31,14 @@ class Stage(NamedTuple):
 EVERY_BUILDING = """
     insert into touched (key, is_official_footprint)
     select distinct key, true from metraz._statements
-    where dataset_id = any (array(select id from metraz.datasets where county = %(county)s)) and entity <> 'transaction'
+    where dataset_id = any (array(select id from metraz.datasets where county = %(county)s))
+      and entity in ('footprint', 'model', 'cadastral_building')
+"""
+EVERY_ADDRESS = """
+    insert into touched_land (entity, county, geom)
+    select entity, %(county)s, geom from metraz._statements
+    where dataset_id = any (array(select id from metraz.datasets where county = %(county)s))
+      and entity in ('address', 'parcel')
 """
 EVERY_HEIGHT = """
     insert into height_counties select %(county)s, count(*) from metraz.derived_buildings where county = %(county)s
@@ -49,9 +57,10 @@ STAGES = (
         "link buildings",
         EVERY_BUILDING,
         (
+            Step("spread_land", reads="touched_land source_transactions", writes="touched touched_outlines"),
             Step(
                 "gather_buildings",
-                reads="touched source_footprints source_models derived_buildings",
+                reads="touched source_footprints source_cadastral_buildings source_models derived_buildings",
                 writes="stale_buildings outlines",
             ),
             Step("link_buildings", reads="outlines source_models corrections", writes="next_buildings"),
@@ -71,8 +80,23 @@ STAGES = (
                 "store_buildings",
                 reads="touched stale_buildings next_buildings measured_buildings estimated derived_buildings "
                 "derived_sales derived_transactions source_transactions source_properties source_objects",
-                writes="derived_buildings derived_areas height_counties stale_transactions stale_counties",
+                writes="derived_buildings derived_areas changed_buildings height_counties stale_transactions "
+                "stale_counties",
             ),
+        ),
+    ),
+    Stage(
+        "link addresses",
+        EVERY_ADDRESS,
+        (
+            Step("list_phrases", reads="touched_land datasets", writes="derived_phrases"),
+            Step(
+                "gather_tiles",
+                reads="touched_land changed_buildings source_addresses",
+                writes="stale_tiles derived_address_links",
+            ),
+            Step(match_addresses, reads="stale_tiles derived_buildings", writes="matched_addresses"),
+            Step("store_address_links", reads="matched_addresses", writes="derived_address_links"),
         ),
     ),
     Stage(
@@ -99,13 +123,14 @@ STAGES = (
         (
             Step(
                 "gather_transactions",
-                reads="stale_transactions touched_outlines datasets source_transactions source_properties "
-                "source_objects derived_transactions",
+                reads="stale_transactions touched_outlines touched_land changed_buildings datasets source_transactions "
+                "source_properties source_objects derived_transactions",
                 writes="stale_transactions stale_keys next_transactions deed_properties deed_objects",
             ),
+            Step("place_rows", reads="next_transactions derived_buildings", writes="placed_rows"),
             Step(
                 "pick_houses",
-                reads="next_transactions deed_properties deed_objects source_objects",
+                reads="next_transactions placed_rows deed_properties deed_objects source_objects",
                 writes="judged_properties lands sold_with sold_houses",
             ),
             Step("link_sales", reads="sold_houses derived_buildings corrections", writes="linked_houses to_estimate"),
@@ -130,7 +155,7 @@ STAGES = (
             ),
             Step(
                 "pool_duplicates",
-                reads="suspects derived_sales derived_transactions",
+                reads="suspects derived_sales derived_transactions source_parcels",
                 writes="derived_sales stale_counties",
             ),
             Step(

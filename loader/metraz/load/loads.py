@@ -22,7 +22,7 @@ from metraz.timing import timed
 DISPUTES = """
     select d.source, count(*), min(o.source_id) as example
     from outcomes as o join metraz.datasets as d on d.id = o.disputed_by
-    where (o.rank > 0 or o.entity <> 'transaction') and d.source <> %s
+    where (o.rank > 0 or o.entity in ('footprint', 'model')) and d.source <> %s
     group by d.source order by d.source
 """
 # Of a source's transactions, how many have each reason for being no house sale.

@@ -1,10 +1,12 @@
 """Merges a staged source into what it said before, or withdraws it. No other source's rows are touched."""
 
+from psycopg import sql
+
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
 from metraz.derive.steps import deriving, dropping_temporary_tables
-from metraz.errors import CrsError, ImplausibleLossError, NoDataError, OwnExportError
-from metraz.load.entities import MERGE_SCRIPTS
+from metraz.errors import AmbiguousFileError, CrsError, ImplausibleLossError, NoDataError, OwnExportError
+from metraz.load.entities import LAND, MERGE_SCRIPTS
 from metraz.load.messages import PassedOver
 
 # A county loses about one building in a hundred between editions.
@@ -22,6 +24,40 @@ AXIS_FAULTS = {
 
 def _run(db: Connection, *steps: str) -> None:
     db.execute(definitions.script("load", *steps))
+
+
+def _run_for_land(db: Connection, step: str) -> None:
+    """Once for each entity of land that the source has, with that entity's names filled in."""
+    kinds = value(db, "select array(select kind from source_datasets)")
+    for land in (each for each in LAND if each.kind in kinds):
+        columns = land.columns.split()
+        script = sql.SQL(definitions.script("load", step).decode()).format(
+            entity=land.entity,
+            kind=land.kind,
+            staged=sql.Identifier(land.staged),
+            stored=sql.Identifier("metraz", land.stored),
+            columns=sql.SQL(", ").join(map(sql.Identifier, columns)),
+            staged_columns=sql.SQL(", ").join(sql.Identifier("s", column) for column in columns),
+        )
+        db.execute(script)
+
+
+def _settle_axes(db: Connection) -> None:
+    if not value(db, "select bool_or(has_unsure_axes) from staged_files"):
+        return
+    _run(db, "settle_axes")
+    if name := value(db, "select min(name) from axis_votes where is_swapped is null"):
+        raise AmbiguousFileError(
+            f"{name}: its X may be the easting or the northing, and nothing loaded near its rows tells which. "
+            "Load their county first, or rename the two columns “easting” and “northing”."
+        )
+
+
+def _withdraw_and_choose(db: Connection) -> None:
+    """Removes what is withdrawn, and decides again what is believed and what is retired."""
+    _run_for_land(db, "remove_land")
+    _run(db, "remove", "choose", "retire")
+    _run_for_land(db, "settle_land")
 
 
 def _begin(db: Connection, load_id: int | None, source: str) -> None:
@@ -84,8 +120,8 @@ def _refuse_implausible_retirement(db: Connection) -> None:
     for county in rows(db, "select * from retirements"):
         if _is_implausible(county["retired"], county["before"]):
             raise ImplausibleLossError(
-                f"this edition would retire {county['retired']:,} of the {county['before']:,} buildings of county "
-                f"{county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
+                f"this edition would retire {county['retired']:,} of the {county['before']:,} {county['what']} "
+                f"of county {county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
             )
 
 
@@ -98,9 +134,10 @@ def merge_source(
 ) -> None:
     """Inside `deriving`, with the source staged. `name` stands for it in messages."""
     _begin(db, load_id, source)
-    _run(db, "reject_unplaced")
+    _settle_axes(db)
+    _run(db, "place_prg", "reject_unplaced")
     _refuse_misplaced(db)
-    _run(db, "join_register", "fold_register_rows", "list_transactions", "set_aside_copies")
+    _run(db, "join_register", "fold_register_rows", "list_transactions", "tell_apart_land", "set_aside_copies")
     _refuse_if_all_rejected(db, name)
     _run(db, "group_datasets", "pair_own_rows")
     if not force:
@@ -110,7 +147,10 @@ def merge_source(
     if has_unowned_rows(db):
         _run(db, "adopt")
     _run(db, *MERGE_SCRIPTS)
-    _run(db, "come_last", "remove", "choose", "retire", "count_retired")
+    _run_for_land(db, "merge_land")
+    _run(db, "come_last")
+    _withdraw_and_choose(db)
+    _run(db, "count_retired")
     if not force:
         _refuse_implausible_retirement(db)
     _run(db, "count_features", "record")
@@ -125,6 +165,8 @@ def unload(db: Connection, sources: list[str]) -> int:
         for source in sources:
             with dropping_temporary_tables(db):
                 _begin(db, None, source)
-                _run(db, "unload", "remove", "choose", "retire", "count_features")
+                _run(db, "unload")
+                _withdraw_and_choose(db)
+                _run(db, "count_features")
                 removed += value(db, "select count(*) from withdrawn")
     return removed

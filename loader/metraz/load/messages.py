@@ -12,6 +12,7 @@ class File(NamedTuple):
     format: str
     source: str
     notes: Sequence[str]
+    has_unsure_axes: bool
 
 
 class Rows(NamedTuple):

@@ -13,8 +13,14 @@ from metraz.load.entities import STAGED
 from metraz.load.messages import File, Message, PassedOver, Rows, StartOver
 from metraz.readers.members import SHAPEFILE_COMPANIONS
 
-# GUGiK names a county's whole class this way.
-COUNTY_EDITION = re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE)
+# How GUGiK names the file that holds all of a county's features of one kind.
+COUNTY_EDITIONS = {
+    "bdot10k": re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE),
+    "prg": re.compile(r"PRG_(PunktyAdresowe|Ulice)_\d{4}\.shp$", re.IGNORECASE),
+    "egib": re.compile(r"[/\\]\d{4}\.gpkg:(dzialki|budynki)$", re.IGNORECASE),
+}
+# Several of their records make one feature, so only the database can count them.
+LINKED_SOURCES = ("rcn", "sales", "prg")
 COPIED_TOGETHER_BYTES = 6 << 20
 
 
@@ -56,13 +62,14 @@ class _Staging:
         for kind in list(self._waiting):
             self._copy(kind)
         for file in self.files:
-            is_complete = file.source == "bdot10k" and (
-                bool(COUNTY_EDITION.search(file.name)) if complete is None else complete
-            )
-            features = None if file.source in ("rcn", "sales") else self.records_by_file[file.number]
+            is_complete = False
+            if edition := COUNTY_EDITIONS.get(file.source):
+                is_complete = bool(edition.search(file.name)) if complete is None else complete
+            features = None if file.source in LINKED_SOURCES else self.records_by_file[file.number]
             self.db.execute(
-                "insert into staged_files values (%s, %s, %s, %s, %s, %s)",
-                [file.number, file.name, file.format, file.source, is_complete, features],
+                """insert into staged_files (file_no, name, format, source, is_complete, features, has_unsure_axes)
+                   values (%s, %s, %s, %s, %s, %s, %s)""",
+                [file.number, file.name, file.format, file.source, is_complete, features, file.has_unsure_axes],
             )
 
 
@@ -71,7 +78,7 @@ def _why_nothing_was_read(name: str, passed_over: list[PassedOver]) -> Exception
     telling = [each for each in passed_over if not each.name.lower().endswith(SHAPEFILE_COMPANIONS)] or passed_over
     if len(telling) == 1:
         return telling[0].error
-    return NoDataError(f"{name}: none of its {len(passed_over)} files holds buildings or sales")
+    return NoDataError(f"{name}: none of its {len(passed_over)} files holds buildings, addresses, parcels or sales")
 
 
 def stage_source(db: Connection, name: str, messages: Iterable[Message], complete: bool | None) -> list[PassedOver]:

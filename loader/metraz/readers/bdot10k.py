@@ -163,7 +163,7 @@ def _read_buildings(elements: Elements, file_county: str | None, options: ReadOp
     wkb, srs_names = gml.plan_geometries(
         elements, elements.child(buildings, "geometria"), verdicts, northing_first=False
     )
-    srids = verdicts.read(srs_names, lambda name: options.srid(name) or POLISH_SRID, int)
+    srids = options.polish_srids(srs_names, None, verdicts)
     yield _footprints(facts, wkb, srids, file_county, verdicts)
     yield from verdicts.rejections(
         lambda row: values.text(facts["id"][row].as_py()) or elements.gml_ids(buildings[[row]])[0].as_py()

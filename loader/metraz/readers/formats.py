@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from metraz.errors import AmbiguousFileError, MetrazError, UnknownFormatError, UnusableDataError
-from metraz.readers import bdot10k, citygml, cityjson, own_buildings, rcn_flat, rcn_gml, sales_table
+from metraz.readers import bdot10k, citygml, cityjson, egib, own_buildings, prg, prg_gml, rcn_flat, rcn_gml, rcn_sheet, sales_table
 from metraz.readers.columns import refuse_our_own_export
 from metraz.readers.layers import Layer, layers_in
 from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
+from metraz.readers.tables import tables_in
 from metraz.readers.xml_stream import Opening, opening_of
 
 
@@ -22,13 +23,17 @@ class LayerFormat(NamedTuple):
 
 
 # Each list is tried in order, and a reader gives None for a file that is not its own.
-# A layer that none recognises is of a user's own buildings, and any other file may be their table of sales.
+# A layer that none recognises is of a user's own buildings, and any other file may be a table of sales.
 FILE_FORMATS = (cityjson.file_reading,)
 LAYER_FORMATS = (
     LayerFormat(rcn_flat.is_its_layer, rcn_flat.layer_reading),
     LayerFormat(bdot10k.is_its_layer, bdot10k.layer_reading),
+    LayerFormat(prg.is_layer_of_points, prg.points_reading),
+    LayerFormat(prg.is_layer_of_streets, prg.streets_reading),
+    LayerFormat(egib.is_layer_of_buildings, egib.buildings_reading),
+    LayerFormat(egib.is_layer_of_parcels, egib.parcels_reading),
 )
-XML_FORMATS = (citygml.xml_reading, rcn_flat.xml_reading, rcn_gml.xml_reading, bdot10k.xml_reading)
+XML_FORMATS = (citygml.xml_reading, rcn_flat.xml_reading, rcn_gml.xml_reading, bdot10k.xml_reading, prg_gml.xml_reading, prg.xml_reading, egib.xml_reading,)
 
 DATA_SUFFIXES = (".gml", ".xml", ".geojson", ".gpkg", ".shp", ".parquet", ".csv", ".xlsx")
 
@@ -44,7 +49,7 @@ def _xml_reading(member: Member, opening: Opening, options: ReadOptions) -> Read
             return reading
     if opening.names[0].lower() == "html":
         raise _no_data(member, "is a web page, not data")
-    raise UnknownFormatError(f"is XML (<{opening.names[0][:40]}>) but not BDOT10k buildings, CityGML or RCN")
+    raise UnknownFormatError(f"is XML (<{opening.names[0][:40]}>) but not BDOT10k buildings, CityGML, RCN, PRG or EGiB")
 
 
 def _format_of(layer: Layer) -> LayerFormat | None:
@@ -57,7 +62,7 @@ def _chosen(found: list[Layer], options: ReadOptions) -> list[Layer]:
         if not chosen:
             raise MetrazError(f"has no layer {options.layer}, only {', '.join(layer.name for layer in found)}")
         return chosen
-    found = [layer for layer in found if not bdot10k.is_other_class(layer.name)]
+    found = [layer for layer in egib.without_transactions(found) if not bdot10k.is_other_class(layer.name)]
     if official := list(filter(_format_of, found)):
         return official
     chosen = own_buildings.likeliest_layers(found)
@@ -79,15 +84,23 @@ def _layer_readings(member: Member, found: list[Layer], options: ReadOptions) ->
         chosen += [layer for layer in _chosen(found, options) if layer not in chosen]
     for layer in chosen:
         name = member.name if len(found) == 1 else f"{member.name}:{layer.name}"
-        official = _format_of(layer)
+        # Read as anything else, a layer that a user has loaded as their own would lose all of its rows.
+        official = None if name in options.loaded_before else _format_of(layer)
         read = official.reading if official else own_buildings.layer_reading
         yield read(name, member, layer, options)
+
+
+def _table_readings(member: Member, options: ReadOptions) -> list[Reading]:
+    tables = tables_in(member)
+    return rcn_sheet.readings(member, tables) or sales_table.readings(member, tables, options)
 
 
 def readings(member: Member, options: ReadOptions) -> Iterator[Reading]:
     """Each reading must be used up before the next is asked for."""
     if bdot10k.is_other_class(member.file_name):
         raise UnknownFormatError(bdot10k.OTHER_CLASS)
+    if prg.is_of_localities(member.file_name):
+        raise UnknownFormatError("is PRG's layer of localities. Its address points and streets are what loads.")
     if not member.head.strip():
         raise _no_data(member, "is empty")
     if member.file_name.lower().endswith(".shx"):
@@ -102,4 +115,4 @@ def readings(member: Member, options: ReadOptions) -> Iterator[Reading]:
         elif opening := opening_of(member):
             yield _xml_reading(member, opening, options)
         else:
-            yield from sales_table.sales_readings(member, options)
+            yield from _table_readings(member, options)

@@ -7,15 +7,17 @@ import numpy as np
 import pyarrow
 import pyarrow.compute
 
+from metraz.crs import says_northing_first
 from metraz.errors import BadFeatureError, Reason
 from metraz.readers import arcs, polygons
 from metraz.readers.elements import Elements
-from metraz.readers.groups import NONE, Column, Indices, as_flags, has_any, owners_of, spans, starts_of
+from metraz.readers.groups import NONE, Column, Flags, Indices, as_flags, has_any, owners_of, spans, starts_of
 from metraz.readers.polygons import Numbers
 from metraz.readers.verdicts import Verdicts
 from metraz.readers.xml_stream import Element
 
 POLYGON_NAMES = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
+LINE_NAMES = ("LineString", "LineStringSegment", "Arc", "ArcString")
 POSITION_NAMES = ("posList", "pos", "coordinates")
 
 
@@ -99,40 +101,75 @@ class Geometries(NamedTuple):
     srs_name: Column
 
 
-def _outlines(elements: Elements, holders: Indices, dimensions: Indices, axes: list[int], verdicts: Verdicts) -> Column:
-    rows, features = elements.within(holders, elements.named(*POLYGON_NAMES))
-    rows, features = rows[np.argsort(features, kind="stable")], np.sort(features)
+class _Layout(NamedTuple):
+    """How each feature writes its coordinates."""
+
+    dimensions: Indices
+    northing_first: Flags
+
+    def easting_first(self, points: np.ndarray, features: Indices) -> np.ndarray:
+        """In 2D. `features` has each point's."""
+        return np.where(self.northing_first[features, None], points[:, 1::-1], points[:, :2])
+
+
+def _inside(elements: Elements, holders: Indices, names: tuple[str, ...]) -> tuple[Indices, Indices]:
+    """The elements of these names, in the order of their features, and each one's feature."""
+    rows, features = elements.within(holders, elements.named(*names))
+    return rows[np.argsort(features, kind="stable")], np.sort(features)
+
+
+def _outlines(elements: Elements, holders: Indices, layout: _Layout, verdicts: Verdicts) -> Column:
+    rows, features = _inside(elements, holders, POLYGON_NAMES)
     rings, ring_counts = rings_of(elements, rows, features, verdicts)
-    found = polygons.closed_polygons(rings, dimensions[rings.features], ring_counts, verdicts)
+    found = polygons.closed_polygons(rings, layout.dimensions[rings.features], ring_counts, verdicts)
     is_line = found.ring_sizes < polygons.FEWEST_POINTS
     verdicts.reject(rings.features[is_line], Reason.BAD_GEOMETRY, "a ring has fewer than three corners")
-    return found._replace(points=found.points[:, axes]).as_wkb(features, len(holders), 2)
+    points = layout.easting_first(found.points, np.repeat(rings.features, found.ring_sizes))
+    return found._replace(points=points).as_wkb(features, len(holders), 2)
 
 
-def _points(
-    elements: Elements, holders: Indices, features: Indices, dimensions: Indices, verdicts: Verdicts
-) -> np.ndarray:
+def _lines(elements: Elements, holders: Indices, layout: _Layout, verdicts: Verdicts) -> Column:
+    rows, features = _inside(elements, holders, LINE_NAMES)
+    runs = numbers_in(elements, rows, features, verdicts)
+    points, sizes = polygons.points_of(runs, layout.dimensions[features], verdicts)
+    verdicts.reject(features[sizes < 2], Reason.BAD_GEOMETRY, "a line has fewer than two points")
+    return polygons.lines_as_wkb(layout.easting_first(points, np.repeat(features, sizes)), sizes, features, len(holders))
+
+
+def _points(elements: Elements, holders: Indices, features: Indices, layout: _Layout, verdicts: Verdicts) -> Column:
     """`holders` are those of `features` alone."""
-    runs = numbers_in(elements, holders, features, verdicts)
+    runs, dimensions = numbers_in(elements, holders, features, verdicts), layout.dimensions[features]
     polygons.reject_unbounded(runs, verdicts)
     in_point = elements.is_named(elements.parent[elements.descendant(holders, *POSITION_NAMES)], "Point")
     is_point = in_point & (runs.sizes == dimensions)
     verdicts.reject(features[~is_point], Reason.BAD_GEOMETRY, "the geometry is neither a polygon nor a point")
     points = np.zeros((len(holders), 3))
     points[is_point] = polygons.points_at(runs.numbers, starts_of(runs.sizes)[is_point], dimensions[is_point])
-    return points
+    return polygons.points_as_wkb(layout.easting_first(points, features))
 
 
-def plan_geometries(elements: Elements, holders: Indices, verdicts: Verdicts, *, northing_first: bool) -> Geometries:
-    """The polygons or the point inside each feature's holder, in 2D. A holder may be NONE, or empty."""
+def plan_geometries(
+    elements: Elements, holders: Indices, verdicts: Verdicts, *, northing_first: bool | None, with_lines: bool = False
+) -> Geometries:
+    """The polygons, or else the lines or the point, inside each feature's holder, in 2D. A holder may be NONE, or empty.
+
+    With `northing_first` None, each geometry's srsName decides.
+    """
     positions = elements.descendant(holders, *POSITION_NAMES)
     holders = np.where(positions == NONE, NONE, holders)
+    srs_names = inherited_by_each(elements, positions, "srsName")
     is_3d = as_flags(pyarrow.compute.equal(inherited_by_each(elements, positions, "srsDimension"), "3"))
-    dimensions, axes = np.where(is_3d, 3, 2), [1, 0] if northing_first else [0, 1]
-    wkb = _outlines(elements, holders, dimensions, axes, verdicts)
+    if northing_first is None:
+        is_swapped = as_flags(verdicts.read(srs_names, says_northing_first, bool))
+    else:
+        is_swapped = np.full(len(holders), northing_first)
+    layout = _Layout(np.where(is_3d, 3, 2), is_swapped)
 
+    wkb = _outlines(elements, holders, layout, verdicts)
+    if with_lines:
+        wkb = pyarrow.compute.coalesce(wkb, _lines(elements, holders, layout, verdicts))
     is_other = (holders != NONE) & as_flags(wkb.is_null())
     if is_other.any():
-        points = _points(elements, holders[is_other], np.flatnonzero(is_other), dimensions[is_other], verdicts)
-        wkb = pyarrow.compute.replace_with_mask(wkb, is_other, polygons.points_as_wkb(points[:, axes]))
-    return Geometries(wkb, inherited_by_each(elements, positions, "srsName"))
+        points = _points(elements, holders[is_other], np.flatnonzero(is_other), layout, verdicts)
+        wkb = pyarrow.compute.replace_with_mask(wkb, is_other, points)
+    return Geometries(wkb, srs_names)

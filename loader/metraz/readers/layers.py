@@ -1,10 +1,10 @@
-"""Flat layers of rows with a geometry: GeoJSON, shapefile, GeoPackage, FlatGeobuf, GeoParquet and saved WFS."""
+"""Flat layers of rows with a geometry: GeoJSON, shapefile, GeoPackage, FlatGeobuf and GeoParquet."""
 
 import json
 import mmap
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,16 +15,16 @@ import pyarrow
 import pyarrow.compute
 
 from metraz.errors import CrsError, DamagedFileError, Reason
-from metraz.readers import gml, values, xml_stream
-from metraz.readers.elements import Elements
-from metraz.readers.groups import NONE, Column, Indices, as_flags
+from metraz.readers import values
+from metraz.readers.batches import Batch
+from metraz.readers.groups import Column, Indices, as_flags
 from metraz.readers.members import SHAPEFILE_COMPANIONS, Member, encoding_of
+from metraz.readers.reading import ReadOptions
 from metraz.readers.verdicts import Verdicts
 
 BATCH_ROWS = 30_000
 GDAL_SUFFIXES = {b"SQLite format 3\0": ".gpkg", b"\0\0\x27\x0a": ".shp", b"fgb\3": ".fgb"}
 FORMAT_NAMES = {".geojson": "GeoJSON", ".shp": "shapefile", ".gpkg": "GeoPackage", ".fgb": "FlatGeobuf"}
-WFS_GEOMETRIES = ("msGeometry", "GEOMETRIA")
 
 
 class Rows(NamedTuple):
@@ -41,6 +41,9 @@ class Rows(NamedTuple):
         """As texts or numbers, and all null if there is no such column."""
         return _plain(self.fields[name]) if name in self.fields else no_texts(len(self.numbers))
 
+    def rejections(self, source_ids: Column) -> Iterator[Batch]:
+        return self.verdicts.rejections(lambda row: source_ids[row].as_py() or f"row {self.numbers[row]}")
+
 
 class Layer(NamedTuple):
     name: str
@@ -53,6 +56,11 @@ class Layer(NamedTuple):
     @property
     def has_polygons(self) -> bool:
         return bool(re.search("Polygon|Surface|Unknown", self.geometry_type))
+
+    def read(self, read_rows: Callable[[Rows, Column], Iterator[Batch]], options: ReadOptions) -> Iterator[Batch]:
+        """For official data. `read_rows` is also given each row's SRID."""
+        for rows in self.batches:
+            yield from read_rows(rows, options.polish_srids(rows.srs_name, self.crs, rows.verdicts))
 
 
 def no_texts(count: int) -> Column:
@@ -262,29 +270,3 @@ def layers_in(member: Member) -> Iterator[list[Layer]]:
             yield found
     else:
         yield []
-
-
-def _wfs_batches(member: Member, feature_names: tuple[str, ...]) -> Iterator[Rows]:
-    start = 1
-    for batch in xml_stream.feature_batches(member, feature_names):
-        elements = Elements(batch)
-        features = elements.named(*feature_names)
-        fields = {}
-        for name in elements.vocabulary:
-            children = elements.child(features, name)
-            if name not in WFS_GEOMETRIES and (children != NONE).any():
-                # A date is either the element's own text or that of a gml:timePosition inside it.
-                inner = elements.descendant(children, "timePosition")
-                fields[name] = elements.texts(np.where(inner == NONE, children, inner))
-        verdicts = Verdicts(len(features))
-        geometries = gml.plan_geometries(
-            elements, elements.child(features, *WFS_GEOMETRIES), verdicts, northing_first=True
-        )
-        yield Rows(start + np.arange(len(features)), fields, *geometries, verdicts)
-        start += len(features)
-
-
-def wfs_layer(member: Member, feature_names: tuple[str, ...]) -> Layer:
-    first = next(_wfs_batches(member, feature_names), None)
-    columns = list(first.fields) if first else []
-    return Layer(member.file_name, columns, None, "WFS", "", _wfs_batches(member, feature_names))

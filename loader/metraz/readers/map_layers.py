@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow
 
 from metraz import progress
-from metraz.errors import MetrazError, Reason
-from metraz.readers import bdot10k, gml, layers, polygons, values, xml_stream
+from metraz.errors import MetrazError
+from metraz.readers import bdot10k, gml, layers, values, xml_stream
 from metraz.readers.elements import Elements
 from metraz.readers.members import Member, naming_file, walk
 from metraz.readers.reading import ReadOptions
@@ -52,24 +51,15 @@ def _shapes(layer: layers.Layer, srid: int) -> Iterator[Shape]:
 
 
 def _lines_in(elements: Elements, name: str, options: ReadOptions) -> Iterator[Shape]:
-    import shapely
-
     features = elements.named(name)
-    lines, owners = elements.within(features, elements.named("LineString", "LineStringSegment"))
-    verdicts = Verdicts(len(lines))
-    runs = gml.numbers_in(elements, lines, np.arange(len(lines)), verdicts)
-    polygons.reject_unbounded(runs, verdicts)
-    verdicts.reject(
-        (runs.sizes < 4) | (runs.sizes % 2 == 1), Reason.BAD_GEOMETRY, "a line is not two or more 2D points"
-    )
-    for line, numbers in enumerate(np.split(runs.numbers, np.cumsum(runs.sizes))[:-1]):
-        feature = features[owners[[line]]]
-        if fault := verdicts.faults.get(line):
-            progress.warn(f"passed over a line of {elements.gml_ids(feature)[0]}: {fault}")
-            continue
-        fields = {xml_stream.local_name(child.tag): child.text for child in elements.at[feature[0]]}
-        srid = options.srid(gml.inherited(elements.at[lines[line]], "srsName")) or POLISH_SRID
-        yield Shape(fields, srid, shapely.linestrings(numbers.reshape(-1, 2)).wkb)
+    verdicts = Verdicts(len(features))
+    wkb, srs_names = gml.plan_geometries(elements, features, verdicts, northing_first=False, with_lines=True)
+    for number, (row, geom, srs_name) in enumerate(zip(features, wkb.to_pylist(), srs_names.to_pylist(), strict=True)):
+        if fault := verdicts.faults.get(number):
+            progress.warn(f"passed over {elements.gml_ids(features[[number]])[0]}: {fault}")
+        elif geom:
+            fields = {xml_stream.local_name(child.tag): child.text for child in elements.at[row]}
+            yield Shape(fields, options.srid(srs_name) or POLISH_SRID, geom)
 
 
 def _gml_lines(member: Member, name: str, options: ReadOptions) -> Iterator[Shape]:

@@ -9,7 +9,7 @@ import pyarrow
 import pyarrow.compute
 
 from metraz.errors import Reason, UnknownFormatError
-from metraz.readers import values
+from metraz.readers import egib, values
 from metraz.readers.batches import Batch
 from metraz.readers.columns import find_columns, unused_note
 from metraz.readers.groups import Column, as_flags
@@ -18,11 +18,9 @@ from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Footprint
 from metraz.readers.typed_cells import typed_number
-from metraz.readers.values import folded
 
 BUILDING_LAYER_NAME = re.compile("build|budyn|batiment|gebaeude|pand|house|(?<![a-z])dom", re.IGNORECASE)
 PARCEL_LAYER_NAME = re.compile("dzia[lł]k|dzia[lł]ek|parcel|(?<![a-z])plots?(?![a-z])", re.IGNORECASE)
-PARCEL_ID = re.compile(r"\d{6}_\d\.\d{4}\.(AR_\d+\.)?[\d/]+")
 # A shapefile cuts both powierzchnia_uzytkowa and powierzchnia_zabudowy to this.
 UNCLEAR_AREA = "powierzchn"
 
@@ -51,16 +49,6 @@ def is_parcel_layer(layer: Layer) -> bool:
     """A layer of buildings may name each one's parcel too."""
     tells_of_parcels = PARCEL_LAYER_NAME.search(layer.name) or find_columns(layer.columns, PARCEL_NAMES)
     return bool(tells_of_parcels) and not _tells_of_buildings(layer)
-
-
-def _cadastral_kind(written: Any) -> str | None:
-    """EGiB's `rodzaj` is a letter, a number or a name."""
-    name = folded(values.text(written) or "")
-    if re.match(r"(budyn[a-z]{2})?m($|iesz)|110", name):
-        return "residential"
-    if re.search(r"^g$|gospodarcz|^108", name):
-        return "outbuilding"
-    return "other" if name else None
 
 
 def _names(rows: Rows, columns: dict[str, str]) -> Column:
@@ -111,22 +99,23 @@ def _batches(layer_batches: Iterable[Rows], columns: dict[str, str], srid: int) 
             srid=srid,
             geom=rows.wkb,
             county=counties,
-            kind=verdicts.read(facts["cadastral_kind"], _cadastral_kind),
+            kind=verdicts.read(facts["cadastral_kind"], egib.building_kind),
             storeys=verdicts.read(facts["storeys"], values.storeys, float),
             height_m=verdicts.read(facts["height"], _height_m, float),
             usable_area_m2=verdicts.read(facts["usable_area"], _usable_area_m2, float),
             cadastral_ids=verdicts.read(cadastral_names, _as_cadastral_ids, list[str]),
         )
-        yield from verdicts.rejections(lambda row: names[row].as_py())  # noqa: B023
+        yield from rows.rejections(names)
 
 
 def layer_reading(name: str, member: Member, layer: Layer, options: ReadOptions) -> Reading:
     srid, columns = options.required_srid(layer.crs), _polygon_columns(layer)
     first = next(layer.batches, None)
     first_id = _names(first, columns)[0].as_py() if first else ""
-    if is_parcel_layer(layer) or (PARCEL_ID.fullmatch(first_id) and not _tells_of_buildings(layer)):
+    if is_parcel_layer(layer) or (egib.PARCEL_ID.fullmatch(first_id) and not _tells_of_buildings(layer)):
         raise UnknownFormatError(
-            "is a layer of parcels, not of buildings. If it does hold buildings, put “buildings” in its name."
+            "is a layer of parcels, with no whole ids in a column named id_dzialki. "
+            "If it holds buildings, put “buildings” in its name."
         )
     # Other layers mean other things by `rodzaj`.
     if "cadastral_id" not in columns and not _as_cadastral_ids(first_id):

@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.compute
 
 from metraz.errors import Reason
-from metraz.readers.groups import Column, Flags, Indices, has_any, joined, null_unless, owners_of, spans, starts_of
+from metraz.readers.groups import Column, Flags, Indices, joined, null_unless, owners_of, spans, starts_of
 from metraz.readers.verdicts import Verdicts
 
 # One polygon's rings, the outer first, each with a row of x, y and z for each point.
@@ -17,7 +17,7 @@ Polygon = list[Any]
 LARGEST_COORDINATE = 1e15
 # With the closing one.
 FEWEST_POINTS = 4
-WKB_POINT, WKB_POLYGON, WKB_MULTIPOLYGON, WKB_WITH_HEIGHTS = 1, 3, 6, 1000
+WKB_POINT, WKB_LINE, WKB_POLYGON, WKB_MULTILINE, WKB_MULTIPOLYGON, WKB_WITH_HEIGHTS = 1, 2, 3, 5, 6, 1000
 
 
 class Polygons(NamedTuple):
@@ -61,9 +61,7 @@ class Polygons(NamedTuple):
         with_heights = WKB_WITH_HEIGHTS if dimension == 3 else 0
         rings = _counted(b"", self.ring_sizes, _as_bytes(self.points[:, :dimension], self.ring_sizes))
         polygons = _counted(_header(WKB_POLYGON + with_heights), self.ring_counts, joined(rings, self.ring_counts, b""))
-        sizes = np.bincount(owners, minlength=count)
-        whole = _counted(_header(WKB_MULTIPOLYGON + with_heights), sizes, joined(polygons, sizes, b""))
-        return null_unless(has_any(owners, count), whole)
+        return _collections(WKB_MULTIPOLYGON + with_heights, polygons, owners, count)
 
 
 def _header(kind: int) -> bytes:
@@ -81,6 +79,17 @@ def _as_bytes(numbers: Any, sizes: Indices) -> Column:
 def _counted(header: bytes, counts: Indices, bodies: Column) -> Column:
     written = _as_bytes(counts.astype("<u4"), np.ones_like(counts))
     return pyarrow.compute.binary_join_element_wise(header, written, bodies, b"")
+
+
+def _collections(kind: int, members: Column, owners: Indices, count: int) -> Column:
+    sizes = np.bincount(owners, minlength=count)
+    return null_unless(sizes > 0, _counted(_header(kind), sizes, joined(members, sizes, b"")))
+
+
+def lines_as_wkb(points: Any, sizes: Indices, owners: Indices, count: int) -> Column:
+    """A multiline for each owner, or null. `sizes` has each line's count of points, and `owners` must be in order."""
+    lines = _counted(_header(WKB_LINE), sizes, _as_bytes(points[:, :2], sizes))
+    return _collections(WKB_MULTILINE, lines, owners, count)
 
 
 def point_as_wkb(x: float, y: float) -> bytes:
@@ -115,17 +124,21 @@ def points_at(numbers: Any, starts: Indices, dimensions: Indices) -> Any:
     return np.column_stack([numbers[starts], numbers[starts + 1], heights])
 
 
-def closed_polygons(rings: Numbers, dimensions: Indices, ring_counts: Indices, verdicts: Verdicts) -> Polygons:
-    """An open ring is closed. `dimensions` has 2 or 3 for each ring."""
-    reject_unbounded(rings, verdicts)
-    sizes, spare = np.divmod(rings.sizes, dimensions)
-    for ring in np.flatnonzero(spare):
-        reason = f"a ring has {rings.sizes[ring]} numbers, which is not a whole count of {dimensions[ring]}D points"
-        verdicts.reject(rings.features[[ring]], Reason.BAD_GEOMETRY, reason)
+def points_of(runs: Numbers, dimensions: Indices, verdicts: Verdicts) -> tuple[Any, Indices]:
+    """The points of all runs, and how many each has. `dimensions` has 2 or 3 for each run."""
+    reject_unbounded(runs, verdicts)
+    sizes, spare = np.divmod(runs.sizes, dimensions)
+    for run in np.flatnonzero(spare):
+        reason = f"a ring has {runs.sizes[run]} numbers, which is not a whole count of {dimensions[run]}D points"
+        verdicts.reject(runs.features[[run]], Reason.BAD_GEOMETRY, reason)
     owners = owners_of(sizes)
-    starts = starts_of(rings.sizes)[owners] + spans(np.zeros_like(sizes), sizes) * dimensions[owners]
-    points = points_at(rings.numbers, starts, dimensions[owners])
+    starts = starts_of(runs.sizes)[owners] + spans(np.zeros_like(sizes), sizes) * dimensions[owners]
+    return points_at(runs.numbers, starts, dimensions[owners]), sizes
 
+
+def closed_polygons(rings: Numbers, dimensions: Indices, ring_counts: Indices, verdicts: Verdicts) -> Polygons:
+    """An open ring is closed."""
+    points, sizes = points_of(rings, dimensions, verdicts)
     drawn = np.flatnonzero(sizes)
     first, end = starts_of(sizes)[drawn], np.cumsum(sizes)[drawn]
     is_open = (points[first] != points[end - 1]).any(axis=1)

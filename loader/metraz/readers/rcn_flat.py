@@ -14,14 +14,14 @@ from metraz.readers import rcn_codes, values
 from metraz.readers.batches import Batch
 from metraz.readers.columns import find_columns, unused_note
 from metraz.readers.groups import Column, as_flags, owners_of, spans
-from metraz.readers.layers import Layer, Rows, wfs_layer
+from metraz.readers.layers import Layer, Rows
 from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Address, Link, RegisterRow
 from metraz.readers.shapes import shapes_apart
 from metraz.readers.verdicts import Verdicts
+from metraz.readers.wfs import wfs_layer
 from metraz.readers.xml_stream import Opening
-from metraz.settings import POLISH_SRID
 
 WFS_TYPES = ("budynki", "dzialki", "lokale")
 ID_COLUMN = "tran_lokalny_id_iip"
@@ -69,7 +69,7 @@ def _addresses(written: Column) -> Iterator[Batch]:
     yield verdicts.accepted(Link, owner=owners, role="address", target=refs)
 
 
-def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadOptions) -> Iterator[Batch]:
+def _read_rows(rows: Rows, columns: dict[str, str], srids: Column) -> Iterator[Batch]:
     verdicts = rows.verdicts
 
     def field(name: str, rule: Callable[[Any], Any], gives: Any = str) -> Column:
@@ -100,7 +100,6 @@ def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadO
         "property_vat": field("nier_vat", values.vat, Decimal),
         "land_area": field("nier_pow_gruntu", values.land_area, float),
     }
-    srids = verdicts.read(rows.srs_name, lambda name: options.srid(name or layer.crs) or POLISH_SRID, int)
     shape_refs, shapes = shapes_apart(rows.wkb, srids)
     yield shapes
 
@@ -122,12 +121,12 @@ def _read_rows(rows: Rows, layer: Layer, columns: dict[str, str], options: ReadO
         yield from _addresses(each["addresses_ref"].drop_null().unique())
     for each in objects or [{}]:
         yield verdicts.accepted(RegisterRow, **sale, **each)
-    yield from verdicts.rejections(lambda row: source_ids[row].as_py() or f"row {rows.numbers[row]}")
+    yield from rows.rejections(source_ids)
 
 
 def _reading(name: str, format_name: str, layer: Layer, options: ReadOptions) -> Reading:
     columns = find_columns(layer.columns, NAMES)
-    batches = (batch for rows in layer.batches for batch in _read_rows(rows, layer, columns, options))
+    batches = layer.read(lambda rows, srids: _read_rows(rows, columns, srids), options)
     return Reading(name, format_name, "rcn", batches, unused_note(layer.columns, columns.values()))
 
 
@@ -144,4 +143,4 @@ def xml_reading(member: Member, opening: Opening, options: ReadOptions) -> Readi
     is_empty_response = len(opening.names) < 9 and "mapserver" in opening.namespaces
     if ID_COLUMN not in find_columns(opening.names, NAMES) and not is_empty_response:
         return None
-    return _reading(member.name, "RCN WFS", wfs_layer(member, WFS_TYPES), options)
+    return _reading(member.name, "RCN WFS", wfs_layer(member, WFS_TYPES, northing_first=True), options)

@@ -39,6 +39,57 @@ class Model(NamedTuple):
     storeys: float | None = None
 
 
+class AddressPoint(NamedTuple):
+    """In GML, the town, the county and the street may be those of the PlaceNames that it refers to."""
+
+    source_id: str | None
+    srid: int
+    geom: bytes
+    house_number: str
+    version: datetime | None = None
+    county: str | None = None
+    commune: str | None = None
+    town: str | None = None
+    street: str | None = None
+    postcode: str | None = None
+    town_ref: str | None = None
+    street_ref: str | None = None
+
+
+class Street(NamedTuple):
+    source_id: str | None
+    srid: int
+    geom: bytes
+    name: str
+    version: datetime | None = None
+    county: str | None = None
+    town_ref: str | None = None
+
+
+class PlaceName(NamedTuple):
+    ref: str
+    name: str | None
+    county: str | None = None
+
+
+class Parcel(NamedTuple):
+    source_id: str
+    srid: int
+    geom: bytes
+    district: str | None
+    commune: str | None
+    stated_area: float | None  # in hectares or square metres
+
+
+class CadastralBuilding(NamedTuple):
+    source_id: str | None
+    srid: int
+    geom: bytes
+    county: str | None
+    kind: str | None
+    storeys: float | None
+
+
 class Transaction(NamedTuple):
     ref: str
     source_id: str
@@ -50,6 +101,9 @@ class Transaction(NamedTuple):
     buyer: str | None = None
     price: Decimal | None = None
     vat: Decimal | None = None
+    # Of a user's row: its address or its cadastral ids, as they wrote them, and its other cells as a JSON object.
+    place: str | None = None
+    other_columns: str | None = None
 
 
 class Deed(NamedTuple):
@@ -146,6 +200,5 @@ class Rejected(NamedTuple):
     reason: str
 
 
-Record = (
-    Footprint | Model | Transaction | Deed | Property | SoldObject | Shape | Address | Link | RegisterRow | Rejected
-)
+# Those that readers make a row at a time.
+Record = Transaction | Deed | Property | SoldObject | Shape | Address | Link | Rejected

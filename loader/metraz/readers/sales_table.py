@@ -1,38 +1,33 @@
 """A user's own sales, as CSV or XLSX."""
 
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
 
-from metraz.crs import is_in_poland
+from metraz.crs import PL_2000_ZONES, is_in_poland
 from metraz.errors import AmbiguousFileError, BadFeatureError, Reason, UnknownFormatError, UnusableDataError
 from metraz.readers import polygons, rcn_codes, values
 from metraz.readers.batches import in_batches
-from metraz.readers.columns import refuse_our_own_export, unused_note
+from metraz.readers.columns import refuse_our_own_export
 from metraz.readers.members import Member
 from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Address, Deed, Link, Property, Record, Rejected, Shape, SoldObject, Transaction
-from metraz.readers.tables import UNITS, Table, best_header, tables_in, unit_of
-from metraz.readers.typed_cells import (
-    FOREIGN_MONEY,
-    slashes_put_day_first,
-    typed_date,
-    typed_number,
-    with_whole_years,
-    without_unit,
-)
-from metraz.settings import WGS84
+from metraz.readers.table_places import WAYS_TO_PLACE, Grid, grid_of, written_place
+from metraz.readers.tables import UNITS, UNKNOWN_FORMAT, Table, best_header, unit_of
+from metraz.readers.typed_cells import FOREIGN_MONEY, slashes_put_day_first, typed_date, typed_number, with_whole_years, without_unit
+from metraz.settings import POLISH_SRID, WGS84
 
-MAX_TABLE_BYTES = 64 << 20
-REQUIRED = {
-    "sold_on": "Data sprzedaży",
-    "price": "Cena",
-    "lon": "Długość geograficzna",
-    "lat": "Szerokość geograficzna",
-}
+REQUIRED = {"sold_on": "Data sprzedaży", "price": "Cena"}
+A_PLACE = "the place: an address (Adres), a parcel's id (Identyfikator działki), X and Y, or lon and lat"
+# These are read, and shown as well.
+ALSO_KEPT = ("of_a_flat",)
+NEVER_KEPT = re.compile("notar|^lp$")
 USUAL = {
     "price": (1000, 1e9),
     "net_price": (1000, 1e9),
@@ -65,12 +60,16 @@ def _could_be_plots(cells: list[str]) -> bool:
     return all(HOUSE_PLOTS_M2[0] <= size <= HOUSE_PLOTS_M2[1] for size in sizes)
 
 
+def _as_shown(cell: Any) -> str | None:
+    return values.text(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
+
+
 class _Sheet:
     def __init__(self, name: str, table: Table, options: ReadOptions, seen: Counter[str]) -> None:
         header_row, candidates = best_header(table)
         self.name, self.headings = name, [str(cell or "") for cell in table[header_row]]
         self._part_net_from_gross(candidates)
-        for meaning in ("usable_area_m2", "plot_area_m2", *REQUIRED):
+        for meaning in ("usable_area_m2", "plot_area_m2", "lon", "lat", *REQUIRED):
             if len(rivals := [self.headings[column] for column in candidates.get(meaning, ())]) > 1:
                 raise AmbiguousFileError(
                     f"has several columns that could be {meaning}: {' and '.join(rivals)}. Rename all but one."
@@ -83,12 +82,48 @@ class _Sheet:
         ]
         self._settle_kind_column()
         plot_notes = self._settle_plot_column()
-        self.notes = unused_note(self.headings, (self.headings[column] for column in self.columns.values()))
+        self.other_columns = self._other_columns()
+        self.notes = [f"keeping the columns {', '.join(self.other_columns)} as they are"] if self.other_columns else []
         self.notes += plot_notes
         self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         days = with_whole_years([self._cell(row, "sold_on") for _, row in self.rows])
         self.days, self.day_first = dict(zip(dict(self.rows), days, strict=True)), slashes_put_day_first(days)
-        self.srid, self.seen = options.source_srid or WGS84, seen
+        self.grid, self.seen = self._settle_coordinates(options.source_srid), seen
+
+    def _other_columns(self) -> dict[str, int]:
+        """By their headings. A notary's name is personal data."""
+        read = {column for meaning, column in self.columns.items() if meaning not in ALSO_KEPT}
+        headings = ((values.text(" ".join(heading.split())), column) for column, heading in enumerate(self.headings))
+        return {
+            heading: column
+            for heading, column in headings
+            if heading and column not in read and not NEVER_KEPT.search(values.folded(heading))
+        }
+
+    def _settle_coordinates(self, given_srid: int | None) -> Grid:
+        """From here on, the columns `lon` and `lat` are the easting and the northing."""
+        if not {"x", "y"} <= self.columns.keys() or {"lon", "lat"} <= self.columns.keys():
+            return Grid(given_srid or WGS84, x_is_northing=False)
+        points = []
+        for _, row in self.rows:
+            with suppress(BadFeatureError):
+                points += filter(None, [self._point(row, "x", "y")])
+        grid = grid_of(points, given_srid)
+        x, y = self.columns["x"], self.columns["y"]
+        self.columns["lon"], self.columns["lat"] = (y, x) if grid.x_is_northing else (x, y)
+        return grid
+
+    def _point(self, row: list[Any], *axes: str) -> tuple[float, float] | None:
+        first, second = (typed_number(self._cell(row, axis), axis, (-180, 180)) for axis in axes)
+        # Some programs write zeros for a place that they do not know.
+        if first is None or second is None or first == second == 0:
+            return None
+        return first, second
+
+    def _other_cells(self, row: list[Any]) -> str | None:
+        cells = {heading: _as_shown(row[column]) for heading, column in self.other_columns.items() if column < len(row)}
+        filled = {heading: text for heading, text in cells.items() if text}
+        return json.dumps(filled) if filled else None
 
     def _part_net_from_gross(self, candidates: dict[str, list[int]]) -> None:
         net = [column for column in candidates["price"] if "netto" in self.headings[column].lower()]
@@ -114,10 +149,14 @@ class _Sheet:
         """A bare `Działka` holds either areas or parcel numbers. Returns a note of which it was taken for."""
         heading, cells = self._cell(self.headings, "plot"), self._filled_cells("plot")
         column = self.columns.pop("plot", None)
-        if column is None or "plot_area_m2" in self.columns:
+        if column is None:
+            return []
+        if "plot_area_m2" in self.columns:
+            self.columns.setdefault("parcel_number", column)
             return []
         has_unit = bool(AREA_UNIT.search(heading) or re.search(r"[\[(]", heading))
         if not has_unit and not _could_be_plots(cells):
+            self.columns.setdefault("parcel_number", column)
             return [f"{heading} looks like parcel numbers. If it holds areas, rename it “{heading} [m2]”."]
         self.columns["plot_area_m2"] = column
         return [] if has_unit else [f"taking {heading} for areas. If it holds parcel numbers, rename it “Nr działki”."]
@@ -192,31 +231,35 @@ class _Sheet:
                 Reason.MALFORMED, "it has more cells than the header; a decimal comma may have split a number"
             )
         sold_on = typed_date(day, self.day_first)
-        lon, lat = (typed_number(self._cell(row, name), name, (-180, 180)) for name in ("lon", "lat"))
-        if sold_on is None or lon is None or lat is None:
-            raise BadFeatureError(Reason.BAD_VALUE, "it lacks a date, a longitude or a latitude")
+        point = self._point(row, "lon", "lat")
+        place = None if point else written_place(lambda meaning: values.text(self._cell(row, meaning)))
+        if sold_on is None or not (point or place):
+            raise BadFeatureError(Reason.BAD_VALUE, "it lacks a date, or has no coordinates, address or cadastral id")
         written = (self._cell(cells, meaning) for cells in (self.headings, row) for meaning in ("price", "net_price"))
-        if is_in_poland(lon, lat) and FOREIGN_MONEY.search(" ".join(map(str, written))):
+        is_polish = not point or is_in_poland(*point) or self.grid.srid in (POLISH_SRID, *PL_2000_ZONES.values())
+        if is_polish and FOREIGN_MONEY.search(" ".join(map(str, written))):
             raise BadFeatureError(Reason.BAD_VALUE, "its price is not in złoty")
         price, vat = self._gross_price_and_vat(row)
         own_id = values.text(self._cell(row, "id"))
-        ref = self._ref(own_id, f"{sold_on} {lon:.6f} {lat:.6f}")
+        ref = self._ref(own_id, f"{sold_on} {point[0]:.6f} {point[1]:.6f}" if point else f"{sold_on} {place}")
         market = self._code(row, "market", rcn_codes.MARKET)
         terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
-        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=vat)
+        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=vat, place=place, other_columns=self._other_cells(row))
         yield Deed(ref, None, sold_on, None)
         share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
         property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]
         yield Property(ref, property_kind, right, share, price)
-        shape = Shape.of(self.srid, polygons.point_as_wkb(lon, lat))
-        yield shape
+        shape = Shape.of(self.grid.srid, polygons.point_as_wkb(*point)) if point else None
+        if shape:
+            yield shape
+        building_id = values.text(self._cell(row, "building_id")) or own_id or ""
         yield SoldObject(
             sold := f"sold in {ref}",
             object_kind,
-            own_id if own_id and own_id.upper().endswith("_BUD") else None,
+            building_id if building_id.upper().endswith("_BUD") else None,
             use=use,
             area=None if object_kind == "parcel" else self._size(row, "usable_area_m2"),
-            shape_ref=shape.ref,
+            shape_ref=shape.ref if shape else None,
         )
         yield SoldObject(ref, "parcel", area=self._size(row, "plot_area_m2"), area_unit="m2")
         town, street, house_number = (values.text(self._cell(row, name)) for name in ("town", "street", "house_number"))
@@ -225,30 +268,27 @@ class _Sheet:
         yield from (Link(ref, object_kind, sold), Link(sold, "address", ref))
 
 
-def sales_readings(member: Member, options: ReadOptions) -> list[Reading]:
+def _lacking(header: dict[str, list[int]]) -> list[str]:
+    lacks = [f"{name} (or {polish})" for name, polish in REQUIRED.items() if name not in header]
+    return lacks if any(way <= header.keys() for way in WAYS_TO_PLACE) else [*lacks, A_PLACE]
+
+
+def readings(member: Member, tables: dict[str, Table], options: ReadOptions) -> list[Reading]:
     """One for each sheet. Raises at once, not while reading, if the file is no such table."""
-    unknown = (
-        "is not a format that Metraż reads: BDOT10k buildings, CityGML, CityJSON, RCN, polygons or a table of sales"
-    )
-    if member.head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UnknownFormatError("is an old Office file. Save a table of sales as XLSX or CSV.")
-    if member.size > MAX_TABLE_BYTES:
-        raise UnknownFormatError(f"{unknown} of up to {MAX_TABLE_BYTES >> 20} MB")
-    tables = tables_in(member)
     headers = {title: best_header(table) for title, table in tables.items() if table}
     for title, (row, _) in headers.items():
         refuse_our_own_export([str(cell) for cell in tables[title][row]])
-    usable = [title for title, (_, header) in headers.items() if header.keys() >= REQUIRED.keys()]
+    usable = [title for title, (_, header) in headers.items() if not _lacking(header)]
     if not usable:
         nearest = max((header for _, header in headers.values()), key=len, default={})
         if len(nearest) <= 1:
-            raise UnknownFormatError(unknown)
-        lacks = ", ".join(f"{name} (or {polish})" for name, polish in REQUIRED.items() if name not in nearest)
-        raise UnusableDataError(f"is a table of sales with no column for {lacks}")
+            raise UnknownFormatError(UNKNOWN_FORMAT)
+        raise UnusableDataError(f"is a table of sales with no column for {', '.join(_lacking(nearest))}")
     seen: Counter[str] = Counter()
-    readings = []
+    found = []
     for title in usable:
         sheet = _Sheet(member.name, tables[title], options, seen)
         name = f"{member.name}:{title}" if len(usable) > 1 else member.name
-        readings.append(Reading(name, "sales table", "sales", in_batches(sheet.records()), sheet.notes))
-    return readings
+        batches = in_batches(sheet.records())
+        found.append(Reading(name, "sales table", "sales", batches, sheet.notes, has_unsure_axes=sheet.grid.is_unsure))
+    return found

@@ -15,6 +15,11 @@ from metraz.readers.members import Member, encoding_of
 Table = list[list[Any]]
 
 MAX_TITLE_ROWS = 30
+MAX_TABLE_BYTES = 64 << 20
+UNKNOWN_FORMAT = (
+    "is not a format that Metraż reads: BDOT10k buildings, CityGML, CityJSON, RCN, PRG, EGiB, polygons "
+    "or a table of sales"
+)
 OUR_WORKBOOKS_NAMES = {"valuation_date", "usable_area", "plot_area"}
 _AREA_UNIT = "(w?(m2|mkw|ha|ar|a))?"
 # Matched against a heading's folded form, less anything in brackets.
@@ -25,12 +30,20 @@ HEADINGS = {
     "vat": r"(kwota|stawka)?(podat(ku|ek))?vat(rate|w?(tys)?(zl|pln))?",
     "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu)?|pu|puz|metraz)(w?m2)?",
     "plot_area_m2": rf"(plotarea|pow(ierzchnia)?(ewidencyjna)?(dzialki|gruntu)){_AREA_UNIT}",
-    "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc",
-    "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc",
+    "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc|easting",
+    "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc|northing",
+    "x": r"(wsp|wspolrzedna)?x(1992|92|2000|2180|coord)?",
+    "y": r"(wsp|wspolrzedna)?y(1992|92|2000|2180|coord)?",
+    "address": r"address|adres(nieruchomosci|domu|budynku)?|ulicai?(nr|numer)(domu)?",
+    "postcode": r"postcode|zip|kodpocztowy",
+    "building_id": r"(building|cadastral)id|(id|identyfikator)budynku|identyfikatoregib",
+    "parcel_id": r"parcelid|(id|identyfikator)dzial(ki|ek)",
+    "parcel_number": r"parcel(number|no)?|(nr|numery?)(ew|ewid|ewidencyjny)?dzial(ki|ek)|dzialkanr",
+    "district": r"district|(nazwa)?obrebu?(ewidencyjny)?",
     "id": r"id|sourceid|identyfikator",
     "town": r"town|miejscowosc|miasto",
     "street": r"street|ulica",
-    "house_number": r"housenumber|(nr|numer)(domu|porzadkowy)",
+    "house_number": r"housenumber|(nr|numer)(domu|porzadkowy|budynku)",
     "market": r"market|rynek|(rodzaj|typ)rynku",
     "share": r"share|udzial(wprawie)?",
     "right": r"(property)?right|(rodzaj)?praw[ao](donieruchomosci)?",
@@ -117,4 +130,8 @@ def _csv(member: Member) -> Table:
 
 def tables_in(member: Member) -> dict[str, Table]:
     """By the name of each sheet."""
+    if member.head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UnknownFormatError("is an old Office file. Save a table of sales as XLSX or CSV.")
+    if member.size > MAX_TABLE_BYTES:
+        raise UnknownFormatError(f"{UNKNOWN_FORMAT} of up to {MAX_TABLE_BYTES >> 20} MB")
     return _sheets(member) if member.head.startswith(b"PK") else {"": _csv(member)}

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 import shapely
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.dates import AutoDateLocator, DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch
@@ -31,6 +31,7 @@ STYLE = {
     "grid.color": "#e6e9ed",
     "axes.axisbelow": True,
 }
+STREET_M, NAME_POINTS, MOST_STREET_NAMES = 9, 6, 40
 # From the south-east, a little above.
 VIEW = np.array([[0.8, 0.6, 0], [-0.27, 0.36, 0.89], [0.54, -0.71, 0.45]])
 SUN = np.array([-0.3, -0.6, 0.74])
@@ -96,6 +97,36 @@ def _scale_bar(axes: Any, x: float, y: float, length_m: float) -> None:
     axes.annotate(label, (x + length_m, y), xytext=(4, 0), textcoords="offset points", va="center")
 
 
+def _draw_streets(axes: Any, streets: dict[str, str], metres_a_point: float) -> list[tuple[str, Any]]:
+    """Returns each name with its longest line."""
+    lines = {name: shapely.get_parts(shapely.from_wkb(geom)) for name, geom in streets.items()}
+    corners = [shapely.get_coordinates(line) for parts in lines.values() for line in parts]
+    width = float(np.clip(STREET_M / metres_a_point, 0.4, 7))
+    axes.add_collection(LineCollection(corners, colors="#e9dfc4", linewidths=width, capstyle="round", zorder=0.5))
+    return [(name, max(parts, key=shapely.length)) for name, parts in lines.items() if len(parts)]
+
+
+def _name_streets(axes: Any, streets: list[tuple[str, Any]], metres_a_point: float, marks: list[Any]) -> None:
+    """Along its street, each name takes the first spot where it covers no mark and no other name."""
+    taken = list(shapely.buffer(shapely.points(marks), 8 * metres_a_point))
+    for name, line in streets:
+        half_m = len(name) * NAME_POINTS * 0.3 * metres_a_point
+        if len(taken) > len(marks) + MOST_STREET_NAMES or line.length < 2 * half_m:
+            continue
+        for share in (0.5, 0.3, 0.7, 0.15, 0.85):
+            middle_m = half_m + share * (line.length - 2 * half_m)
+            ends = shapely.get_coordinates(shapely.line_interpolate_point(line, [middle_m - half_m, middle_m + half_m]))
+            room = shapely.linestrings(ends).buffer(NAME_POINTS * 0.6 * metres_a_point)
+            if not shapely.intersects(room, taken).any():
+                run, rise = ends[1] - ends[0]
+                # Never upside down.
+                turn_deg = (np.degrees(np.arctan2(rise, run)) + 90) % 180 - 90
+                style = {"ha": "center", "va": "center", "color": "#5b6673", "parse_math": False, "clip_on": True}
+                axes.text(*ends.mean(axis=0), name, rotation=turn_deg, fontsize=NAME_POINTS, zorder=2, **style)
+                taken.append(room)
+                break
+
+
 def map_drawing(report: Report) -> str:
     home = shapely.get_coordinates(report.shape(report.house.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
@@ -108,6 +139,11 @@ def map_drawing(report: Report) -> str:
         aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8"
     )
     axes.spines[:].set_visible(True)
+    metres_a_point = (east - west) / (7.0 * 72)
+    streets = _draw_streets(axes, report.scenery.streets, metres_a_point)
+    if plot := report.shape(report.house.plot):
+        for polygon in shapely.get_parts(plot):
+            axes.add_patch(_patch(_rings(polygon), fill=False, edgecolor=RED, linewidth=0.7))
     parts = shapely.get_parts(shapely.from_wkb(report.scenery.footprints))
     corners, owner = shapely.get_coordinates(shapely.get_exterior_ring(parts), return_index=True)
     outlines = np.split(corners, np.flatnonzero(np.diff(owner)) + 1) if len(corners) else []
@@ -144,6 +180,7 @@ def map_drawing(report: Report) -> str:
             weight="bold",
             zorder=4,
         )
+    _name_streets(axes, streets, metres_a_point, placed)
     axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
     _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.07, length_m)

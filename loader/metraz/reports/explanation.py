@@ -15,6 +15,9 @@ def source_name(say: Language, source: str | None) -> str:
     names = {
         "bdot10k": "BDOT10k",
         "polygons": say("own layer"),
+        "cadastre": say("cadastre (EGiB)"),
+        "parcels": say("cadastral parcels (EGiB)"),
+        "addresses": say("address points (PRG)"),
         "model": say("3D model"),
         "rcn": say("price register"),
         "register": say("price register"),
@@ -27,7 +30,17 @@ def source_name(say: Language, source: str | None) -> str:
     return names.get(source or "", say("own data"))
 
 
+def parcels(say: Language, house: House) -> str:
+    """Empty where none is known."""
+    if not house.parcel_ids:
+        return ""
+    named = say.counted("Parcel {ids}", "Parcels {ids}", len(house.parcel_ids), ids=", ".join(house.parcel_ids))
+    return say("{parcels}, district {district}", parcels=named, district=house.district) if house.district else named
+
+
 def inputs(say: Language, house: House) -> Iterator[Line]:
+    if house.plot_area_m2:
+        yield say("plot"), say("{m2:,.0f} m²", m2=house.plot_area_m2), source_name(say, house.plot_source)
     if house.covered_area_m2:
         dated = say(", as of {day}", day=house.outline_date) if house.outline_date else ""
         yield (
@@ -97,6 +110,10 @@ def area_verdict(say: Language, house: House) -> Iterator[str]:
             yield say("Note: {note}.", note=say(house.note))
 
 
+def other_columns(cells: dict[str, str]) -> str:
+    return "; ".join(f"{heading}: {' '.join(cell.split())}" for heading, cell in cells.items())
+
+
 def area_mark(sale: Sale) -> str:
     if sale["is_weak_estimate"]:
         return "**"
@@ -158,6 +175,8 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
             "{count} prices include a strip of land or a share of a road.",
             with_land,
         )
+    if (comparison.house.homes_on_plot or 0) > 1:
+        yield say("Other homes stand on this parcel too, so the house's own plot may be smaller.")
     if not comparison.house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
         yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
     if comparison.filters.get("property_right") == "perpetual_usufruct":
@@ -248,6 +267,6 @@ def basis(say: Language) -> str:
 def attribution(say: Language) -> str:
     return say(
         "Based on materials of the state geodetic and cartographic resource: the price register (RCN) kept by the "
-        "county, and BDOT10k and 3D building models from GUGiK (the models under CC BY 4.0), "
+        "county, and BDOT10k, the cadastre, addresses and 3D building models from GUGiK (the models under CC BY 4.0), "
         "as far as they are listed here."
     )

@@ -1,5 +1,6 @@
 """What a report file holds, and the choice of its writer."""
 
+import re
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from metraz.appraisal.results import Appraisal, Sale
 from metraz.errors import MetrazError
+from metraz.reports.explanation import other_columns
 from metraz.reports.language import Language
 
 # Each module has `write(report, path)`, and is imported only when it is needed.
@@ -22,9 +24,14 @@ SALE_COLUMNS = (
 )
 # With a price and a date, these could name a buyer.
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
+IDENTIFYING = re.compile(
+    r"nabyw|kupuj|sprzedaj|zbyw|właś|wlas|stron|nazwis|imi[eę]|pesel|tel|mail|\bkw\b|księg|ksieg|\brep|\bakt|\bnr\b|numer|adres"
+    r"|buyer|seller|owner|name|deed|address",
+    re.IGNORECASE,
+)
 HOUSE_COLUMNS = (
     "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 usable_area_low_m2 "
-    "usable_area_high_m2 usable_area_source estimate_basis norm"
+    "usable_area_high_m2 usable_area_source estimate_basis norm address district"
 )
 
 
@@ -50,15 +57,20 @@ class Report(Appraisal):
         """An id is the same in any language, but the stand-in for a house that has none is not."""
         if self.house.building_id or self.house.sale_id:
             return self.house.name
-        return self.say(self.house.name)
+        return "" if self.house.address or self.house.parcel_ids else self.say(self.house.name)
 
     @property
     def house_place(self) -> str:
-        house = self.house
-        return (house.address if self.with_house_numbers else ", ".join(filter(None, (house.town, house.street)))) or ""
+        return self.house.address or ""
+
+    def other_columns(self, sale: Sale) -> dict[str, str]:
+        """From the user's own table, less those that could name a party unless they were asked for."""
+        cells = sale["other_columns"] or {}
+        return {name: cell for name, cell in cells.items() if self.with_house_numbers or not IDENTIFYING.search(name)}
 
     def house_table(self) -> dict[str, list[Any]]:
         facts = {name: getattr(self.house, name) for name in HOUSE_COLUMNS.split()}
+        facts["parcel_ids"] = ", ".join(self.house.parcel_ids or ()) or None
         return {name: [round(fact, 2) if isinstance(fact, float) else fact] for name, fact in facts.items()}
 
     def sales_table(self) -> dict[str, list[Any]]:
@@ -66,6 +78,7 @@ class Report(Appraisal):
         return {
             "rank": list(range(1, len(self.sales) + 1)),
             **{name: [sale[name] for sale in self.sales] for name in names},
+            "other_columns": [other_columns(self.other_columns(sale)) or None for sale in self.sales],
         }
 
     def shape(self, geometry: str | None) -> Any:

@@ -15,7 +15,9 @@ number = say.format_field
 
 
 def _title(house: House) -> str:
-    return ", ".join(filter(None, (house.name, house.address)))
+    # A site with no house is named by its parcels or its address.
+    name = house.name if house.building_id or house.sale_id or not house.address else None
+    return "\n".join(filter(None, (", ".join(filter(None, (name, house.address))), explanation.parcels(say, house))))
 
 
 def _indented(lines: Iterator[tuple[str, ...]]) -> str:
@@ -60,6 +62,13 @@ def _sales_table(sales: list[Sale], last_heading: str, last_cells: list[str]) ->
     return tabulate(table, headings, disable_numparse=True, colalign=align)
 
 
+def _other_columns(sales: list[Sale]) -> Iterator[str]:
+    told = [sale for sale in sales if sale["other_columns"]]
+    if told:
+        lines = ((str(sale["id"]), explanation.other_columns(sale["other_columns"])) for sale in told)
+        yield f"From your own tables:\n{_indented(lines)}"
+
+
 def _found(comparison: Comparison) -> Iterator[str]:
     sales = comparison.comparables
     if not sales:
@@ -71,6 +80,7 @@ def _found(comparison: Comparison) -> Iterator[str]:
     counted = say.counted("{count} comparable sale", "{count} comparable sales", len(sales))
     yield f"{counted} for {comparison.on_date}, best first, from a search of {radius} m:"
     yield _sales_table(sales, "adjusted", list(map(number, prices)))
+    yield from _other_columns(sales)
     spread = f"lowest {number(min(prices))}, mean {number(mean(prices))}, highest {number(max(prices))}"
     yield "\n".join(
         [

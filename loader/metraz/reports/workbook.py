@@ -93,7 +93,7 @@ def _features(say: Language) -> dict[str, float]:
 def _house_sheet(book: Any, report: Report) -> None:
     say, house = report.say, report.house
     remark = say("Generated data: this town and its sales are not real.") if report.is_generated else ""
-    subtitle = " ".join(filter(None, (report.house_place, report.house_name, remark)))
+    subtitle = "  ".join(filter(None, (report.house_place, explanation.parcels(say, house), report.house_name, remark)))
     sheet = _Sheet(book, say("House"), [34, 16, 60], subtitle)
     sheet.named(4, 2, "valuation_date", say("Valuation date"), report.on_date, DAY)
     sheet.named(
@@ -147,7 +147,9 @@ def _house_sheet(book: Any, report: Report) -> None:
 
 def _sales_sheet(book: Any, report: Report) -> _Sheet:
     say, first = report.say, report.sales[0]
-    sheet = _Sheet(book, say("Sales"), [5, 12, 26, 11, 11, 13, 32, 14, 12, 14], explanation.basis(say))
+    own_headings = list(dict.fromkeys(heading for sale in report.sales for heading in report.other_columns(sale)))
+    widths = [5, 12, 26, 11, 11, 13, 32, 14, 12, 14] + [16] * len(own_headings)
+    sheet = _Sheet(book, say("Sales"), widths, explanation.basis(say))
     sheet.headings(
         *(
             say("no."),
@@ -159,6 +161,7 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
             say("source of the area"),
         ),
         *(say("price, zł"), "zł/m²", say("zł/m² at the valuation date")),
+        *own_headings,
     )
     for row, sale in enumerate(report.sales, FIRST_ROW):
         source = explanation.source_name(say, sale["usable_area_source"])
@@ -178,6 +181,7 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
             (sale["net_price"], WHOLE),
             (Formula(f"H{row}/F{row}"), MONEY),
             (Formula(f"I{row}*(1+yearly_trend)^((valuation_date-B{row})/365.25)"), MONEY),
+            *((report.other_columns(sale).get(heading), "@") for heading in own_headings),
         ]
         for column, (content, number_format) in enumerate(cells, 1):
             sheet.put(row, column, content, number_format, to_set=column == 6)

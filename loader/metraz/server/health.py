@@ -40,6 +40,12 @@ def totals(db: Connection) -> dict[str, Any]:
     return rows(db, f"select metraz.srid(), {sums}, max(latest_sale) as latest_sale from metraz.county_totals")[0]
 
 
+def unplaced_rows(db: Connection) -> int:
+    return int(value(db, """select count(*)
+           from metraz.source_transactions as said join metraz.derived_transactions using (key)
+           where said.written_place is not null and why_no_sale in ('unplaced', 'ambiguous_place')"""))
+
+
 def datasets(db: Connection) -> list[dict[str, Any]]:
     return rows(
         db,

@@ -38,6 +38,8 @@ PARTS = {
         timedelta(90),
         True,
     ),
+    "prg": Part("{base}/prg/adresy/PunktyAdresowe/{ww}/{teryt}.zip", timedelta(30), False),
+    "egib": Part("{base}/InneDane/latest_exports/eziudp_wfs/GPKG/{teryt}.gpkg.zip", timedelta(30), False),
     "rcn": Part(
         "{base}/InneDane/latest_exports/rcn_transakcje_ceny/GPKG/{teryt}_transakcje_ceny.gpkg.zip", timedelta(0), False
     ),

@@ -1,0 +1,15 @@
+-- Addresses are matched a tile of 2 km at a time, with all that lies within 200 m of the tile in view.
+
+create temp table stale_tiles on commit drop as
+select st_makeenvelope(east * 2000, north * 2000, (east + 1) * 2000, (north + 1) * 2000, metraz.srid()) as tile
+from (select distinct floor((st_xmin(geom) - 200) / 2000)::int as west, floor((st_xmax(geom) + 200) / 2000)::int as far_east,
+                      floor((st_ymin(geom) - 200) / 2000)::int as south, floor((st_ymax(geom) + 200) / 2000)::int as far_north
+      from (select geom from touched_land union all select geom from changed_buildings) as changed
+      where exists (select from metraz.source_addresses)) as spans,
+     generate_series(west, least(far_east, west + 50)) as east, generate_series(south, least(far_north, south + 50)) as north
+group by east, north;
+
+-- Those of addresses that have gone. Links have no place of their own to be found by.
+delete from metraz.derived_address_links as link
+where exists (select from touched_land where entity = 'address' and not is_added)
+  and not exists (select from metraz._addresses where id = link.address_id);

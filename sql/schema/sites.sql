@@ -1,0 +1,142 @@
+-- From an id, an address or parcels' numbers to the site that they name. Sales play no part, so these can place them.
+-- The planner takes an array or a box to match thousands of the country's rows, and would read them all.
+-- The settings and each "offset 0" hold it to index probes, from the query outwards.
+
+-- Any source's id names the building that stands in its place. Some ids differ by letter case alone.
+create or replace function metraz._buildings_with_id(name text) returns setof bigint
+language plpgsql stable parallel safe rows 1 set search_path from current
+set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query
+    (select id
+     from (select b.id, b.source_id from metraz.derived_buildings as b
+           where b.key = lower(name) or (lower(b.source_id) = lower(name) and b.key <> lower(b.source_id))
+           union all
+           select b.id, said.source_id
+           from (select source_id, geom from metraz._statements
+                 where key = lower(name) and entity in ('footprint', 'model', 'cadastral_building') and retired_on is null
+                 union all
+                 select source_id, geom from metraz.source_footprints where not is_official and lower(source_id) = lower(name)
+                 union all
+                 select source_id, geom from metraz.source_models where not is_official and lower(source_id) = lower(name)
+                 offset 0) as said,
+                lateral (select id, geom from metraz.derived_buildings as b where b.geom && said.geom offset 0) as b
+           where metraz._same_outline(b.geom, said.geom, true)) as named
+     order by source_id = name desc fetch first 1 rows with ties)
+    union
+    select id from metraz.derived_buildings where cadastral_ids @> array[upper(name)];
+end $$;
+
+-- The streets and villages that a phrase names. In one town, a street of that very name rules out those that end in it.
+create or replace function metraz._streets_named(asked text) returns table (town text, street text)
+stable parallel safe rows 2
+begin atomic
+    select distinct town, street
+    from (select town, street, is_whole, bool_or(is_whole) over (partition by town) as has_whole
+          from metraz.derived_phrases where kind = 'street' and phrase = asked collate "C") as named
+    where is_whole = has_whole;
+end;
+
+-- Postcodes are often a little off, so only one of another region rules an address out.
+create or replace function metraz._addresses_named(query text) returns table (address_id bigint, drops_flat boolean)
+language plpgsql stable parallel safe rows 1 set search_path from current
+set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+declare
+    asked_postcode constant text := metraz._postcode_in(query);
+    asked_commune constant text := metraz._commune_in(metraz._folded(query));
+begin
+    return query
+    select id, found.drops_flat
+    from (select distinct a.id, reading.drops_flat, a.postcode = asked_postcode as has_postcode, length(reading.phrase) as letters
+          from metraz._address_readings(query) as reading,
+          lateral (
+              select a.id, a.postcode
+              from metraz._streets_named(reading.phrase) as named,
+                   lateral (select id, postcode, commune from metraz._addresses as a
+                            where (a.town, coalesce(a.street, ''), metraz._house_number(a.house_number))
+                                = (named.town, coalesce(named.street, ''), reading.house_number) offset 0) as a
+              where (left(a.postcode, 2) <> left(asked_postcode, 2)) is not true
+                and case when asked_commune is null then true else (metraz._phrase(a.commune) <> asked_commune) is not true end
+                -- A reading that has left out the words after the postcode must be borne out by the postcode.
+                and (a.postcode = asked_postcode or asked_postcode is null
+                     or strpos(reading.phrase, metraz._phrase(regexp_replace(split_part(query, asked_postcode, 2), '[,\d].*', ''))) > 0)
+              limit case when asked_postcode is null then 30 end) as a) as found
+    order by has_postcode is true desc, letters desc, found.drops_flat fetch first 1 rows with ties;
+end $$;
+
+-- The parcels of a district that have this number, on any map sheet.
+create or replace function metraz._parcels_numbered(district_key text, number text) returns setof text
+stable parallel safe rows 1
+begin atomic
+    select parcel_id from metraz._parcels_with_id(district_key || '.' || number)
+    union
+    select parcel_id from metraz._parcels
+    where key ~>=~ (district_key || '.ar_') and key ~<~ (district_key || '.as') and split_part(split_part(key, ' ', 1), '.', 4) = number;
+end;
+
+-- A row for each set of parcels that the query may mean. Each set has every parcel that was asked for.
+create or replace function metraz._parcels_named(query text) returns table (parcel_ids text[], is_sure boolean)
+language plpgsql stable parallel safe rows 1 set search_path from current
+set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+declare
+    first_stem constant text := substring(query from '(?i)\d{6}_\d\.\d{4}\.(?:AR_[^.\s]+\.)?');
+    asked_commune constant text := metraz._commune_in(metraz._folded(query));
+begin
+    -- After a whole id, a bare number is of the same district.
+    if first_stem is not null then
+        return query
+        select array_agg(distinct p.parcel_id order by p.parcel_id), true
+        from (select case when word ~ '_' then word else first_stem || word end as id
+              from regexp_split_to_table(left(query, 4000), '[\s,;+]+') as word where word ~ '^\d') as asked
+        left join lateral (select parcel_id from metraz._parcels_with_id(asked.id) offset 0) as p on true
+        having bool_and(p.parcel_id is not null);
+        return;
+    end if;
+
+    -- "Piątnica 12" is more likely an address, if Piątnica is a village whose houses go by its name.
+    return query
+    select distinct array_agg(p.parcel_id order by p.parcel_id),
+           bool_and(reading.is_marked or number ~ '/' or cardinality(reading.numbers) > 1 or not exists (
+               select from metraz._streets_named(reading.phrase)))
+    from metraz._parcel_readings(query) with ordinality as reading,
+         lateral (select distinct district_key from metraz.derived_phrases
+                  where kind = 'district' and phrase = reading.phrase collate "C"
+                    and (metraz._phrase(town) <> asked_commune) is not true limit 30) as district,
+         unnest(reading.numbers) as number,
+         lateral (select * from metraz._parcels_numbered(district_key, number) offset 0) as p (parcel_id)
+    group by reading.ordinality, reading.numbers, regexp_replace(p.parcel_id, '[^.]*$', '')
+    having count(*) = cardinality(reading.numbers);
+end $$;
+
+-- A row for each building that each site may have, or one with none. `site` is the same in the rows of one site.
+create or replace function metraz._sites_named(query text)
+returns table (site text, building_id bigint, address_id bigint, parcel_ids text[], geom geometry, is_clear boolean)
+language plpgsql stable parallel safe rows 1 set search_path from current
+set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_column
+begin
+    -- A flat's id starts with its building's.
+    return query
+    select 'building ' || b.id, b.id, null::bigint, null::text[], st_pointonsurface(b.geom), true
+    from metraz._buildings_with_id(regexp_replace(trim(query), '(?i)(?<=_BUD)\.[^.]+_LOK$', '')) as named (id),
+         lateral (select id, geom from metraz.derived_buildings where id = named.id offset 0) as b;
+    if found then
+        return;
+    end if;
+
+    -- "Piątnica 12/3" may be a flat at number 12, or a parcel.
+    return query
+    with addresses as materialized (select * from metraz._addresses_named(query))
+    select 'address ' || a.id, link.building_id, a.id,
+           (select array[parcel_id] from metraz._parcels where id = link.parcel_id), a.geom, link.is_clear
+    from addresses,
+         lateral (select id, geom from metraz._addresses where id = addresses.address_id offset 0) as a,
+         lateral (select * from metraz.derived_address_links where address_id = a.id offset 0) as link
+    union all
+    select 'parcels ' || named.parcel_ids::text, home.id, null, named.parcel_ids, st_pointonsurface(land.geom), count(*) over each_site = 1
+    from metraz._parcels_named(query) as named
+    cross join lateral metraz._land(named.parcel_ids) as land
+    left join lateral metraz._homes_on(land.geom) as home (id) on true
+    where named.is_sure and not exists (select from addresses where not drops_flat)
+    window each_site as (partition by named.parcel_ids);
+end $$;
