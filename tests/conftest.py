@@ -114,7 +114,7 @@ class Metraz:
                 f"select array(select (to_jsonb(v) - '{{id, building_id, duplicate_of}}'::text[])::text "
                 f"from metraz.{view} v order by 1)"
             )
-            for view in ("buildings", "transactions", "own_transactions", "house_sales")
+            for view in ("buildings", "transactions", "own_transactions", "house_sales", "addresses", "parcels")
         }
 
 

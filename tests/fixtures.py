@@ -10,7 +10,7 @@ import pyogrio
 import shapely
 from pyproj import Transformer
 
-from metraz.demo import official_files
+from metraz.demo import land, official_files
 from metraz.demo.market import Sale, SoldProperty
 from metraz.demo.town import CENTRE, COUNTY, Building, rectangle
 
@@ -96,3 +96,14 @@ def pretend_release_changed(metraz, *stages):
     """As if the database were from a release in which these stages of deriving had other code."""
     metraz.db.execute("update metraz.installation set fingerprint = 'earlier'")
     metraz.db.execute("update metraz.derived_by set digest = 'earlier' where stage = any (%s)", [list(stages)])
+
+
+def prg(folder, homes, places=None, name=f"{COUNTY}_PRG.zip", county=COUNTY, **facts):
+    """A county's address points: in each home's middle, unless `places` gives another by its number."""
+    points = [land.AddressPoint(home, (places or {}).get(home.number, home.centre)) for home in homes]
+    return land.write_prg(folder / name, county, land.address_features(points, county, **facts), [])
+
+
+def egib(folder, on_parcels, buildings=(), name=f"{COUNTY}.gpkg.zip"):
+    """A county's cadastre: the parcel of each of `on_parcels`, and the buildings."""
+    return land.write_egib(folder / name, COUNTY, land.parcel_features(on_parcels), land.building_features(buildings))

@@ -15,6 +15,7 @@ PLACE = "(select geom from metraz.house_sales order by id limit 1)"
 FOOTPRINT = "st_makeenvelope(0, 0, 12, 9)"
 ARGUMENTS = {
     "attic_usable_area": "8, 11, 1, 40",
+    "complete_place": "'1499'",
     "comparables": f"{PLACE}, 140, '2025-12-01'",
     # A sold house on a past date, for which the model is fitted anew.
     "estimate_price": f"{PLACE}, 140, 700, '2025-06-01'",
@@ -29,6 +30,7 @@ ARGUMENTS = {
     "lod_corrected_height": f"{FOOTPRINT}, 6.4, 1",
     "metraz_version": "",
     "paper_usable_area": f"'ridge-2', {FOOTPRINT}, 8.4",
+    "similar_names": "'Polna 1000'",
     "srid": "",
 }
 

@@ -5,12 +5,12 @@ import random
 from dataclasses import replace
 
 import pytest
-from fixtures import EDITION, bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
+from fixtures import EDITION, bdot10k, citygml, egib, house, layer, prg, rcn, row, sale, sales_csv
 
 from metraz.server import health
 
 HOMES = [house(number) for number in range(1, 17)]
-STEPS = 14
+STEPS = 16
 # More for a longer search: METRAZ_TEST_HISTORIES=200 pytest tests/loading/test_any_history.py
 HISTORIES = int(os.environ.get("METRAZ_TEST_HISTORIES", 8))
 PRICE = "select * from metraz.estimate_price(st_point(640300, 560050), 140, 600, '2025-12-01')"
@@ -66,6 +66,16 @@ class History:
                 for h in self.some(0.8)
             ]
             return rcn(folder, self.grown(name, {each.id: each for each in sales}), f"{name}.gml")
+        if name.startswith("prg"):
+            homes = self.some(0.85)
+            return prg(folder, homes, {h.number: h.centre + pick([0, 0, 18j, 21]) for h in homes}, f"{name}.zip")
+        if name.startswith("egib"):
+            homes = [replace(h, recorded_storeys=pick([1, 3])) for h in self.some()]
+            return egib(folder, self.some(0.85), homes, f"{name}.zip")
+        if name.startswith("named"):
+            names = [pick([f"Polna {h.number}", h.cadastral_id, h.cadastral_id[:-4]]) for h in self.some(0.4)]
+            rows = [{"sold_on": "2025-03-01", "price": 600_000 + n, "adres": name, "stan": n} for n, name in enumerate(names)]
+            return sales_csv(folder / f"{name}.csv", rows)
         if name.startswith("layer"):
             facts = {"usable_area": [None, 120.0, 150.0], "height": [None, 8.0]}
             features = [
@@ -91,7 +101,7 @@ class History:
         return self.metraz.run(*arguments)
 
     def load(self):
-        kind = self.chance.choice(["edition", "part", "lod1", "lod2", "rcn", "rcn", "layer", "table", "table"])
+        kind = self.chance.choice(["edition", "part", "lod1", "lod2", "rcn", "rcn", "layer", "table", "table", "prg", "egib", "named"])
         path = self.write(kind + self.chance.choice("ab"))
         if path in self.loaded and self.chance.random() < 0.3:
             # A reload must not be refused for what the edit has lost, and --force reads every source again, in order.
