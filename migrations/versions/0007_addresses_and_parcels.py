@@ -35,8 +35,9 @@ DERIVED = """
     create index ix_metraz_derived_address_links_building_id on metraz.derived_address_links (building_id);
 
     create table metraz.derived_phrases (
-        county text not null default '', kind text not null, phrase text collate "C" not null, is_whole boolean not null,
-        town text, street text, district_key text, size int not null, geom geometry(point, {srid}) not null);
+        county text not null default '', kind text not null, phrase text collate "C" not null,
+        is_whole boolean not null, town text, street text, district_key text, size int not null,
+        geom geometry(point, {srid}) not null);
     create index derived_phrases_phrase_idx on metraz.derived_phrases (kind, phrase);
     create index derived_phrases_county_idx on metraz.derived_phrases (county);
 

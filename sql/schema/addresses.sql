@@ -2,7 +2,7 @@
 
 create or replace function metraz._folded(written text) returns text
 immutable parallel safe
-return lower(translate(normalize(written), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz'));
+return lower(translate(normalize(written), U&'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ\00A0', 'acelnoszzacelnoszz '));
 
 -- The same for any spelling of a name. Initials, titles and "ulica" go, and other kinds of street are abbreviated.
 create or replace function metraz._phrase(name text) returns text
@@ -112,8 +112,8 @@ begin
     foreach pattern in array case when written ~ (mark || one) then array[mark || several]
                                   else array[several || '[\s,.]*$', one || '[\s,.]*$', '^\s*' || several] end loop
         phrase := metraz._district_phrase(regexp_replace(regexp_replace(written, pattern, ' '), mark, ' '));
-        numbers := array(select distinct found[1]
-                         from regexp_matches(substring(written from pattern), '\d[\d/]*', 'g') as found);
+        numbers := array(select distinct matched[1]
+                         from regexp_matches(substring(written from pattern), '\d[\d/]*', 'g') as matched);
         continue when numbers = '{}';
         return next;
     end loop;

@@ -1,6 +1,5 @@
 """Naming any property by its address or its parcels."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -183,7 +182,8 @@ def whole_town(new_database, tmp_path_factory):
 
 def test_addresses_that_have_strayed_find_the_right_house_or_ask(whole_town):
     homes = [each for each in whole_town.buildings if each.plot and land.is_in_cadastre(each)]
-    query = """select count(*) filter (where found = 1 and away_m < 3) as right, count(*) filter (where found = 1 and away_m >= 3) as wrong
+    query = """select count(*) filter (where found = 1 and away_m < 3) as right,
+                      count(*) filter (where found = 1 and away_m >= 3) as wrong
                from unnest(%s::text[], %s::float8[], %s::float8[]) as asked (name, x, y),
                     lateral (select count(*) as found, min(geom <-> st_point(x, y, 2180)) as away_m
                              from metraz.find_houses(asked.name)) as answer"""
@@ -195,17 +195,18 @@ def test_addresses_that_have_strayed_find_the_right_house_or_ask(whole_town):
 def test_a_never_sold_house_has_one_report_however_it_is_named(whole_town, tmp_path):
     known = whole_town.row(
         """select street, house_number, parcel_id, st_x(corner), st_y(corner)
-           from metraz.addresses as a join metraz.parcels as p using (parcel_id) join metraz.buildings as b on b.id = building_id,
+           from metraz.addresses as a join metraz.parcels as p using (parcel_id)
+           join metraz.buildings as b on b.id = building_id,
                 st_pointonsurface(st_difference(p.geom, st_buffer(b.geom, 3))) as corner
-           where b.kind = 'house' and not exists (select from metraz.house_sales where building_id = b.id) order by a.id limit 1"""
+           where b.kind = 'house' and not exists (select from metraz.house_sales where building_id = b.id)
+           order by a.id limit 1"""
     )
     address = "Przykładowo, {street} {house_number}".format(**known)
     subjects = (address, f"obręb Stare Przykładowo, dz. {known['parcel_id'][14:]}", "{st_x} {st_y}".format(**known))
     reports = set()
     for subject in subjects:
         told = whole_town.run("value", subject, "--date", TODAY, "--out", tmp_path / "r.html").stdout
-        # Matplotlib names each drawing's parts at random.
-        reports.add((told, re.sub(r'\b(id="|#)(image)?[a-z][0-9a-f]{9,10}\b[\w]*', "", (tmp_path / "r.html").read_text())))
+        reports.add((told, (tmp_path / "r.html").read_text()))
     ((_, page),) = reports
     header = page.split("<header>")[1].split("</header>")[0]
     assert address in header and f"Działka {known['parcel_id']}, obręb Stare Przykładowo" in header

@@ -34,7 +34,16 @@ def test_every_public_object_says_what_is_null_and_the_reference_is_current(metr
     assert reference(metraz.db) == (Path(__file__).parents[2] / "docs" / "reference.md").read_text(), "make reference"
 
 
-@pytest.mark.parametrize(("view", "kind"), [("buildings", "MULTIPOLYGON"), ("house_sales", "POINT"), ("addresses", "POINT"), ("streets", "MULTILINESTRING"), ("parcels", "MULTIPOLYGON"),])
+@pytest.mark.parametrize(
+    ("view", "kind"),
+    [
+        ("buildings", "MULTIPOLYGON"),
+        ("house_sales", "POINT"),
+        ("addresses", "POINT"),
+        ("streets", "MULTILINESTRING"),
+        ("parcels", "MULTIPOLYGON"),
+    ],
+)
 def test_views_have_an_integer_key_and_one_typed_geometry(metraz, view, kind):
     columns = metraz.rows("select type, srid from geometry_columns where f_table_name = %s", view)
     assert columns == [{"type": kind, "srid": 2180}]

@@ -74,7 +74,10 @@ class History:
             return egib(folder, self.some(0.85), homes, f"{name}.zip")
         if name.startswith("named"):
             names = [pick([f"Polna {h.number}", h.cadastral_id, h.cadastral_id[:-4]]) for h in self.some(0.4)]
-            rows = [{"sold_on": "2025-03-01", "price": 600_000 + n, "adres": name, "stan": n} for n, name in enumerate(names)]
+            rows = [
+                {"sold_on": "2025-03-01", "price": 600_000 + n, "adres": name, "stan": n}
+                for n, name in enumerate(names)
+            ]
             return sales_csv(folder / f"{name}.csv", rows)
         if name.startswith("layer"):
             facts = {"usable_area": [None, 120.0, 150.0], "height": [None, 8.0]}
@@ -101,7 +104,9 @@ class History:
         return self.metraz.run(*arguments)
 
     def load(self):
-        kind = self.chance.choice(["edition", "part", "lod1", "lod2", "rcn", "rcn", "layer", "table", "table", "prg", "egib", "named"])
+        kind = self.chance.choice(
+            ["edition", "part", "lod1", "lod2", "rcn", "rcn", "layer", "table", "table", "prg", "egib", "named"]
+        )
         path = self.write(kind + self.chance.choice("ab"))
         if path in self.loaded and self.chance.random() < 0.3:
             # A reload must not be refused for what the edit has lost, and --force reads every source again, in order.

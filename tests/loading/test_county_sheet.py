@@ -37,7 +37,9 @@ def test_krakow_s_own_file(metraz, shared):
     expected = {"sold_on": date(2025, 8, 29), "kind": "open_market", "market": "primary", "seller": "legal_person"}
     assert first.items() >= {**expected, "county": "1261"}.items() and float(first["price"]) == 1_009_744.6
     flat = metraz.row("select * from metraz.source_objects where cadastral_id = '126102_9.0029.558/18.1_BUD.40_LOK'")
-    assert flat.items() >= {"area": 73.1, "street": "Papierni Prądnickich", "house_number": "71", "town": "Kraków"}.items()
+    assert (
+        flat.items() >= {"area": 73.1, "street": "Papierni Prądnickich", "house_number": "71", "town": "Kraków"}.items()
+    )
     assert "0 added, 0 changed, 595 unchanged" in metraz.load(path)
 
 

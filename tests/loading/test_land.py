@@ -10,7 +10,9 @@ from fixtures import bdot10k, citygml, edit, egib, house, layer, prg, rcn, sale,
 from metraz.demo import land
 
 HOMES = [house(number) for number in range(1, 13)]
-ADDRESSES = "select town, street, house_number, postcode, county, round(st_x(geom)), round(st_y(geom)) from metraz.addresses"
+ADDRESSES = (
+    "select town, street, house_number, postcode, county, round(st_x(geom)), round(st_y(geom)) from metraz.addresses"
+)
 
 
 def addresses(metraz):
@@ -73,7 +75,9 @@ def test_the_earlier_shapefile_and_a_layer_of_localities(metraz, tmp_path):
 
 def test_a_point_written_against_its_file_s_order_is_turned_back(metraz, tmp_path):
     metraz.load(prg(tmp_path, HOMES, {3: complex(560_000, 640_120)}))
-    assert metraz.value("select st_astext(geom) from metraz.addresses where house_number = '3'") == "POINT(640120 560000)"
+    assert (
+        metraz.value("select st_astext(geom) from metraz.addresses where house_number = '3'") == "POINT(640120 560000)"
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,9 +101,13 @@ def test_saved_wfs_buildings(metraz, shared, file, count, county, storeys):
 def test_a_real_parcel_holds_its_building_of_two_parts(metraz, shared):
     metraz.load(shared / "egib/national_wfs_parcel.xml", shared / "egib/national_wfs_building_two_parts.xml")
     found = metraz.row("select parcel_id, district, area_source, area_m2 from metraz.parcels")
-    assert list(found.values()) == ["146510_8.0309.25/2", "5-03-09", "outline", pytest.approx(7425, abs=100)]
-    assert metraz.count("buildings as b, metraz.parcels as p where st_numgeometries(b.geom) = 2 and b.geom @ p.geom") == 1
-    assert metraz.value("select parcel_ids from metraz.find_houses('dz. 25/2 obręb 5-03-09'::text)") == [found["parcel_id"]]
+    assert list(found.values()) == ["146510_8.0309.25/2", "5-03-09", "outline", 6557]
+    assert (
+        metraz.count("buildings as b, metraz.parcels as p where st_numgeometries(b.geom) = 2 and b.geom @ p.geom") == 1
+    )
+    assert metraz.value("select parcel_ids from metraz.find_houses('dz. 25/2 obręb 5-03-09'::text)") == [
+        found["parcel_id"]
+    ]
 
 
 def test_zgorzelec(metraz, shared):
@@ -144,7 +152,8 @@ def test_an_edition_retires_what_it_lacks(metraz, tmp_path, write_edition, view,
     first = write_edition(tmp_path, HOMES, name="first.zip")
     metraz.load(first)
     ids = metraz.value(f"select array_agg(id order by id) from metraz.{view}")
-    assert "2 retired" in metraz.load(later := write_edition(tmp_path, HOMES[2:], name=later_name))
+    later = write_edition(tmp_path, HOMES[2:], name=later_name)
+    assert "2 retired" in metraz.load(later)
     assert metraz.count(view) == 10
     assert "--force" in metraz.refusal("load", write_edition(tmp_path, HOMES[:2], name="part.zip"))
     metraz.load(tmp_path / "part.zip", "--partial")

@@ -14,13 +14,14 @@ from metraz.settings import DEMO_DATABASE
 # Those behind these buildings and sales, each as fresh as its newest record of all.
 DATASETS = """
     with buildings as (
-        select footprint_id, cadastral_building_id, model_id from metraz.derived_buildings where id = any (%(buildings)s)
+        select * from metraz.derived_buildings where id = any (%(buildings)s)
     ), used as (
         select dataset_id from metraz.source_footprints where id in (select footprint_id from buildings)
         union
         select dataset_id from metraz.source_models where id in (select model_id from buildings)
         union
-        select dataset_id from metraz.source_cadastral_buildings where id in (select cadastral_building_id from buildings)
+        select dataset_id from metraz.source_cadastral_buildings
+        where id in (select cadastral_building_id from buildings)
         union
         select p.dataset_id from unnest(%(parcels)s::text[]) as asked (id), metraz._parcels_with_id(asked.id) as p
         union

@@ -56,7 +56,9 @@ def find_comparables(db: Connection, house: House, filters: dict[str, Any]) -> C
     if house.geom is None:
         raise MetrazError(f"the register does not say where {house.name} is. Give its coordinates instead.")
     if house.usable_area_m2 is None:
-        raise MetrazError(f"{house.name} has no usable area, since {house.note}. Give --area, or --footprint and --storeys.")
+        raise MetrazError(
+            f"{house.name} has no usable area, since {house.note}. Give --area, or --footprint and --storeys."
+        )
     arguments = {
         **filters,
         "location": house.geom,

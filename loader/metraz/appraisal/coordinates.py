@@ -10,7 +10,7 @@ _NUMBER = r"\d+(?:[.,]\d+)?"
 # Decimal, or with minutes and seconds. A compass point or an axis may stand before it, and a compass point after it.
 _COORDINATE = (
     rf"(?:([NSEW])|(?:[XY]|lat|lon)\s*[=:]?)?\s*(-?{_NUMBER})\s*"
-    rf"(?:°\s*(?:({_NUMBER})\s*['′’]\s*(?:({_NUMBER})\s*(?:[\"″”]|''))?)?)?\s*([NSEW](?!\s*\d\S*$))?"
+    rf"(?:°\s*(?:({_NUMBER})\s*['′’]\s*(?:({_NUMBER})\s*(?:[\"″”]|''))?)?)?\s*([NSEW])?"
 )
 _BETWEEN = r"(?:\s*;\s*|,\s+|\s+|(?<=\D),|,(?=[^,]*\.))"
 COORDINATES = re.compile(rf"\s*\(?{_COORDINATE}{_BETWEEN}{_COORDINATE}\)?\s*", re.IGNORECASE)

@@ -14,7 +14,8 @@ FACTS = """
     from metraz._house_facts(%(building_id)s, %(sale_id)s)
 """
 PLOT = "select * from metraz._plot_facts(%(building_id)s, %(sale_id)s, %(parcel_ids)s)"
-DEGREES = "select format('%%s, %%s', round(st_y(p)::numeric, 6), round(st_x(p)::numeric, 6)) from st_transform(%s::geometry, 4326) as p"
+DEGREES = """select round(st_y(point)::numeric, 6) || ', ' || round(st_x(point)::numeric, 6)
+             from st_transform(%s::geometry, 4326) as point"""
 
 
 def _unknown(db: Connection, subject: str) -> MetrazError:
@@ -29,7 +30,11 @@ def _choice(db: Connection, found: dict[str, Any]) -> str:
     if not (found["building_id"] or found["sale_id"]):
         return f"{found['name'] if parcels else value(db, DEGREES, found['geom'])}  with no known house"
     footprint_m2 = rows(db, FACTS, found)[0]["covered_area_m2"]
-    facts = (found["address"] and f"at {found['address']}", parcels, footprint_m2 and f"footprint {footprint_m2:.0f} m²")
+    facts = (
+        found["address"] and f"at {found['address']}",
+        parcels,
+        footprint_m2 and f"footprint {footprint_m2:.0f} m²",
+    )
     return f"{found['name']}  {', '.join(filter(None, facts))}"
 
 

@@ -311,10 +311,16 @@ def _land(metadata: MetaData, srid: int) -> None:
     )
     _land_table(metadata, "source_streets", geom("MULTILINESTRING"), _required("name", Text))
     _land_table(
-        metadata, "source_parcels", geom("MULTIPOLYGON"), *_optional(Text, "commune district"), Column("stated_area", Double)
+        metadata,
+        "source_parcels",
+        geom("MULTIPOLYGON"),
+        *_optional(Text, "commune district"),
+        Column("stated_area", Double),
     )
-    _land_table(metadata, "source_cadastral_buildings", geom("MULTIPOLYGON"), Column("kind", Text), Column("storeys", Double))
-    # A clear address has one row, and any other a row for each thing that it may be: a building, a vacant parcel or neither.
+    _land_table(
+        metadata, "source_cadastral_buildings", geom("MULTIPOLYGON"), Column("kind", Text), Column("storeys", Double)
+    )
+    # A clear address has one row, and any other a row for each building or vacant parcel that it may be, or for none.
     Table(
         "derived_address_links",
         metadata,

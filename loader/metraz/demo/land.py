@@ -56,7 +56,10 @@ def _astray(building: Building, same_block: list[Building], random: Random) -> c
         return _somewhere_on(plot_of(random.choice(next_door)), random)
     in_block = (building.centre - building.block) / TURN
     across_m = BLOCK_M.imag / 2 + random.uniform(-ROAD_M, ROAD_M) / 2
-    return building.block + complex(in_block.real + random.uniform(-8, 8), across_m if in_block.imag > 0 else -across_m) * TURN
+    return (
+        building.block
+        + complex(in_block.real + random.uniform(-8, 8), across_m if in_block.imag > 0 else -across_m) * TURN
+    )
 
 
 def address_points(buildings: list[Building], seed: int, astray_share: float) -> list[AddressPoint]:
@@ -89,7 +92,10 @@ def parcel_feature(parcel_id: str, ring: list[complex], district: str = DISTRICT
 
 
 def parcel_features(buildings: list[Building]) -> Features:
-    return [parcel_feature(str(each.cadastral_id).removesuffix("_BUD"), plot_of(each)) for each in filter(has_address, buildings)]
+    return [
+        parcel_feature(str(each.cadastral_id).removesuffix("_BUD"), plot_of(each))
+        for each in filter(has_address, buildings)
+    ]
 
 
 def building_features(buildings: list[Building]) -> Features:
@@ -159,7 +165,9 @@ def write_egib(target: Path, county: str, parcels: Features, buildings: Features
         return _zip_of(Path(scratch), target)
 
 
-def write_land(folder: Path, county: str, buildings: list[Building], seed: int, astray_share: float = 0.1) -> dict[str, Path]:
+def write_land(
+    folder: Path, county: str, buildings: list[Building], seed: int, astray_share: float = 0.1
+) -> dict[str, Path]:
     """The two archives of a county's land, by source."""
     streets, parcels = [], parcel_features(buildings)
     for number, (name, start, end) in enumerate(_roads(buildings), 1):

@@ -67,7 +67,9 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
         ((source_id, subject),) = db.execute(SUBJECT)
         found = appraise(db, Request(subject, date.today(), search={}, with_price=True))
         assert found.comparison and found.price
-        true_m2 = next(building.true_area_m2 for building in buildings if source_id in (building.id, building.cadastral_id))
+        true_m2 = next(
+            building.true_area_m2 for building in buildings if source_id in (building.id, building.cadastral_id)
+        )
         print(
             f"GENERATED DATA: {TOWN} is not a real town, and its figures say nothing of real accuracy.",
             (
@@ -75,8 +77,8 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
                 "{prg:,} addresses and streets, {egib:,} parcels and cadastral buildings, and {rcn:,} transactions."
             ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
-            f"== metraz --demo estimate \"{subject}\"\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)",
-            f"== metraz --demo value \"{subject}\"",
+            f'== metraz --demo estimate "{subject}"\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)',
+            f'== metraz --demo value "{subject}"',
             list_comparables(found.comparison),
             explain_price(found.price),
             "Add --out report.html for the report, or explore: "

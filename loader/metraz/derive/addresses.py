@@ -21,13 +21,18 @@ BUILDINGS = """
                 when kind = 'apartment_block' or covered_area_m2 > 300 then 1
                 when kind is null then 2 else 0 end as kind
     from metraz.derived_buildings
-    where geom && st_expand(%(tile)s::geometry, 200) and (metraz._may_be_a_home(kind, covered_area_m2) or kind = 'other')
+    where geom && st_expand(%(tile)s::geometry, 200)
+      and (metraz._may_be_a_home(kind, covered_area_m2) or kind = 'other')
     order by st_xmin(geom), st_ymin(geom), source_id
 """
-PARCELS = "select id, st_asbinary(geom) as geom from metraz._parcels where geom && st_expand(%(tile)s::geometry, 200) order by key"
+PARCELS = """
+    select id, st_asbinary(geom) as geom from metraz._parcels
+    where geom && st_expand(%(tile)s::geometry, 200) order by key
+"""
 STREETS = "select st_asbinary(geom) as geom from metraz.streets where geom && st_expand(%(tile)s::geometry, 200)"
 TILES_WITH_ADDRESSES = """
-    select array(select tile::text from stale_tiles where exists (select from metraz._addresses where geom && tile offset 0))
+    select array(select tile::text from stale_tiles
+                 where exists (select from metraz._addresses where geom && tile offset 0))
 """
 
 

@@ -47,7 +47,9 @@ class Land(NamedTuple):
 
 
 LAND = (
-    Land("address", "addresses", "staged_address_points", "source_addresses", "commune town street house_number postcode"),
+    Land(
+        "address", "addresses", "staged_address_points", "source_addresses", "commune town street house_number postcode"
+    ),
     Land("street", "streets", "staged_streets", "source_streets", "name"),
     Land("parcel", "parcels", "staged_parcels", "source_parcels", "commune district stated_area"),
     Land("cadastral_building", "cadastre", "staged_cadastral_buildings", "source_cadastral_buildings", "kind storeys"),

@@ -120,8 +120,9 @@ def _refuse_implausible_retirement(db: Connection) -> None:
     for county in rows(db, "select * from retirements"):
         if _is_implausible(county["retired"], county["before"]):
             raise ImplausibleLossError(
-                f"this edition would retire {county['retired']:,} of the {county['before']:,} {county['what']} "
-                f"of county {county['county']}. If it holds only part of the county, add --partial; if it is right, --force."
+                f"this edition would retire {county['retired']:,} of the {county['before']:,} {county['what']} of "
+                f"county {county['county']}. If it holds only part of the county, add --partial; "
+                "if it is right, --force."
             )
 
 

@@ -76,7 +76,9 @@ def _messages(path: Path, name: str, options: ReadOptions, workers: _Workers | N
             with naming_file(member.name):
                 for reading in readings(member, options):
                     number += 1
-                    yield File(number, reading.name, reading.format, reading.source, reading.notes, reading.has_unsure_axes)
+                    yield File(
+                        number, reading.name, reading.format, reading.source, reading.notes, reading.has_unsure_axes
+                    )
                     xml_bytes += member.size if reading.read_piece else 0
                     is_large = max(xml_bytes, member.archive_size) > SHARED_FROM_BYTES
                     if workers and reading.read_piece and is_large and pieces.can_cut(member):

@@ -17,7 +17,7 @@ from metraz.readers.members import SHAPEFILE_COMPANIONS
 COUNTY_EDITIONS = {
     "bdot10k": re.compile(r"PL\.PZGiK\.\d+\.(?:BDOT10k\.)?(\d{4})_+OT_BUBD_A\b[^/]*$", re.IGNORECASE),
     "prg": re.compile(r"PRG_(PunktyAdresowe|Ulice)_\d{4}\.shp$", re.IGNORECASE),
-    "egib": re.compile(r"[/\\]\d{4}\.gpkg:(dzialki|budynki)$", re.IGNORECASE),
+    "egib": re.compile(r"[/\\]\d{4}\.gpkg(:dzialki|:budynki)?$", re.IGNORECASE),
 }
 # Several of their records make one feature, so only the database can count them.
 LINKED_SOURCES = ("rcn", "sales", "prg")

@@ -37,8 +37,9 @@ BUILDING_NAMES = {
 }
 # What the cadastre does not publish, and so marks a layer as the user's own work.
 OWN_NAMES = {
-    "measured": "height height_m wysokosc wysokosc_m usable_area usable_area_m2 powierzchnia_uzytkowa pow_uzytkowa "
-    "pow_uzyt storeys floors liczba_kondygnacji".split()
+    "height": ["height", "height_m", "wysokosc", "wysokosc_m"],
+    "usable_area": ["usable_area", "usable_area_m2", "powierzchnia_uzytkowa", "pow_uzytkowa", "pow_uzyt"],
+    "own_storeys": ["storeys", "floors", "liczba_kondygnacji"],
 }
 
 
@@ -110,7 +111,7 @@ def _parcels(rows: Rows, columns: dict[str, str], srids: Column) -> Iterator[Bat
 
 def is_layer_of_buildings(layer: Layer) -> bool:
     columns = find_columns(layer.columns, BUILDING_NAMES | OWN_NAMES)
-    return "id" in columns and "kind" in columns and "measured" not in columns
+    return "id" in columns and "kind" in columns and not columns.keys() & OWN_NAMES
 
 
 def is_layer_of_parcels(layer: Layer) -> bool:
@@ -130,7 +131,9 @@ def without_transactions(layers: list[Layer]) -> list[Layer]:
 def buildings_reading(name: str, member: Member, layer: Layer, options: ReadOptions) -> Reading:
     columns = find_columns(layer.columns, BUILDING_NAMES)
     batches = layer.read(lambda rows, srids: _buildings(rows, columns, srids), options)
-    return Reading(name, f"EGiB buildings, {layer.format}", "egib", batches, unused_note(layer.columns, columns.values()))
+    return Reading(
+        name, f"EGiB buildings, {layer.format}", "egib", batches, unused_note(layer.columns, columns.values())
+    )
 
 
 def parcels_reading(name: str, member: Member, layer: Layer, options: ReadOptions) -> Reading:

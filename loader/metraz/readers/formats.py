@@ -7,7 +7,19 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from metraz.errors import AmbiguousFileError, MetrazError, UnknownFormatError, UnusableDataError
-from metraz.readers import bdot10k, citygml, cityjson, egib, own_buildings, prg, prg_gml, rcn_flat, rcn_gml, rcn_sheet, sales_table
+from metraz.readers import (
+    bdot10k,
+    citygml,
+    cityjson,
+    egib,
+    own_buildings,
+    prg,
+    prg_gml,
+    rcn_flat,
+    rcn_gml,
+    rcn_sheet,
+    sales_table,
+)
 from metraz.readers.columns import refuse_our_own_export
 from metraz.readers.layers import Layer, layers_in
 from metraz.readers.members import Member
@@ -33,7 +45,15 @@ LAYER_FORMATS = (
     LayerFormat(egib.is_layer_of_buildings, egib.buildings_reading),
     LayerFormat(egib.is_layer_of_parcels, egib.parcels_reading),
 )
-XML_FORMATS = (citygml.xml_reading, rcn_flat.xml_reading, rcn_gml.xml_reading, bdot10k.xml_reading, prg_gml.xml_reading, prg.xml_reading, egib.xml_reading,)
+XML_FORMATS = (
+    citygml.xml_reading,
+    rcn_flat.xml_reading,
+    rcn_gml.xml_reading,
+    bdot10k.xml_reading,
+    prg_gml.xml_reading,
+    prg.xml_reading,
+    egib.xml_reading,
+)
 
 DATA_SUFFIXES = (".gml", ".xml", ".geojson", ".gpkg", ".shp", ".parquet", ".csv", ".xlsx")
 

@@ -133,7 +133,9 @@ def _lines(elements: Elements, holders: Indices, layout: _Layout, verdicts: Verd
     runs = numbers_in(elements, rows, features, verdicts)
     points, sizes = polygons.points_of(runs, layout.dimensions[features], verdicts)
     verdicts.reject(features[sizes < 2], Reason.BAD_GEOMETRY, "a line has fewer than two points")
-    return polygons.lines_as_wkb(layout.easting_first(points, np.repeat(features, sizes)), sizes, features, len(holders))
+    return polygons.lines_as_wkb(
+        layout.easting_first(points, np.repeat(features, sizes)), sizes, features, len(holders)
+    )
 
 
 def _points(elements: Elements, holders: Indices, features: Indices, layout: _Layout, verdicts: Verdicts) -> Column:
@@ -151,9 +153,9 @@ def _points(elements: Elements, holders: Indices, features: Indices, layout: _La
 def plan_geometries(
     elements: Elements, holders: Indices, verdicts: Verdicts, *, northing_first: bool | None, with_lines: bool = False
 ) -> Geometries:
-    """The polygons, or else the lines or the point, inside each feature's holder, in 2D. A holder may be NONE, or empty.
+    """The polygons, or else the lines or the point, inside each feature's holder, in 2D.
 
-    With `northing_first` None, each geometry's srsName decides.
+    A holder may be NONE, or empty. With `northing_first` None, each geometry's srsName decides.
     """
     positions = elements.descendant(holders, *POSITION_NAMES)
     holders = np.where(positions == NONE, NONE, holders)

@@ -67,7 +67,9 @@ def _identity(rows: Rows, columns: dict[str, str], file_county: str | None) -> d
     return {
         "source_id": pyarrow.compute.struct_field(parts, "id"),
         "version": verdicts.read(pyarrow.compute.struct_field(parts, "version"), values.version, datetime),
-        "county": verdicts.read(rows.column(columns.get("commune_code")), lambda code: county_of_unit(code) or file_county),
+        "county": verdicts.read(
+            rows.column(columns.get("commune_code")), lambda code: county_of_unit(code) or file_county
+        ),
     }
 
 
@@ -83,7 +85,10 @@ def _points(rows: Rows, columns: dict[str, str], srids: Column, file_county: str
 
 
 def _streets(rows: Rows, columns: dict[str, str], srids: Column, file_county: str | None) -> Iterator[Batch]:
-    identity, names = _identity(rows, columns, file_county), rows.verdicts.read(rows.column(columns["street"]), street_name)
+    identity, names = (
+        _identity(rows, columns, file_county),
+        rows.verdicts.read(rows.column(columns["street"]), street_name),
+    )
     reject_incomplete(rows.wkb, {"name": names}, rows.verdicts)
     yield rows.verdicts.accepted(Street, srid=srids, geom=rows.wkb, name=names, **identity)
     yield from rows.rejections(identity["source_id"])

@@ -1,12 +1,12 @@
 """A county's price register as a spreadsheet, in the layout of Kraków's "Wykaz transakcji".
 
-Two rows of headings name each column's group and its meaning. A numbered row starts a transaction, and the rows under it
-add properties and their parcels, buildings and premises.
+Two rows of headings name each column's group and its meaning. A numbered row starts a transaction, and the rows
+under it add properties and their parcels, buildings and premises.
 """
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import zip_longest
 from typing import Any
 
 from metraz.errors import BadFeatureError, Reason
@@ -57,9 +57,9 @@ Row = dict[str, dict[str, Any]]
 
 def _columns(groups: list[Any], headings: list[Any]) -> dict[int, tuple[str, str]]:
     """A group's name stands only over its first column."""
-    named = (GROUPS.get(values.folded(str(cell or ""))) for cell in [*groups, *[None] * len(headings)])
-    found = {}
-    for column, (group, heading) in enumerate(zip(accumulate(named, lambda last, new: new or last), headings, strict=False)):
+    found, group = {}, None
+    for column, (above, heading) in enumerate(zip_longest(groups, headings)):
+        group = GROUPS.get(values.folded(str(above or "")), group)
         name = values.folded(str(heading or ""))
         meaning = next((meaning for meaning, pattern in HEADINGS.items() if re.fullmatch(pattern, name)), None)
         if group and meaning:

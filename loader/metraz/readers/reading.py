@@ -30,7 +30,7 @@ class ReadOptions(NamedTuple):
             raise CrsError("names no coordinate system. Give its EPSG code with --source-crs.")
         return srid
 
-    def polish_srids(self, srs_names: "Column", file_crs: str | None, verdicts: "Verdicts") -> "Column":
+    def polish_srids(self, srs_names: Column, file_crs: str | None, verdicts: Verdicts) -> Column:
         """Each feature's. Official data that names no CRS is in PL-1992."""
         return verdicts.read(srs_names, lambda name: self.srid(name or file_crs) or POLISH_SRID, int)
 
@@ -44,7 +44,7 @@ class Reading(NamedTuple):
     name: str
     format: str
     source: str  # bdot10k, polygons, model, prg, egib, rcn or sales
-    batches: Iterator["Batch"]
+    batches: Iterator[Batch]
     # What the user should know of how it is read, such as the columns that are not used.
     notes: Sequence[str] = ()
     # The reader behind `batches`, if it can as well be given the file a piece at a time.

@@ -20,7 +20,14 @@ from metraz.readers.reading import Reading, ReadOptions
 from metraz.readers.records import Address, Deed, Link, Property, Record, Rejected, Shape, SoldObject, Transaction
 from metraz.readers.table_places import WAYS_TO_PLACE, Grid, grid_of, written_place
 from metraz.readers.tables import UNITS, UNKNOWN_FORMAT, Table, best_header, unit_of
-from metraz.readers.typed_cells import FOREIGN_MONEY, slashes_put_day_first, typed_date, typed_number, with_whole_years, without_unit
+from metraz.readers.typed_cells import (
+    FOREIGN_MONEY,
+    slashes_put_day_first,
+    typed_date,
+    typed_number,
+    with_whole_years,
+    without_unit,
+)
 from metraz.settings import POLISH_SRID, WGS84
 
 REQUIRED = {"sold_on": "Data sprzedaży", "price": "Cena"}
@@ -104,7 +111,7 @@ class _Sheet:
         """From here on, the columns `lon` and `lat` are the easting and the northing."""
         if not {"x", "y"} <= self.columns.keys() or {"lon", "lat"} <= self.columns.keys():
             return Grid(given_srid or WGS84, x_is_northing=False)
-        points = []
+        points: list[tuple[float, float]] = []
         for _, row in self.rows:
             with suppress(BadFeatureError):
                 points += filter(None, [self._point(row, "x", "y")])
@@ -244,7 +251,17 @@ class _Sheet:
         ref = self._ref(own_id, f"{sold_on} {point[0]:.6f} {point[1]:.6f}" if point else f"{sold_on} {place}")
         market = self._code(row, "market", rcn_codes.MARKET)
         terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
-        yield Transaction(ref, ref, "table", kind=terms, market=market, price=price, vat=vat, place=place, other_columns=self._other_cells(row))
+        yield Transaction(
+            ref,
+            ref,
+            "table",
+            kind=terms,
+            market=market,
+            price=price,
+            vat=vat,
+            place=place,
+            other_columns=self._other_cells(row),
+        )
         yield Deed(ref, None, sold_on, None)
         share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
         property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]

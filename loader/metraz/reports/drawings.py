@@ -22,6 +22,8 @@ from metraz_core.prices import PriceModel
 INK, BLUE, RED, GREY = "#1d2733", "#1f5fa8", "#b5372a", "#9aa4af"
 STYLE = {
     "svg.fonttype": "none",
+    # Otherwise the ids in a drawing are random, and one appraisal gives different files.
+    "svg.hashsalt": "metraz",
     "font.size": 8,
     "font.family": "sans-serif",
     "text.color": INK,

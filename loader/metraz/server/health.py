@@ -41,9 +41,14 @@ def totals(db: Connection) -> dict[str, Any]:
 
 
 def unplaced_rows(db: Connection) -> int:
-    return int(value(db, """select count(*)
+    return int(
+        value(
+            db,
+            """select count(*)
            from metraz.source_transactions as said join metraz.derived_transactions using (key)
-           where said.written_place is not null and why_no_sale in ('unplaced', 'ambiguous_place')"""))
+           where said.written_place is not null and why_no_sale in ('unplaced', 'ambiguous_place')""",
+        )
+    )
 
 
 def datasets(db: Connection) -> list[dict[str, Any]]:

@@ -9,26 +9,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 NONE = -1
 NEAREST_BUILDINGS = 8
 FARTHEST_M = 60
 
-# Of all points, the shares that lie in their building, at its wall, elsewhere on its parcel, and off its parcel.
-INSIDE_SHARE, AT_WALL_SHARE, ON_PARCEL_SHARE, ASTRAY_SHARE = 0.5, 0.1, 0.15, 0.25
+# Of the points that are not in their building, the shares at its wall, elsewhere on its parcel, and off its parcel.
+AT_WALL_SHARE, ON_PARCEL_SHARE, ASTRAY_SHARE = 0.2, 0.3, 0.5
+# Communes differ, so how many points lie in their building is counted. It is held between these.
+INSIDE_SHARES = (0.3, 0.95)
 # How quickly each kind of point grows rarer with its distance from the wall.
-AT_WALL_M, ON_PARCEL_M, ASTRAY_M = 1.5, 6, 12
+AT_WALL_M, ON_PARCEL_M, ASTRAY_M = 1.5, 6, 10
 # The odds, for each square metre, that a point belongs to nothing that is loaded.
-NOTHING_PER_M2 = 4e-6
+NOTHING_PER_M2 = 2e-6
 
-# Neighbours in number tell nothing from farther than this.
-IN_A_ROW_M = 110
-DETOUR_M = 8
-# How much less likely a house is if it breaks the order of the numbers, as some do.
-OUT_OF_ORDER = 0.05
+# Neighbours in number tell nothing from farther than this, or across a larger gap in the numbers.
+IN_A_ROW_M, LARGEST_GAP = 110, 8
+LEAST_STEP_M = 5
+# How much less likely two neighbours in number are to stand two houses apart than side by side, and at any distance.
+TWO_APART, FAR_APART = 0.02, 0.002
+# And to run against the way of the numbers, which is taken from this many addresses on either side.
+BACKWARD, HEADING_REACH = 0.05, 4
+LEAP_STEPS = 3
 
-ROUNDS, STEPS_IN_A_ROUND = 3, 12
+CHOICES_KEPT, STEPS = 6, 25
 CLEAR_FROM, LISTED_FROM = 0.85, 0.03
 
 
@@ -41,8 +47,8 @@ class Kind(IntEnum):
 
 
 # By Kind, the odds of having no address, and of having each further one, against having just one.
-ODDS_OF_NONE = np.array([0.05, 0.05, 0.5, 2, 8])
-ODDS_OF_ANOTHER = np.array([0.02, 0.7, 0.1, 0.3, 0.1])
+ODDS_OF_NONE = np.array([0.03, 0.03, 0.5, 2, 8])
+ODDS_OF_ANOTHER = np.array([0.01, 0.7, 0.1, 0.3, 0.1])
 
 
 class Addresses(NamedTuple):
@@ -88,11 +94,15 @@ def _parcel_under(points: Any, parcels: shapely.STRtree) -> Any:
     return found
 
 
-def _near_buildings(points: Any, around: Surroundings, centres: Any, parcel_of: Any, parcels_at: Any) -> tuple[Any, Any]:
+def _near_buildings(
+    points: Any, around: Surroundings, centres: Any, parcel_of: Any, parcels_at: Any
+) -> tuple[Any, Any]:
     """Pairs of an address and a building. A large building's centre, or a large parcel's house, may be far away."""
     count = len(centres)
     places = shapely.get_coordinates(points)
-    _, nearest = KDTree(shapely.get_coordinates(centres)).query(places, NEAREST_BUILDINGS, distance_upper_bound=FARTHEST_M)
+    _, nearest = KDTree(shapely.get_coordinates(centres)).query(
+        places, NEAREST_BUILDINGS, distance_upper_bound=FARTHEST_M
+    )
     rows, ranks = np.nonzero(nearest < count)
     touching = shapely.STRtree(around.outlines).query(shapely.box(*(places - 10).T, *(places + 10).T))
 
@@ -132,12 +142,13 @@ def _choices(points: Any, around: Surroundings, centres: Any) -> _Choices:
         _fading(away_m, perimeter_m, ON_PARCEL_M),
         (parcel_of[building] == parcels_at[address]) / parcel_m2[parcel_of[building]],
     )
-    density = (
-        INSIDE_SHARE * (away_m == 0) / covered_m2
-        + AT_WALL_SHARE * _fading(away_m, perimeter_m, AT_WALL_M)
+    outside = (
+        AT_WALL_SHARE * _fading(away_m, perimeter_m, AT_WALL_M)
         + ON_PARCEL_SHARE * on_parcel
         + ASTRAY_SHARE * _fading(away_m, perimeter_m, ASTRAY_M)
     )
+    inside_share = np.clip(len(np.unique(address[away_m == 0])) / len(points), *INSIDE_SHARES)
+    density = inside_share * (away_m == 0) / covered_m2 + (1 - inside_share) * outside
 
     on_vacant = np.flatnonzero((parcels_at != NONE) & ~np.isin(parcels_at, parcel_of))
     on_vacant = on_vacant[_could_be_plots(around.parcels[parcels_at[on_vacant]], around.streets)]
@@ -148,57 +159,102 @@ def _choices(points: Any, around: Surroundings, centres: Any) -> _Choices:
     )
 
 
-def _probabilities(choices: _Choices, weights: Any, nothing: Any, kinds: Any) -> Any:
-    """Of each choice, by belief propagation: addresses claim sites, and a site that others claim is less free."""
-    odds_of_none, odds_of_another = ODDS_OF_NONE[kinds[choices.site]], ODDS_OF_ANOTHER[kinds[choices.site]]
-    freedom = np.ones(len(weights))
-    for _ in range(STEPS_IN_A_ROUND):
-        support = weights * freedom
-        total = nothing + np.bincount(choices.address, support, len(nothing))
-        claims = weights / np.maximum(total[choices.address] - support, nothing[choices.address])
-        own_crowding = np.log1p(odds_of_another * claims)
-        by_others = np.expm1(np.clip(np.bincount(choices.site, own_crowding)[choices.site] - own_crowding, 0, 50))
-        # Halfway to the new value, since whole steps swing to and fro.
-        freedom = np.sqrt(freedom * (1 + by_others) / (odds_of_none + by_others / odds_of_another))
-    support = weights * freedom
-    return support / (nothing + np.bincount(choices.address, support, len(nothing)))[choices.address]
+def _likeliest(choices: _Choices, address_count: int) -> tuple[Any, Any]:
+    """Tables of sites and densities, with a row for each address. Its first column is for belonging to nothing."""
+    order = np.lexsort((choices.site, -choices.density, choices.address))
+    address, site, density = (column[order] for column in choices)
+    column = 1 + np.arange(len(address)) - np.searchsorted(address, address)
+    kept = column <= CHOICES_KEPT
+    sites, densities = np.full((address_count, CHOICES_KEPT + 1), NONE), np.zeros((address_count, CHOICES_KEPT + 1))
+    sites[address[kept], column[kept]], densities[address[kept], column[kept]] = site[kept], density[kept]
+    densities[:, 0] = NOTHING_PER_M2
+    return sites, densities
 
 
-def _neighbours(addresses: Addresses, places: Any, side: Any) -> tuple[Any, Any]:
-    """For each address, the one before it and the one after it on its side of its street, or NONE."""
+def _next_on_side(addresses: Addresses, places: Any, side: Any) -> Any:
+    """For each address, the one after it on its side of its street, or NONE."""
     order = np.lexsort((addresses.number, side, addresses.street))
     first, second = order[:-1], order[1:]
     is_next = (
         (addresses.street[first] == addresses.street[second])
         & (side[first] == side[second])
-        & (addresses.number[second] - addresses.number[first] <= 8)
+        & (addresses.number[second] - addresses.number[first] <= LARGEST_GAP)
         & (abs(places[first] - places[second]) < IN_A_ROW_M)
     )
-    before, after = np.full(len(places), NONE), np.full(len(places), NONE)
-    before[second[is_next]], after[first[is_next]] = first[is_next], second[is_next]
-    return before, after
+    following = np.full(len(places), NONE)
+    following[first[is_next]] = second[is_next]
+    return following
 
 
-def _neighbours_in_number(addresses: Addresses, places: Any) -> tuple[Any, Any]:
+def _usual_steps_m(addresses: Addresses, places: Any, following: Any) -> Any:
+    """For each address, the median distance from one to the next in its street."""
+    steps_m = np.where(following == NONE, IN_A_ROW_M, abs(places[following] - places))
+    return ndimage.median(steps_m, addresses.street, np.arange(addresses.street.max() + 1))[addresses.street]
+
+
+def _headings(places: Any, following: Any, usual_m: Any) -> Any:
+    """For each address, the way in which the numbers around it rise. A leap to another row of houses ends the sum."""
+    steps = places[following] - places
+    onward = np.where(abs(steps) < LEAP_STEPS * usual_m, following, NONE)
+    back = np.full(len(places), NONE)
+    back[onward[onward != NONE]] = np.flatnonzero(onward != NONE)
+    ahead = behind = np.arange(len(places))
+    for _ in range(HEADING_REACH):
+        ahead, behind = (np.where(way[at] == NONE, at, way[at]) for way, at in ((onward, ahead), (back, behind)))
+    return places[ahead] - places[behind]
+
+
+class _Pairs(NamedTuple):
+    """Addresses that follow each other in number."""
+
+    first: Any
+    second: Any
+    # For each pair, a table of how well each site of the first goes with each of the second.
+    fit: Any
+
+
+def _pairs_in_number(addresses: Addresses, places: Any, site_places: Any) -> _Pairs:
     """Most streets have odd numbers on one side, but some count straight on. Each is taken the way that fits it."""
-    by_sides = _neighbours(addresses, places, addresses.number % 2)
-    straight_on = _neighbours(addresses, places, np.zeros(len(places)))
+    by_sides = _next_on_side(addresses, places, addresses.number % 2)
+    straight_on = _next_on_side(addresses, places, np.zeros(len(places)))
+    by_sides_m, straight_on_m = (_usual_steps_m(addresses, places, each) for each in (by_sides, straight_on))
+    following = np.where(by_sides_m <= straight_on_m, by_sides, straight_on)
+    first = np.flatnonzero(following != NONE)
+    usual_m = np.maximum(np.minimum(by_sides_m, straight_on_m), LEAST_STEP_M)
+    heading = _headings(places, following, usual_m)[first, None, None]
+    moves = site_places[following[first], None, :] - site_places[first, :, None]
+    nearness = TWO_APART ** np.maximum(abs(moves) / usual_m[first, None, None] - 1, 0)
+    is_backward = (moves * heading.conjugate()).real < 0
+    return _Pairs(first, following[first], FAR_APART + nearness * np.where(is_backward, BACKWARD, 1))
 
-    def street_length_m(after: Any) -> Any:
-        steps_m = np.where(after == NONE, IN_A_ROW_M, abs(places[after] - places))
-        return np.bincount(addresses.street, steps_m)[addresses.street]
 
-    has_sides = street_length_m(by_sides[1]) <= street_length_m(straight_on[1])
-    before, after = np.where(has_sides, by_sides, straight_on)
-    return before, after
+def _freedom(sites: Any, claims: Any, kinds: Any) -> Any:
+    """How open each site is to an address, given the odds with which the other addresses claim it."""
+    odds_of_none, odds_of_another = ODDS_OF_NONE[kinds[sites]], ODDS_OF_ANOTHER[kinds[sites]]
+    crowding = np.log1p(odds_of_another * claims)
+    in_all = np.bincount(sites.ravel() + 1, crowding.ravel())[sites + 1]
+    by_others = np.expm1(np.clip(in_all - crowding, 0, 50))
+    return np.where(sites == NONE, 1, (1 + by_others) / (odds_of_none + by_others / odds_of_another))
 
 
-def _fit_to_order(address: Any, places: Any, believed: Any, before: Any, after: Any) -> Any:
-    """How well each place lies between the houses that its address's neighbours in number are believed to have."""
-    start, end = believed[before[address]], believed[after[address]]
-    detour_m = abs(places - start) + abs(places - end) - abs(start - end)
-    is_between_two = (before[address] != NONE) & (after[address] != NONE)
-    return np.where(is_between_two, OUT_OF_ORDER + np.exp(-detour_m / DETOUR_M), 1)
+def _shares(weights: Any) -> Any:
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _probabilities(sites: Any, densities: Any, kinds: Any, pairs: _Pairs) -> Any:
+    """By belief propagation: each address hears from its sites, and from the addresses before and after it."""
+    freedom, from_before, from_after = (np.ones(sites.shape) for _ in range(3))
+    for _ in range(STEPS):
+        wishes = densities * from_before * from_after
+        support = wishes * freedom
+        claims = wishes / np.maximum(support.sum(axis=1, keepdims=True) - support, support[:, :1])
+        # Halfway to the new value, since whole steps swing to and fro.
+        freedom = np.sqrt(freedom * _freedom(sites, claims, kinds))
+        own = densities * freedom
+        onward, back = (own * from_before)[pairs.first], (own * from_after)[pairs.second]
+        from_before[pairs.second] = _shares(np.einsum("pa,pab->pb", onward, pairs.fit))
+        from_after[pairs.first] = _shares(np.einsum("pb,pab->pa", back, pairs.fit))
+    return _shares(densities * freedom * from_before * from_after)
 
 
 def _as_places(points: Any) -> Any:
@@ -206,32 +262,23 @@ def _as_places(points: Any) -> Any:
     return shapely.get_coordinates(points) @ np.array([1, 1j])
 
 
-def _links(address: Any, site: Any, probability: Any, building_count: int) -> Links:
-    order = np.lexsort((site, -probability, address))
-    address, site, probability = address[order], site[order], probability[order]
-    best = np.searchsorted(address, address)
-    rank, is_clear = np.arange(len(address)) - best, probability[best] >= CLEAR_FROM
-    kept = (rank == 0) | (~is_clear & ((rank == 1) | (probability >= LISTED_FROM)))
+def _links(sites: Any, probabilities: Any, building_count: int) -> Links:
+    best_two = np.sort(probabilities, axis=1)[:, -2:]
+    is_clear = best_two[:, 1] >= CLEAR_FROM
+    least = np.where(is_clear, CLEAR_FROM, np.minimum(best_two[:, 0], LISTED_FROM))
+    address, column = np.nonzero(probabilities >= least[:, None])
+    site = sites[address, column]
     building = np.where(site < building_count, site, NONE)
     parcel = np.where(site >= building_count, site - building_count, NONE)
-    return Links(address[kept], building[kept], parcel[kept], probability[kept], is_clear[kept])
+    return Links(address, building, parcel, probabilities[address, column], is_clear[address])
 
 
 def link_addresses(addresses: Addresses, around: Surroundings) -> Links:
     centres, places = shapely.point_on_surface(around.outlines), _as_places(addresses.points)
-    each, choices = np.arange(len(places)), _choices(addresses.points, around, centres)
-    kinds = np.r_[around.kinds, np.full(len(around.parcels), Kind.VACANT_PARCEL)]
-    site_places = np.r_[_as_places(centres), _as_places(shapely.centroid(around.parcels))][choices.site]
-    before, after = _neighbours_in_number(addresses, places)
-
-    weights, nothing = choices.density, np.full(len(places), NOTHING_PER_M2)
-    for _ in range(ROUNDS):
-        probability = _probabilities(choices, weights, nothing, kinds)
-        believed = places.copy()
-        np.add.at(believed, choices.address, probability * (site_places - places[choices.address]))
-        weights = choices.density * _fit_to_order(choices.address, site_places, believed, before, after)
-        nothing = NOTHING_PER_M2 * _fit_to_order(each, places, believed, before, after)
-
-    of_nothing = 1 - np.bincount(choices.address, probability, len(places))
-    sites = np.r_[choices.site, np.full(len(places), NONE)]
-    return _links(np.r_[choices.address, each], sites, np.r_[probability, of_nothing], len(centres))
+    sites, densities = _likeliest(_choices(addresses.points, around, centres), len(places))
+    # The index NONE takes the last item.
+    kinds = np.r_[around.kinds, np.full(len(around.parcels) + 1, Kind.VACANT_PARCEL)]
+    every_place = np.r_[_as_places(centres), _as_places(shapely.centroid(around.parcels)), 0]
+    site_places = np.where(sites == NONE, places[:, None], every_place[sites])
+    probabilities = _probabilities(sites, densities, kinds, _pairs_in_number(addresses, places, site_places))
+    return _links(sites, probabilities, len(centres))
