@@ -15,6 +15,7 @@ from harness import (
     Cost,
     cached_county,
     cached_input,
+    cached_land,
     empty_database,
     in_turns,
     median,
@@ -29,7 +30,7 @@ from metraz.db.connection import value
 from metraz.demo.town import COUNTY, generate_buildings
 from metraz.server import session
 
-FIRST_LOAD = "`load`, all four files"
+FIRST_LOAD = "`load`, all six files"
 EARLIER_COMMIT, EARLIER_VERSION = "0eaa09c", "0.2.0"
 COUNTS = """select (select count(*) from metraz.buildings) as buildings,
                    (select count(usable_area_m2) from metraz.buildings) as areas,
@@ -56,7 +57,7 @@ def _later_inputs(size: int) -> tuple[Path, str]:
 
 
 def costs_of(folder: Path, size: int, runs: int) -> dict[str, Cost]:
-    files = cached_county(size)
+    files = cached_county(size) | cached_land(size)
     edition, subject = _later_inputs(size)
     followed = folder / files["bdot10k"].name
 

@@ -18,6 +18,7 @@ import psutil
 from tabulate import tabulate
 
 from metraz import demo
+from metraz.demo import land
 from metraz.demo.market import SOLD_SHARE, generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import CENTRE, COUNTY, Building, generate_buildings
@@ -174,6 +175,15 @@ def cached_county(size: int) -> dict[str, Path]:
 
     folder = cached_input(f"county-{size}", TOWN_GENERATORS, write)
     return {kind: next((folder / kind).iterdir()) for kind in ("bdot10k", "lod2", "lod1", "rcn")}
+
+
+def cached_land(size: int) -> dict[str, Path]:
+    """The same county's PRG and EGiB."""
+    generators = [*TOWN_GENERATORS, Path(land.__file__)]
+    folder = cached_input(
+        f"land-{size}", generators, lambda to: land.write_land(to, COUNTY, generate_buildings(size, SEED), SEED)
+    )
+    return {"prg": folder / f"{COUNTY}_PRG.zip", "egib": folder / f"{COUNTY}.gpkg.zip"}
 
 
 def next_edition(folder: Path, county: str, buildings: list[Building]) -> Path:

@@ -43,7 +43,19 @@ REGISTERS = ("rcn", "gpkg")
 OUR_FOOTPRINTS = "select count(*), sum(st_area(geom)), sum(storeys) from metraz.source_footprints"
 OUR_MODELS = "select count(*), sum(st_area(geom)), sum(height_m) from metraz.source_models"
 OUR_DEEDS = "select count(*), sum(sold_on - date '2000-01-01'), sum(price)::float8 from metraz.transactions"
-OUR_ANSWERS = {"bdot10k": OUR_FOOTPRINTS, "lod2": OUR_MODELS, "lod1": OUR_MODELS, "rcn": OUR_DEEDS, "gpkg": OUR_DEEDS}
+OUR_ADDRESSES = "select count(*), sum(st_area(geom)), sum(house_number::float8) from metraz.source_addresses"
+OUR_CADASTRE = """select count(*), sum(st_area(geom)), sum(storeys)
+                  from (select geom, storeys from metraz.source_cadastral_buildings
+                        union all select geom, 0 from metraz.source_parcels) as each"""
+OUR_ANSWERS = {
+    "bdot10k": OUR_FOOTPRINTS,
+    "lod2": OUR_MODELS,
+    "lod1": OUR_MODELS,
+    "rcn": OUR_DEEDS,
+    "gpkg": OUR_DEEDS,
+    "prg": OUR_ADDRESSES,
+    "egib": OUR_CADASTRE,
+}
 PEERS_BUILDINGS = "select count(*), sum(st_area(geom)), sum(figure) from answer"
 PEERS_DEEDS = """select count(*), sum(sold_on::date - date '2000-01-01'), sum(figure)
                  from (select distinct id, sold_on, figure from answer) as each"""
@@ -61,7 +73,8 @@ def peer_database() -> Iterator[connection.Connection]:
 
 
 def members(kind: str, path: Path) -> list[str]:
-    names = [name for name in zipfile.ZipFile(path).namelist() if kind != "bdot10k" or "OT_BUBD_A" in name]
+    wanted = {"bdot10k": "OT_BUBD_A", "prg": ".shp"}.get(kind, "")
+    names = [name for name in zipfile.ZipFile(path).namelist() if wanted in name]
     return [name for name in names if "__MACOSX" not in name and not name.endswith("/")]
 
 

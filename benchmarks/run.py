@@ -3,13 +3,16 @@
 Peers and generated inputs are kept under build/. With no part named, all are run.
 
   bdot10k, lod2, lod1, rcn   one generated file of each size, beside ogr2ogr and SQL
+  prg, egib                  the same
   real                       the real files in --data, beside the same
   gpkg                       the national GeoPackage of --zipped-mb beside the same, and the next day's reload
   cityjson                   a file of the smallest size, beside cjdb
   earlier                    four files of the largest size with everything derived, beside an earlier commit
-  county                     four files of each size: the load's stages, reloads, and commands on one house
+  county                     six files of each size: the load's stages, reloads, and commands on one house
   queries                    estimates and comparables in SQL, on a county of the largest size
   status                     `metraz status` on --status-buildings, copied from a county of the smallest size
+  matching                   how often addresses that lie astray find their house
+  search                     look-ups and completion among --addresses
 """
 
 import argparse
@@ -17,15 +20,16 @@ from pathlib import Path
 
 import county
 import loading
+import places
 import queries
 import status
-from harness import PROJECT, cached_county, workspace
+from harness import PROJECT, cached_county, cached_land, workspace
 from national_register import KRAKOW_MB
 
 from metraz.server import session
 
-SOURCES = ("bdot10k", "lod2", "lod1", "rcn")
-PARTS = (*SOURCES, "real", "gpkg", "cityjson", "earlier", "county", "queries", "status")
+SOURCES = ("bdot10k", "lod2", "lod1", "rcn", "prg", "egib")
+PARTS = (*SOURCES, "real", "gpkg", "cityjson", "earlier", "county", "queries", "status", "matching", "search")
 # A small county, and ten times that, which is Warsaw.
 SIZES = (16_700, 167_000)
 REAL_FILES = {
@@ -42,6 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="in buildings (default: %(default)s)")
     parser.add_argument("--zipped-mb", type=int, default=KRAKOW_MB, help="default: Kraków's %(default)s")
     parser.add_argument("--status-buildings", type=int, default=status.BUILDINGS, help="default: %(default)s")
+    parser.add_argument("--addresses", type=int, default=places.POLAND_ADDRESSES, help="default: %(default)s")
     parser.add_argument("--data", type=Path, default=PROJECT.parent / "shared" / "data", help="a folder of real files")
     asked = parser.parse_args()
     if unknown := set(asked.parts) - set(PARTS):
@@ -52,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def generated_sources(kinds: list[str], size: int, runs: int) -> None:
-    files = cached_county(size)
+    files = cached_county(size) | cached_land(size)
     loading.beside_ogr(f"{size:,} buildings", {kind: (kind, files[kind]) for kind in kinds}, runs)
 
 
@@ -93,6 +98,10 @@ def main() -> None:
             sql_queries(sizes[-1])
         if "status" in parts:
             status.time_status(sizes[0], asked.status_buildings, runs)
+        if "matching" in parts:
+            places.matching(folder)
+        if "search" in parts:
+            places.searches(sizes[0], asked.addresses)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ case $kind in
         # GUGiK's solids are links to their faces. GDAL leaves them empty unless it can write beside the file.
         options="--config GML_SKIP_RESOLVE_ELEMS HUGE -dim XYZ -nlt GEOMETRY"
         unzip_first ;;
-    gpkg)
+    prg) options="-nlt GEOMETRY" opening= ;;
+    gpkg | egib)
         # SQLite seeks, which is slow inside an archive.
         options= opening=
         unzip_first ;;
