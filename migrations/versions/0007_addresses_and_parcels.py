@@ -26,7 +26,13 @@ LAND = {
 }
 DERIVED = """
     create index source_addresses_name_idx
-    on metraz.source_addresses (town, coalesce(street, ''), lower(replace(house_number, ' ', '')));
+    on metraz.source_addresses (town, coalesce(street, ''), lower(translate(house_number, '- ', '/')));
+
+    drop index metraz.source_objects_house_number_idx;
+    create index source_objects_house_number_idx on metraz.source_objects (
+        lower(translate(house_number, '- ', '/')),
+        translate(lower(right(coalesce(street, town), 3)), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz'))
+    where house_number is not null;
 
     create table metraz.derived_address_links (
         address_id bigint not null, building_id bigint, parcel_id bigint, probability float8 not null,

@@ -69,6 +69,8 @@ where f.is_current and f.retired_on is null and (f.is_official or not exists (
     where over.geom && f.geom and over.is_current and over.retired_on is null and over.dataset_id <> f.dataset_id
       and (over.is_official or metraz._precedence(over.dataset_id) > metraz._precedence(f.dataset_id))
       and metraz._same_outline(over.geom, f.geom, over.key = lower(f.source_id))))
+  and case when f.is_official and metraz._may_be_several_houses(f.kind, f.geom) and exists (select from metraz.source_cadastral_buildings)
+           then (select count < 2 from metraz._cadastral_homes_in(f.geom)) else true end
 -- Neighbours are then stored on one page, and so are their entries in the index.
 order by f.geom;
 
@@ -79,8 +81,17 @@ select c.key, c.source_id, c.id, c.county, c.kind, c.storeys, case when c.storey
 from stale_buildings join metraz.source_cadastral_buildings as c using (key)
 where c.is_current and c.retired_on is null and not exists (
     select from metraz.source_footprints as f
-    where f.geom && c.geom and f.is_current and f.retired_on is null and metraz._is_copy_or_same_place(f.geom, c.geom) offset 0)
+    where f.geom && c.geom and f.is_current and f.retired_on is null and metraz._covers_much(f.geom, c.geom)
+      and case when f.is_official and metraz._may_be_several_houses(f.kind, f.geom) and st_area(c.geom) < 0.7 * st_area(f.geom)
+               then (select count < 2 from metraz._cadastral_homes_in(f.geom)) else true end offset 0)
 order by c.geom;
+
+-- Sources may key one outline differently, where its id is missing or repeats.
+delete from outlines as o using metraz.source_cadastral_buildings as c
+where c.id = o.cadastral_building_id and exists (
+    select from metraz.source_cadastral_buildings as other
+    where other.geom && o.geom and other.key > o.key and other.dataset_id <> c.dataset_id and other.is_current
+      and other.retired_on is null and metraz._same_outline(other.geom, o.geom, false) offset 0);
 
 -- A model is a building of its own unless a footprint, the cadastre, or a newer or finer model has its id or its place.
 insert into outlines (key, source_id, county, height_m, geom)

@@ -9,7 +9,6 @@ from (select distinct floor((st_xmin(geom) - 200) / 2000)::int as west, floor((s
      generate_series(west, least(far_east, west + 50)) as east, generate_series(south, least(far_north, south + 50)) as north
 group by east, north;
 
--- Those of addresses that have gone. Links have no place of their own to be found by.
-delete from metraz.derived_address_links as link
-where exists (select from touched_land where entity = 'address' and not is_added)
-  and not exists (select from metraz._addresses where id = link.address_id);
+-- An address that has gone is in no tile, and one that has not is matched again.
+delete from metraz.derived_address_links
+where address_id = any (array(select id from touched_land where entity = 'address' and id is not null));

@@ -19,22 +19,25 @@ lateral (select unnest(array[town_phrase || ' ' || phrase, phrase || ' ' || town
          from metraz._street_phrases(street)
          union all
          -- Forms that ask for a street are given the village's name again.
-         select unnest(array[town_phrase, town_phrase || ' ' || town_phrase]), true where street is null) as each (phrase, is_whole)
+         select unnest(array[town_phrase, town_phrase || ' ' || town_phrase]), true where street is null
+         union all
+         select regexp_replace(town_phrase, '^(\S+) (\S+)$', '\2 \1'), false where street is null) as each (phrase, is_whole)
 group by county, phrase, town, street, size, geom
 union all
 select county, 'town', town_phrase, true, town, null, sum(size), (array_agg(geom order by size desc, street))[1]
 from named_streets group by county, town, town_phrase;
 
--- For a district, `town` is its commune and `street` its own name.
+-- For a district, `town` is its commune and `street` its own name. A phrase is whole if it has that name.
 insert into metraz.derived_phrases (county, kind, phrase, is_whole, town, street, district_key, size, geom)
-select distinct county, 'district', phrase, true, commune, district, district_key, size, geom
+select county, 'district', phrase, bool_or(strpos(written, district) > 0) is true, commune, district, district_key, size, geom
 from (select county, left(key, 13) as district_key, min(commune) as commune, min(district) as district, count(*) as size,
              st_point(avg(st_xmin(geom)), avg(st_ymin(geom)), metraz.srid()) as geom
       from metraz._parcels
       where dataset_id = any (array(select id from metraz.datasets join renamed_counties using (county) where kind = 'parcels'))
       group by 1, 2) as districts,
      right(district_key, 4) as number,
-     unnest(array[district, number, number || ' ' || district, district || ' ' || number]) as name,
+     unnest(array[district, number, number || ' ' || district, district || ' ' || number, '']) as name,
      unnest(array[name, commune || ' ' || name, name || ' ' || commune]) as written,
      metraz._district_phrase(written) as phrase
-where phrase <> '';
+where phrase <> ''
+group by county, phrase, commune, district, district_key, size, geom;

@@ -91,7 +91,7 @@ select p.id, p.key, p.identity, t.source_id, t.dataset_id, t.origin, t.sold_on, 
        -- The flat table of buildings does not show the bare land sold with a house. That of parcels does, but
        -- merges two properties whose figures are alike, which distant parcels give away.
        t.origin <> 'flat' or (land.parcels > 0 and coalesce(land.extent_m, 0) < 1000) as sees_whole_deed,
-       coalesce(land.area_m2, placed.plot_area_m2) as plot_area_m2, coalesce(land.plot, placed.plot) as plot,
+       land.area_m2 as plot_area_m2, coalesce(land.plot, placed.plot) as plot,
        coalesce(land.parcel_ids, placed.parcel_ids) as parcel_ids, land.doubtful_area, land.other_buildings,
        land.other_buildings_m2, st_pointonsurface(coalesce(land.place, placed.plot)) as place, beside.plot as other_land,
        coalesce(placed.town, address.town) as town, coalesce(placed.street, address.street) as street,

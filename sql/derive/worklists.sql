@@ -13,7 +13,7 @@ create temp table touched (
 ) on commit drop;
 -- The same for addresses, streets, parcels and cadastral buildings.
 create temp table touched_land (
-    entity text, key text, source_id text, county text, geom geometry, is_added boolean default false
+    entity text, id bigint, key text, source_id text, county text, geom geometry, is_added boolean default false
 ) on commit drop;
 -- The parcels and buildings of which a register has gained or lost an outline.
 create temp table touched_outlines (cadastral_id text) on commit drop;

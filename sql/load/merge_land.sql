@@ -1,9 +1,9 @@
 -- Stores what was added or changed of one entity of land. The names in braces are from loader/metraz/load/entities.py.
 
-insert into touched_land (entity, key, source_id, county, geom, is_added)
-select entity, a.key, s.source_id, s.county, s.geom, true from accepted as a join {staged} as s using (entity, row_no)
+insert into touched_land (entity, id, key, source_id, county, geom, is_added)
+select entity, null, a.key, s.source_id, s.county, s.geom, true from accepted as a join {staged} as s using (entity, row_no)
 union all
-select a.entity, old.key, old.source_id, old.county, old.geom, false
+select a.entity, old.id, old.key, old.source_id, old.county, old.geom, false
 from accepted as a join {stored} as old on old.id = a.stored_id
 where a.entity = {entity} and a.stored_id is not null;
 

@@ -2,8 +2,8 @@
 
 with gone as (
     delete from {stored} where id = any (array(select id from withdrawn where entity = {entity}))
-    returning key, source_id, county, geom
+    returning id, key, source_id, county, geom
 ), rivalled as (
     insert into contested select {entity}, key from gone
 )
-insert into touched_land (entity, key, source_id, county, geom) select {entity}, key, source_id, county, geom from gone;
+insert into touched_land (entity, id, key, source_id, county, geom) select {entity}, id, key, source_id, county, geom from gone;

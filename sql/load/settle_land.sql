@@ -3,9 +3,9 @@
 with flipped as (
     update {stored} set is_current = not is_current
     where id = any (array(select id from rechosen where entity = {entity}))
-    returning key, source_id, county, geom
+    returning id, key, source_id, county, geom
 )
-insert into touched_land (entity, key, source_id, county, geom) select {entity}, key, source_id, county, geom from flipped;
+insert into touched_land (entity, id, key, source_id, county, geom) select {entity}, id, key, source_id, county, geom from flipped;
 
 -- Exports carry no dates, so a feature stands if the edition loaded last lists it, or any source loaded since.
 with doubted as materialized (
@@ -24,11 +24,11 @@ with doubted as materialized (
 ), flipped as (
     update {stored} as held set retired_on = judged.retired_on
     from judged where held.id = judged.id and held.retired_on is distinct from judged.retired_on
-    returning held.key, held.source_id, held.county, held.geom, held.dataset_id, held.retired_on
+    returning held.id, held.key, held.source_id, held.county, held.geom, held.dataset_id, held.retired_on
 ), noted as (
     insert into retiring_datasets select distinct dataset_id from flipped
 ), counted as (
     insert into retired_land
     select {entity}, {kind}, county, count(distinct key) from flipped where retired_on is not null group by county
 )
-insert into touched_land (entity, key, source_id, county, geom) select {entity}, key, source_id, county, geom from flipped;
+insert into touched_land (entity, id, key, source_id, county, geom) select {entity}, id, key, source_id, county, geom from flipped;

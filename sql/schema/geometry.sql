@@ -56,10 +56,11 @@ create or replace function metraz._same_place(a geometry, b geometry) returns bo
 immutable parallel safe
 return metraz._shared_m2(a, b) > 0.3 * least(st_area(a), st_area(b));
 
--- As _same_place(), but with no overlay for the many outlines that one source copied from another.
-create or replace function metraz._is_copy_or_same_place(a geometry, b geometry) returns boolean
+-- Whether `cover` takes a good part of an outline. The many outlines that one source copied from another need no overlay.
+create or replace function metraz._covers_much(cover geometry, outline geometry) returns boolean
 immutable parallel safe
-return case when st_expand(a, 1) ~ b and st_expand(b, 1) ~ a then true else metraz._same_place(a, b) end;
+return case when st_expand(cover, 1) ~ outline and st_expand(outline, 1) ~ cover then true
+            else metraz._shared_m2(cover, outline) > 0.3 * st_area(outline) end;
 
 -- Boxes that cover these outlines. Where many lie together one box stands for all, and saves an index probe for each.
 create or replace function metraz._boxes_over(outlines geometry[]) returns setof geometry

@@ -9,13 +9,6 @@ select id, key, source_id as parcel_id, dataset_id, county, commune, district, s
        round(metraz._parcel_m2(stated_area, null, st_area(geom))::numeric)::float8 as area_m2
 from metraz.source_parcels where is_current and retired_on is null;
 
--- Several rows, where the cadastre gives the id to several outlines.
-create or replace function metraz._parcels_with_id(id text) returns setof metraz._parcels
-stable parallel safe rows 1
-begin atomic
-    select * from metraz._parcels where key ~>=~ lower(_parcels_with_id.id) and key ~<~ (lower(_parcels_with_id.id) || '!');
-end;
-
 -- Those that hold a point, or over a fifth of an outline. A wall that oversteps the boundary adds no parcel.
 create or replace function metraz._parcels_under(shape geometry) returns text[]
 stable strict parallel safe set enable_seqscan = off
@@ -29,7 +22,7 @@ returns table (geom geometry, area_m2 float8, district text, county text)
 stable parallel safe rows 1
 begin atomic
     select st_multi(st_union(p.geom)), sum(p.area_m2), string_agg(distinct p.district, ', '), min(p.county)
-    from unnest(parcel_ids) as asked (id), lateral (select * from metraz._parcels_with_id(asked.id) offset 0) as p;
+    from unnest(parcel_ids) as asked (id), lateral (select * from metraz._parcels where key = lower(asked.id) offset 0) as p;
 end;
 
 -- The buildings that lie mostly on some land and may be homes. Those of a known kind rule out those of none.
@@ -82,7 +75,7 @@ select id, parcel_id, area_m2, geom, substring(parcel_id from '[^.]*$') as numbe
 from metraz._parcels;
 
 comment on view metraz.parcels is
-'One row for each cadastral parcel, or for each part of one that the cadastre draws apart. area_m2 is the recorded area if '
+'One row for each cadastral parcel. area_m2 is the recorded area if '
 'that is within a quarter of the outline''s, and otherwise the outline''s. district and commune are NULL where the source '
 'did not name them.';
 

@@ -27,51 +27,63 @@ begin
     select id from metraz.derived_buildings where cadastral_ids @> array[upper(name)];
 end $$;
 
--- The streets and villages that a phrase names. In one town, a street of that very name rules out those that end in it.
-create or replace function metraz._streets_named(asked text) returns table (town text, street text)
+-- The streets and villages that a phrase names. In one town, that very name comes before one that is shortened to it, and a
+-- street before a square. Where several remain, as with two patrons of one surname, each has rivals.
+create or replace function metraz._streets_named(asked text) returns table (town text, street text, has_rivals boolean)
 stable parallel safe rows 2
 begin atomic
-    select distinct town, street
-    from (select town, street, is_whole, bool_or(is_whole) over (partition by town) as has_whole
+    select town, street, count(*) filter (where not is_whole) over (partition by town) > 1
+    from (select distinct town, street, is_whole,
+                 rank() over (partition by town order by is_whole desc, not is_whole and street ~* '^(al|pl|os)(ej[ae]|ac|iedle|\.) ') as place
           from metraz.derived_phrases where kind = 'street' and phrase = asked collate "C") as named
-    where is_whole = has_whole;
+    where place = 1;
 end;
 
--- Postcodes are often a little off, so only one of another region rules an address out.
+-- Where the town is named, a postcode may be a little off, and only one of another region rules an address out.
 create or replace function metraz._addresses_named(query text) returns table (address_id bigint, drops_flat boolean)
 language plpgsql stable parallel safe rows 1 set search_path from current
 set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
-    asked_postcode constant text := metraz._postcode_in(query);
+    tidied constant text := metraz._tidied_address(query);
+    asked_postcode constant text := metraz._postcode_in(tidied);
+    after_postcode constant text := metraz._phrase(regexp_replace(split_part(tidied, asked_postcode, 2), '[,\d].*', ''));
     asked_commune constant text := metraz._commune_in(metraz._folded(query));
 begin
     return query
-    select id, found.drops_flat
-    from (select distinct a.id, reading.drops_flat, a.postcode = asked_postcode as has_postcode, length(reading.phrase) as letters
-          from metraz._address_readings(query) as reading,
-          lateral (
-              select a.id, a.postcode
-              from metraz._streets_named(reading.phrase) as named,
-                   lateral (select id, postcode, commune from metraz._addresses as a
-                            where (a.town, coalesce(a.street, ''), metraz._house_number(a.house_number))
-                                = (named.town, coalesce(named.street, ''), reading.house_number) offset 0) as a
-              where (left(a.postcode, 2) <> left(asked_postcode, 2)) is not true
-                and case when asked_commune is null then true else (metraz._phrase(a.commune) <> asked_commune) is not true end
-                -- A reading that has left out the words after the postcode must be borne out by the postcode.
-                and (a.postcode = asked_postcode or asked_postcode is null
-                     or strpos(reading.phrase, metraz._phrase(regexp_replace(split_part(query, asked_postcode, 2), '[,\d].*', ''))) > 0)
-              limit case when asked_postcode is null then 30 end) as a) as found
-    order by has_postcode is true desc, letters desc, found.drops_flat fetch first 1 rows with ties;
+    with fitting as (
+        select distinct a.*, reading.drops_flat, a.postcode = asked_postcode as has_postcode, length(reading.phrase) as letters
+        from metraz._address_readings(query) as reading,
+        lateral (
+            select a.id, a.postcode, named.town, named.has_rivals
+            from metraz._streets_named(reading.phrase) as named,
+                 lateral (select id, postcode, commune from metraz._addresses as a
+                          where (a.town, coalesce(a.street, ''), metraz._house_number(a.house_number))
+                              = (named.town, coalesce(named.street, ''), reading.house_number) offset 0) as a
+            where case when asked_commune is null then true else (metraz._phrase(a.commune) <> asked_commune) is not true end
+              and case
+                  when asked_postcode is null or a.postcode = asked_postcode then true
+                  -- This reading took what follows the postcode for a post office.
+                  when strpos(reading.phrase, after_postcode) = 0 then false
+                  else a.postcode is null
+                       or left(a.postcode, 2) = left(asked_postcode, 2) and strpos(reading.phrase, metraz._phrase(named.town)) > 0
+              end
+            limit case when asked_postcode is null then 30 end) as a
+    )
+    -- That only one of two rival streets has the number does not show that it is the one meant.
+    select id, counted.drops_flat
+    from (select *, count(*) over (partition by town, letters, fitting.drops_flat) as in_town from fitting) as counted
+    where not has_rivals or in_town > 1
+    order by letters desc, has_postcode is true desc, counted.drops_flat fetch first 1 rows with ties;
 end $$;
 
 -- The parcels of a district that have this number, on any map sheet.
 create or replace function metraz._parcels_numbered(district_key text, number text) returns setof text
 stable parallel safe rows 1
 begin atomic
-    select parcel_id from metraz._parcels_with_id(district_key || '.' || number)
+    select parcel_id from metraz._parcels where key = district_key || '.' || number
     union
     select parcel_id from metraz._parcels
-    where key ~>=~ (district_key || '.ar_') and key ~<~ (district_key || '.as') and split_part(split_part(key, ' ', 1), '.', 4) = number;
+    where key ~>=~ (district_key || '.ar_') and key ~<~ (district_key || '.as') and split_part(key, '.', 4) = number;
 end;
 
 -- A row for each set of parcels that the query may mean. Each set has every parcel that was asked for.
@@ -88,20 +100,24 @@ begin
         select array_agg(distinct p.parcel_id order by p.parcel_id), true
         from (select case when word ~ '_' then word else first_stem || word end as id
               from regexp_split_to_table(left(query, 4000), '[\s,;+]+') as word where word ~ '^\d') as asked
-        left join lateral (select parcel_id from metraz._parcels_with_id(asked.id) offset 0) as p on true
+        left join lateral (select parcel_id from metraz._parcels where key = lower(asked.id) offset 0) as p on true
         having bool_and(p.parcel_id is not null);
         return;
     end if;
 
-    -- "Piątnica 12" is more likely an address, if Piątnica is a village whose houses go by its name.
+    -- "Piątnica 12" may well be an address that we lack, unless the county's addresses show that Piątnica is no village.
     return query
-    select distinct array_agg(p.parcel_id order by p.parcel_id),
-           bool_and(reading.is_marked or number ~ '/' or cardinality(reading.numbers) > 1 or not exists (
-               select from metraz._streets_named(reading.phrase)))
+    select distinct array_agg(p.parcel_id order by p.parcel_id), bool_and(
+               reading.is_marked or district.is_whole and (
+                   number ~ '/' or cardinality(reading.numbers) > 1
+                   or exists (select from metraz.datasets where kind = 'addresses' and county = left(district_key, 4))
+                      and not exists (select from metraz.derived_phrases
+                                      where kind in ('town', 'street') and phrase = reading.phrase collate "C")))
     from metraz._parcel_readings(query) with ordinality as reading,
-         lateral (select distinct district_key from metraz.derived_phrases
+         lateral (select district_key, bool_or(is_whole) as is_whole from metraz.derived_phrases
                   where kind = 'district' and phrase = reading.phrase collate "C"
-                    and (metraz._phrase(town) <> asked_commune) is not true limit 30) as district,
+                    and case when asked_commune is null then true else (metraz._phrase(town) <> asked_commune) is not true end
+                  group by district_key limit 300) as district,
          unnest(reading.numbers) as number,
          lateral (select * from metraz._parcels_numbered(district_key, number) offset 0) as p (parcel_id)
     group by reading.ordinality, reading.numbers, regexp_replace(p.parcel_id, '[^.]*$', '')

@@ -71,6 +71,20 @@ begin atomic
           order by metraz._precedence(own.dataset_id) desc, own.source_id) as latest_first;
 end;
 
+-- BDOT10k may draw a pair of semi-detached houses, or a terrace, as one house. The cadastre's are then the buildings.
+create or replace function metraz._cadastral_homes_in(outline geometry) returns table (count bigint)
+stable parallel safe rows 1
+begin atomic
+    select count(*) from metraz.source_cadastral_buildings as c
+    where c.geom && outline and c.is_current and c.retired_on is null and c.kind = 'residential'
+      and case when st_area(c.geom) between 45 and 0.7 * st_area(outline)
+               then metraz._shared_m2(c.geom, outline) > 0.7 * st_area(c.geom) end;
+end;
+
+create or replace function metraz._may_be_several_houses(kind text, outline geometry) returns boolean
+immutable parallel safe
+return kind in ('house', 'residential') and st_area(outline) >= 90;
+
 -- The outline that the price register last gave a building or a parcel, in any transaction, or else the cadastre's.
 create or replace function metraz._registered_outline(cadastral_id text) returns geometry
 stable strict parallel safe

@@ -11,13 +11,18 @@ begin atomic
         (select o.property_id, o.kind, o.cadastral_id, o.house_number, o.geom
          from metraz._address_readings(query) as asked,
               lateral (select * from metraz.source_objects as o
-                       where lower(o.house_number) = asked.house_number or o.other_house_numbers @> array[asked.house_number]
+                       where o.other_house_numbers @> array[asked.house_number]
+                          -- These are the expressions of an index.
+                          or o.house_number is not null and metraz._house_number(o.house_number) = asked.house_number
+                             and translate(lower(right(coalesce(street, town), 3)), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')
+                                 = any (array(select right(word, 3) from string_to_table(asked.phrase, ' ') as word
+                                              union select right(asked.phrase, 3)))
                        offset 0) as o
          where asked.phrase <> '' and o.kind <> 'premises' and (o.kind = 'parcel' or o.use = 'residential')
            and exists (select from unnest(o.other_addresses || metraz._address(o.town, o.street, o.house_number),
                                           o.other_house_numbers || lower(o.house_number)) as known (address, number),
                                    string_to_array(metraz._phrase(left(address, -length(number))), ' ') as words
-                       where number = asked.house_number and string_to_array(asked.phrase, ' ') <@ words
+                       where metraz._house_number(number) = asked.house_number and string_to_array(asked.phrase, ' ') <@ words
                          and words[cardinality(words)] = any (string_to_array(asked.phrase, ' ')))
          order by asked.drops_flat fetch first 1 rows with ties)
     )
@@ -169,7 +174,7 @@ stable parallel safe rows 1
 begin atomic
     select case when is_as_sold then coalesce(s.parcel_ids, named_ids) else named_ids end, land.district,
            case when is_as_sold then s.plot_area_m2 else land.area_m2 end,
-           case when is_as_sold then case when s.is_own then 'sales' else 'rcn' end when land.geom is not null then 'cadastre' end,
+           case when is_as_sold then case when s.told_plot_m2 is not null then 'sales' else 'rcn' end when land.geom is not null then 'cadastre' end,
            case when is_as_sold then coalesce(s.plot, land.geom) else land.geom end,
            case when not is_as_sold then (select count(*) from metraz._homes_on(land.geom)) end,
            land.county, coalesce(own.town, s.town), coalesce(own.street, s.street)

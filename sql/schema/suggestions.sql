@@ -88,7 +88,7 @@ begin atomic
           from (select distinct unnest(array[word || ' ', left(word, 3), left(word, 2)]) as start
                 from unnest(array[split_part(asked, ' ', 1), split_part(asked, ' ', -1)]) as word where word <> '') as starts,
                metraz._phrases_starting(asked_kind, start, case when start ~ ' $' then 20000 else 1000 end) as near
-          where abs(length(near.phrase) - length(asked)) <= 4) as near
+          where abs(length(near.phrase) - length(asked)) <= 10) as near
     group by town, street, district_key
     order by 4 desc, 1, 2 limit 5;
 end;
@@ -98,6 +98,7 @@ stable parallel safe set enable_seqscan = off
 begin atomic
     select metraz._address(a.town, a.street, a.house_number) || coalesce(', ' || case when query ~ '\d\d-\d{3}' then a.postcode end, ''),
            near.likeness - case when metraz._house_number(a.house_number) = reading.house_number then 0 else 0.2 end
+           - least(abs(metraz._leading_number(a.house_number) - metraz._leading_number(reading.house_number)), 50) / 1000.0
     from (select phrase, house_number from metraz._address_readings(query)
           union select metraz._phrase(query), '1' where query !~ '\d') as reading,
          metraz._phrases_like('street', reading.phrase) as near,
@@ -115,7 +116,7 @@ begin atomic
     from metraz._parcel_readings(query) as reading, unnest(reading.numbers) as number,
          metraz._phrases_like('district', reading.phrase) as near,
          concat(near.district_key, '.') as stem,
-         lateral (select * from metraz._parcels_with_id(stem || number)
+         lateral (select * from metraz._parcels where key = stem || number
                   union select * from metraz._parcels_starting(stem || split_part(number, '/', 1) || '/', 3)) as p;
 end;
 

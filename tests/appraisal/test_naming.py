@@ -21,6 +21,11 @@ STREETS = {
     7: ("Polna", "33"),
     8: (None, "21"),
     9: ("Dywizjonu 303", "4"),
+    15: ("Juliusza Kossaka", "1"),
+    16: ("Wojciecha Kossaka", "2"),
+    17: ("Plac Tadeusza Kościuszki", "9"),
+    18: ("Tadeusza Kościuszki", "1"),
+    19: ("Polna Boczna", "2"),
 }
 HOMES = [house(n, street=street, number=number) for n, (street, number) in STREETS.items()]
 VACANT = house(10, street="Polna", number="40")
@@ -66,7 +71,22 @@ def found_numbers(metraz, query):
         ("Przykładowo, Łąkowa 1, 88-100", []),
         ("3 Maja 12a", [2]),
         ("Przykładowo, ul. 3-go Maja 12 A", [2]),
+        ("3 Maja 12/A", [2]),
+        ("3 Maja 12-a.", [2]),
+        ("3 Maja 12 A 00001 Przykładowo", [2]),
         ("3 Maja 12", []),
+        ("12A Maja 3", []),
+        ("Polna 33-35", [6]),
+        ("Przykładowo, Łąkowa 1, dz. 1", [1]),
+        ("Łąkowa 1, 11-112", []),
+        ("Łąkowa 1, 00-002 Przykładowo", [1]),
+        ("Kossaka 1", []),
+        ("Juliusza Kossaka 1", [15]),
+        ("pl. Kościuszki 9", [17]),
+        ("ul. Kościuszki 9", []),
+        ("Boczna 2", []),
+        ("obręb 1, dz. 10, dz. 9", [9]),
+        ("Przykładowo, dz. 5", [5]),
         ("gen. W. Sikorskiego 5", [3]),
         ("Sikorskiego Władysława 5", [3]),
         ("al. Lipowa 7", [4]),
@@ -161,6 +181,19 @@ def test_an_address_between_two_houses_asks_unless_the_register_knows(metraz, tm
     assert metraz.row("select building_id, is_clear from metraz.addresses") == {"building_id": None, "is_clear": False}
     metraz.load(rcn(tmp_path, [sale(homes[0])]))
     assert found_numbers(metraz, "Polna 1") == [1]
+
+
+def test_a_bare_number_after_a_village_s_name_is_not_taken_for_a_parcel(metraz, tmp_path):
+    metraz.load(bdot10k(tmp_path, HOMES), egib(tmp_path, HOMES))
+    assert "149901_1.0001.2" in metraz.refusal("estimate", "Stare Przykładowo 2")
+    metraz.load(prg(tmp_path, HOMES, town="Stare Przykładowo"))
+    assert found_numbers(metraz, "Stare Przykładowo 2") == []
+
+
+def test_x_and_y_that_fit_two_houses_are_not_guessed(metraz, tmp_path):
+    metraz.load(bdot10k(tmp_path, [house(1), house(2, centre=complex(560_000, 640_040))]))
+    assert "Write E and N" in metraz.refusal("estimate", "X=560000, Y=640040")
+    assert metraz.run("estimate", "N 560000, E 640040").stdout.startswith(house(1).id)
 
 
 def test_a_point_on_the_neighbour_s_parcel_still_finds_its_own_house(metraz, tmp_path):

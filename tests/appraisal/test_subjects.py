@@ -59,7 +59,7 @@ def test_an_unknown_house_gets_suggestions(street, subject, suggestion):
 
 def test_an_address_in_two_towns_lists_both(metraz, tmp_path):
     metraz.load(rcn(tmp_path, [sale(house(1)), sale(house(2, number=1), id="other")]))
-    assert re.search("fits 2 houses.*1_BUD.*2_BUD", metraz.refusal("estimate", "Polna 1"))
+    assert re.search("fits 2 houses.*1_BUD.*2_BUD", metraz.refusal("estimate", "Polna 1"), re.S)
 
 
 def test_an_estimate_shows_its_inputs_their_dates_and_each_step(street):

@@ -8,6 +8,7 @@ import shapely
 from fixtures import bdot10k, citygml, edit, egib, house, layer, prg, rcn, sale, write, zipped
 
 from metraz.demo import land
+from metraz.demo.town import CENTRE, rectangle
 
 HOMES = [house(number) for number in range(1, 13)]
 ADDRESSES = (
@@ -180,3 +181,24 @@ def test_the_cadastre_places_and_measures_a_sale_that_has_no_outlines(metraz, tm
     metraz.load(egib(tmp_path, HOMES, [replace(home, recorded_storeys=1) for home in HOMES]))
     found = metraz.row("select round(st_x(geom)) as x, plot_area_m2, storeys from metraz.house_sales")
     assert found == {"x": 640040, "plot_area_m2": 600, "storeys": 1}
+
+
+def test_outlines_that_share_a_parcel_s_id_count_once(metraz, tmp_path):
+    parts = [land.parcel_feature("149901_1.0001.1", rectangle(CENTRE + shift, 20, 30)) for shift in (0, 0.05, 100)]
+    metraz.load(land.write_egib(tmp_path / "whole.zip", "1499", parts, []))
+    assert metraz.value("select array_agg(area_m2) from metraz.parcels") == [pytest.approx(1200, abs=2)]
+    metraz.load(land.write_egib(tmp_path / "excerpt.zip", "1499", parts[:1], []), "--partial")
+    assert metraz.value("select array_agg(area_m2) from metraz.parcels") == [600]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_cadastre_s_house_outranks_an_old_shed_and_an_outline_drawn_over_two(metraz, tmp_path, order):
+    halves = [house(10 + side, centre=CENTRE + 400 + 12 * side) for side in (0, 1)]
+    in_bdot10k = [house(1, length_m=5, width_m=4, function="garaż"), house(9, centre=CENTRE + 406, length_m=24)]
+    cadastre = egib(tmp_path, [], [house(1), *halves])
+    for file in [bdot10k(tmp_path, in_bdot10k), cadastre][::order]:
+        metraz.load(file)
+    areas = "select array_agg(covered_area_m2 order by covered_area_m2) from metraz.buildings"
+    assert metraz.value(areas) == [20, 108, 108, 108]
+    metraz.run("forget", cadastre, "--unload")
+    assert metraz.value(areas) == [20, 216]

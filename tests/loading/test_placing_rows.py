@@ -28,6 +28,10 @@ def table(folder, headings, *cells):
         ("Identyfikator budynku", "149901_1.0001.3_BUD"),
         ("Identyfikator działki", "149901_1.0001.3"),
         ("Obręb;Nr działki", "Stare Przykładowo;3"),
+        ("Miejscowość;Obręb;Działka", "Przykładowo;0001;3"),
+        ("Gmina;Ulica;Nr", "Przykładowo;Polna;3"),
+        ("Adres;Identyfikator działki", "Nieznana 8;149901_1.0001.3"),
+        ("Adres;Identyfikator działki", "Polna 3;149901_1.0001.999"),
     ],
 )
 def test_a_row_is_kept_until_its_place_arrives(metraz, tmp_path, headings, cells):
@@ -42,6 +46,17 @@ def test_a_row_is_kept_until_its_place_arrives(metraz, tmp_path, headings, cells
     for file in files:
         metraz.run("forget", file, "--unload")
     assert metraz.value("select why_no_sale from metraz.own_transactions") == "unplaced"
+
+
+def test_a_row_s_ways_to_name_its_place_must_agree(metraz, tmp_path):
+    rows = ("Przykładowo;Polna 3;1;3, 90", "Przykładowo;Polna 3;1;5", "Ciechanów;;1;3")
+    vacant = house(90, centre=HOMES[2].centre + 30j)
+    metraz.load(bdot10k(tmp_path, HOMES), egib(tmp_path, [*HOMES, vacant]), prg(tmp_path, HOMES))
+    metraz.load(table(tmp_path, "Miejscowość;Adres;Obręb;Nr działki", *rows))
+    reasons = metraz.value("select array_agg(why_no_sale order by sold_on) from metraz.own_transactions")
+    assert reasons == [None, "ambiguous_place", "unplaced"]
+    assert metraz.row(PLACE) == AT_NUMBER_3 | {"plot_area_m2": 1200}
+    assert "plot_from_cadastre" in metraz.value("select flags from metraz.house_sales")
 
 
 def test_an_address_in_two_towns_places_nothing(metraz, tmp_path):
@@ -73,7 +88,14 @@ def test_a_row_by_address_is_the_register_s_sale_and_lends_it_its_columns(metraz
 
 
 def test_other_columns_are_shown_as_text_and_names_only_if_asked_for(metraz, tmp_path):
-    own = {"Stan": "<b>dobry", "Rok budowy": 1998, "=1+1": "=2+2", "Nabywca": "Kowalski", "Notariusz": "Nowak"}
+    own = {
+        "Stan": "<b>dobry",
+        "Rok budowy": 1998,
+        "=1+1": "=2+2",
+        "Klient": "Kowalski",
+        "Nr KW": "Nowak",
+        "Notariusz": "Nowak",
+    }
     metraz.load(*county(tmp_path), sales_csv(tmp_path / "a.csv", [row(home.centre, **own) for home in HOMES[1:]]))
     files = [tmp_path / name for name in ("r.html", "r.xlsx", "r.csv")]
     command = ["comparables", "Polna 1", "--date", "2025-12-01", *(f"--out={file}" for file in files)]

@@ -23,7 +23,7 @@ DATASETS = """
         select dataset_id from metraz.source_cadastral_buildings
         where id in (select cadastral_building_id from buildings)
         union
-        select p.dataset_id from unnest(%(parcels)s::text[]) as asked (id), metraz._parcels_with_id(asked.id) as p
+        select dataset_id from metraz._parcels where key = any (%(parcels)s)
         union
         select dataset_id from metraz._addresses
         where id = any (array(select address_id from metraz.derived_address_links where building_id = %(subject)s))
@@ -52,7 +52,7 @@ class Request(NamedTuple):
 def _datasets(db: Connection, house: House, sales: list[Sale]) -> list[dict[str, Any]]:
     used = {
         "subject": house.building_id,
-        "parcels": house.parcel_ids,
+        "parcels": [parcel_id.lower() for parcel_id in house.parcel_ids or ()],
         "buildings": [house.building_id or 0, *(sale["building_id"] or 0 for sale in sales)],
         "sales": [house.sale_id or 0, *(sale["id"] for sale in sales)],
     }

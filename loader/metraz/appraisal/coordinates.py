@@ -46,12 +46,21 @@ def point_named(db: Connection, subject: str) -> str | None:
     if not (found := COORDINATES.fullmatch(subject)):
         return None
     groups, database_srid = found.groups(""), value(db, "select metraz.srid()")
+    first, second = _number(*groups[:5]), _number(*groups[5:])
+    readings = _readings(first, second, database_srid)
+    if compass_point := (groups[0] or groups[4]).upper():
+        readings = [each for each in readings if each[0] == (first if compass_point in "EW" else second)]
     points = []
-    for x, y, srid in _readings(_number(*groups[:5]), _number(*groups[5:]), database_srid):
+    for x, y, srid in readings:
         west, south, east, north = plausible_box(srid, database_srid) or (0, 0, 0, 0)
         if west <= x <= east and south <= y <= north:
             points.append(str(value(db, "select metraz._here(st_point(%s, %s, %s::int))", x, y, srid)))
     if not points:
         raise MetrazError(f"{subject.strip()} is far outside the area of this database's EPSG:{database_srid}")
     away_m = {point: value(db, METRES_TO_DATA, point, point) for point in points}
-    return points[0] if away_m[points[0]] < AMONG_DATA_M else min(points, key=away_m.__getitem__)
+    among_data = [point for point, metres in away_m.items() if metres < AMONG_DATA_M]
+    if len(among_data) > 1 and re.search("[XY]", subject, re.IGNORECASE):
+        raise MetrazError(
+            f"{subject.strip()} fits loaded places whether X is the easting or the northing. Write E and N for them."
+        )
+    return among_data[0] if among_data else min(points, key=away_m.__getitem__)

@@ -26,7 +26,7 @@ FOOTPRINTS = """
 # The nearest to the house, each cut to the frame.
 STREETS = """
     with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
-    select name, st_linemerge(st_collectionextract(st_union(st_intersection(geom, box)), 2))::text
+    select name, st_multi(st_linemerge(st_collectionextract(st_union(st_intersection(geom, box)), 2)))::text
     from metraz.streets, frame where geom && box and st_intersects(geom, box)
     group by name order by min(geom <-> %s::geometry), name limit %s
 """

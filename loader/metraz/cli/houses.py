@@ -49,7 +49,7 @@ REPORT = _together(
     click.option(
         "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
     ),
-    click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers and ids in the files."),
+    click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files."),
 )
 SEARCH = _together(
     _subject(required=True),
@@ -108,6 +108,8 @@ def _present(subject: str | None, options: dict[str, Any], *, compare: bool = Fa
     for path in paths:
         write_report(report, path)
         print(f"Wrote {path}", file=sys.stderr)
+    if paths and (withheld := report.withheld_columns()):
+        print(f"Left out of the files, since they could name someone: {', '.join(withheld)}", file=sys.stderr)
 
 
 @click.command()

@@ -27,6 +27,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+HOUSE_NUMBER = "lower(translate(house_number, '- ', '/'))"
+WITHOUT_POLISH_LETTERS = "'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz'"
+
 
 def _id() -> Column[Any]:
     return Column("id", BigInteger, Identity(), primary_key=True)
@@ -265,7 +268,9 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _geometry("geom", "GEOMETRY", srid),
         Index(
             "source_objects_house_number_idx",
-            text("lower(house_number)"),
+            text(HOUSE_NUMBER),
+            # How its street ends, since every town has a number 1.
+            text(f"translate(lower(right(coalesce(street, town), 3)), {WITHOUT_POLISH_LETTERS})"),
             postgresql_where=text("house_number is not null"),
         ),
         *_optional(ARRAY(Text), "other_addresses other_house_numbers"),
@@ -306,7 +311,7 @@ def _land(metadata: MetaData, srid: int) -> None:
             "source_addresses_name_idx",
             "town",
             text("coalesce(street, ''::text)"),
-            text("lower(replace(house_number, ' '::text, ''::text))"),
+            text(HOUSE_NUMBER),
         ),
     )
     _land_table(metadata, "source_streets", geom("MULTILINESTRING"), _required("name", Text))

@@ -50,6 +50,10 @@ def street_name(cell: Any) -> str | None:
     return values.text(re.sub(r"(?i)^(ul\.|ulica\s)", "", values.text(cell) or ""))
 
 
+def postcode(cell: Any) -> str | None:
+    return None if (written := values.text(cell)) == "00-000" else written
+
+
 def county_of_unit(code: Any) -> str | None:
     """From the TERYT code of a county or of a commune."""
     return values.county((values.text(code) or "")[:4])
@@ -75,10 +79,10 @@ def _identity(rows: Rows, columns: dict[str, str], file_county: str | None) -> d
 
 def _points(rows: Rows, columns: dict[str, str], srids: Column, file_county: str | None) -> Iterator[Batch]:
     verdicts, identity = rows.verdicts, _identity(rows, columns, file_county)
-    facts = {
-        meaning: verdicts.read(rows.column(columns.get(meaning)), street_name if meaning == "street" else values.text)
-        for meaning in ("house_number", "postcode", "street", "commune", "town")
-    }
+    rules = {"street": street_name, "postcode": postcode} | dict.fromkeys(
+        ("house_number", "commune", "town"), values.text
+    )
+    facts = {meaning: verdicts.read(rows.column(columns.get(meaning)), rule) for meaning, rule in rules.items()}
     reject_incomplete(rows.wkb, {"house number": facts["house_number"], "town": facts["town"]}, verdicts)
     yield verdicts.accepted(AddressPoint, srid=srids, geom=rows.wkb, **identity, **facts)
     yield from rows.rejections(identity["source_id"])

@@ -83,7 +83,7 @@ def _points(each: _Features, options: ReadOptions) -> Iterator[Batch]:
         **identity,
         **drawn,
         house_number=house_numbers,
-        postcode=each.field("kodPocztowy"),
+        postcode=each.field("kodPocztowy", rule=prg.postcode),
         commune=each.verdicts.read(communes, values.text),
         town=each.field("miejscowosc"),
         street=each.field("ulica", rule=prg.street_name),

@@ -6,7 +6,7 @@ under it add properties and their parcels, buildings and premises.
 
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 from typing import Any
 
 from metraz.errors import BadFeatureError, Reason
@@ -97,7 +97,7 @@ def _transaction(cells: dict[str, Any], ref: str) -> Iterator[Record]:
     if not (source_id := values.text(cells.get("id"))):
         raise BadFeatureError(Reason.NO_ID, "the transaction has no id")
     # As in "1 - umowa (akt notarialny) - Rep. A 222/2025".
-    deed_number = values.text(str(cells.get("deed", "")).rpartition(" - ")[2])
+    deed_number = values.text(re.split(" [-–] ", values.text(cells.get("deed")) or "")[-1])
     try:
         sold_on = typed_date(cells.get("sold_on"), slashed_day_first=True)
     except BadFeatureError:
@@ -134,7 +134,7 @@ def _sale(rows: dict[int, Row]) -> Iterator[Record]:
                 values.land_area(cells.get("area")),
             )
             yield Link(sale_ref, "property", property_ref)
-        for kind in row.keys() & rcn_codes.USES.keys():
+        for kind in (kind for kind in row if kind in rcn_codes.USES):
             yield from _sold_object(kind, row[kind], f"row {number} {kind}")
             yield Link(property_ref, kind, f"row {number} {kind}")
 
@@ -160,8 +160,10 @@ def _records(table: Table, first_row: int, columns: dict[int, tuple[str, str]]) 
 
 
 def _reading(name: str, table: Table) -> Reading | None:
-    for row in range(1, min(len(table), MAX_TITLE_ROWS)):
-        columns = _columns(table[row - 1], table[row])
+    for groups_row, row in combinations(range(min(len(table), MAX_TITLE_ROWS)), 2):
+        if not GROUPS.keys() & {values.folded(str(cell)) for cell in table[groups_row]}:
+            continue
+        columns = _columns(table[groups_row], table[row])
         if {("transaction", "id"), ("transaction", "price"), ("property", "kind")} <= set(columns.values()):
             return Reading(name, "RCN spreadsheet", "rcn", in_batches(_records(table, row + 1, columns)))
     return None

@@ -32,8 +32,8 @@ from metraz.settings import POLISH_SRID, WGS84
 
 REQUIRED = {"sold_on": "Data sprzedaży", "price": "Cena"}
 A_PLACE = "the place: an address (Adres), a parcel's id (Identyfikator działki), X and Y, or lon and lat"
-# These are read, and shown as well.
-ALSO_KEPT = ("of_a_flat",)
+# These place a row only where no coordinates do, and are otherwise kept like any other column.
+NAMES_OF_PLACES = {"address", "postcode", "commune", "parcel_number", "parcel_id", "district"}
 NEVER_KEPT = re.compile("notar|^lp$")
 USUAL = {
     "price": (1000, 1e9),
@@ -88,6 +88,7 @@ class _Sheet:
             if any(map(values.text, row)) and row != table[header_row]
         ]
         self._settle_kind_column()
+        self._settle_number_column(candidates.get("number", []))
         plot_notes = self._settle_plot_column()
         self.other_columns = self._other_columns()
         self.notes = [f"keeping the columns {', '.join(self.other_columns)} as they are"] if self.other_columns else []
@@ -99,7 +100,9 @@ class _Sheet:
 
     def _other_columns(self) -> dict[str, int]:
         """By their headings. A notary's name is personal data."""
-        read = {column for meaning, column in self.columns.items() if meaning not in ALSO_KEPT}
+        has_coordinates = any(axes <= self.columns.keys() for axes in ({"lon", "lat"}, {"x", "y"}))
+        kept = {"of_a_flat", *(NAMES_OF_PLACES if has_coordinates else ())}
+        read = {column for meaning, column in self.columns.items() if meaning not in kept}
         headings = ((values.text(" ".join(heading.split())), column) for column, heading in enumerate(self.headings))
         return {
             heading: column
@@ -152,6 +155,13 @@ class _Sheet:
                 self.columns[meaning] = column
                 return
 
+    def _settle_number_column(self, columns: list[int]) -> None:
+        """A bare `Nr` is the house's if it follows the street or the town, and otherwise counts the rows."""
+        self.columns.pop("number", None)
+        for column in columns:
+            if column - 1 in (self.columns.get("street"), self.columns.get("town")):
+                self.columns.setdefault("house_number", column)
+
     def _settle_plot_column(self) -> list[str]:
         """A bare `Działka` holds either areas or parcel numbers. Returns a note of which it was taken for."""
         heading, cells = self._cell(self.headings, "plot"), self._filled_cells("plot")
@@ -162,7 +172,7 @@ class _Sheet:
             self.columns.setdefault("parcel_number", column)
             return []
         has_unit = bool(AREA_UNIT.search(heading) or re.search(r"[\[(]", heading))
-        if not has_unit and not _could_be_plots(cells):
+        if not has_unit and ("district" in self.columns or not _could_be_plots(cells)):
             self.columns.setdefault("parcel_number", column)
             return [f"{heading} looks like parcel numbers. If it holds areas, rename it “{heading} [m2]”."]
         self.columns["plot_area_m2"] = column

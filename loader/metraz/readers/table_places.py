@@ -16,6 +16,7 @@ WAYS_TO_PLACE = (
     {"street", "house_number"},
     {"town", "house_number"},
     {"town", "street"},
+    {"town", "number"},
     {"building_id"},
     {"parcel_id"},
     {"parcel_number"},
@@ -56,19 +57,28 @@ def grid_of(points: list[tuple[float, float]], given_srid: int | None) -> Grid:
     return best._replace(is_unsure=2 * votes[best._replace(x_is_northing=not best.x_is_northing)] > count)
 
 
+def _address(cell: Callable[[str], str | None]) -> str | None:
+    town, address, house_number = cell("town"), cell("address") or cell("street") or "", cell("house_number")
+    if house_number and not address.endswith(f" {house_number}"):
+        address = f"{address} {house_number}".strip()
+    if not address:
+        return None
+    is_town_told = cell("address") and town and town.casefold() in address.casefold()
+    return ", ".join(filter(None, (None if is_town_told else town, address, cell("postcode"))))
+
+
+def _parcels(cell: Callable[[str], str | None]) -> str | None:
+    numbers, district = cell("parcel_id") or cell("parcel_number"), cell("district") or ""
+    if not numbers or "_" in numbers:
+        return numbers
+    # Every commune has a district 0001.
+    town = None if any(map(str.isalpha, district)) else cell("town")
+    return f"obręb {' '.join(filter(None, (district, town)))}, dz. {numbers}"
+
+
 def written_place(cell: Callable[[str], str | None]) -> str | None:
-    """A row's place as a user would name it to `metraz value`. `cell` gives its text under each meaning."""
-    town, parcel_id = cell("town"), cell("parcel_id")
-    own_id = cell("id") or ""
-    if building_id := cell("building_id") or (own_id if own_id.upper().endswith("_BUD") else None):
-        return building_id
-    if parcel_id and "_" in parcel_id:
-        return parcel_id
-    address = cell("address") or cell("street") or ""
-    if house_number := cell("house_number"):
-        address = address if address.endswith(f" {house_number}") else f"{address} {house_number}".strip()
-    has_number = any(map(str.isdigit, address))
-    if not has_number and (number := cell("parcel_number") or parcel_id):
-        return number if "_" in number else f"obręb {cell('district') or town or ''}, dz. {number}"
-    is_town_told = not town or (cell("address") and town.casefold() in address.casefold())
-    return " ".join(filter(None, (None if is_town_told else f"{town},", address, cell("postcode")))).strip(", ") or None
+    """Each way in which a row names its place, as a user would to `metraz value`. `cell` gives its text by meaning."""
+    own_id, commune = cell("id") or "", cell("commune")
+    building_id = cell("building_id") or (own_id if own_id.upper().endswith("_BUD") else None)
+    names = [f"{name}, gm. {commune}" if commune else name for name in (_address(cell), _parcels(cell)) if name]
+    return " | ".join(filter(None, (building_id, *names))) or None

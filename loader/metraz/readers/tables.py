@@ -35,6 +35,7 @@ HEADINGS = {
     "x": r"(wsp|wspolrzedna)?x(1992|92|2000|2180|coord)?",
     "y": r"(wsp|wspolrzedna)?y(1992|92|2000|2180|coord)?",
     "address": r"address|adres(nieruchomosci|domu|budynku)?|ulicai?(nr|numer)(domu)?",
+    "commune": r"commune|gmina",
     "postcode": r"postcode|zip|kodpocztowy",
     "building_id": r"(building|cadastral)id|(id|identyfikator)budynku|identyfikatoregib",
     "parcel_id": r"parcelid|(id|identyfikator)dzial(ki|ek)",
@@ -51,6 +52,7 @@ HEADINGS = {
     "property_kind": r"property(kind|type)|(rodzaj|typ)(nieruchomosci|nier|obiektu)|przedmiot(transakcji|sprzedazy)?",
     "of_a_flat": r"floor|pietro|(nr|numer)(lokalu|mieszkania)",
     # These can mean more than one thing, and their cells decide.
+    "number": r"nr|numer",
     "some_kind": r"kind|type|rodzaj|typ|nieruchomosc",
     "plot": rf"(plot|dzialk[ai]|gruntu?){_AREA_UNIT}",
 }

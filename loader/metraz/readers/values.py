@@ -39,10 +39,10 @@ def text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    cleaned = str(value).strip()
+    cleaned = unicodedata.normalize("NFC", str(value).strip())
     if not cleaned.isprintable():
         # PostgreSQL's text holds neither NUL nor half a surrogate pair.
-        cleaned = cleaned.replace("\0", "").strip().encode(errors="replace").decode()
+        cleaned = cleaned.replace("\0", "").replace("\N{NO-BREAK SPACE}", " ").strip().encode(errors="replace").decode()
     return None if cleaned.lower() in MISSING else cleaned[:MAX_TEXT_LENGTH]
 
 

@@ -14,8 +14,8 @@ from metraz.readers.batches import Batch, arrow_type, batch_of, in_batches
 from metraz.readers.groups import Column, Flags, Indices, as_flags, null_unless
 from metraz.readers.records import Rejected
 
-# No word for a missing value has a digit.
-CLEAN_TEXT = r"^([!-~][^\x00]*)?[0-9]([^\x00]*[!-~])?$"
+# No word for a missing value has a digit. The letters are those of Latin scripts, which have one form each.
+CLEAN_TEXT = r"^([!-~][ -~À-ž]*)?[0-9]([ -~À-ž]*[!-~])?$"
 
 
 class Verdicts:

@@ -28,3 +28,5 @@ def write(report: Report, path: Path) -> None:
     layer("subject", "MultiPolygon" if house.outline else "Point", report.house_table(), [house.outline or house.geom])
     if report.comparison:
         layer("comparables", "Point", report.sales_table(), [sale["geom"] for sale in report.sales])
+    if streets := report.scenery.streets if report.scenery else {}:
+        layer("streets", "MultiLineString", {"name": list(streets)}, list(streets.values()))

@@ -1,6 +1,5 @@
 """What a report file holds, and the choice of its writer."""
 
-import re
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from metraz.appraisal.results import Appraisal, Sale
 from metraz.errors import MetrazError
+from metraz.reports import own_columns
 from metraz.reports.explanation import other_columns
 from metraz.reports.language import Language
 
@@ -24,11 +24,6 @@ SALE_COLUMNS = (
 )
 # With a price and a date, these could name a buyer.
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
-IDENTIFYING = re.compile(
-    r"nabyw|kupuj|sprzedaj|zbyw|właś|wlas|stron|nazwis|imi[eę]|pesel|tel|mail|\bkw\b|księg|ksieg|\brep|\bakt|\bnr\b|numer|adres"
-    r"|buyer|seller|owner|name|deed|address",
-    re.IGNORECASE,
-)
 HOUSE_COLUMNS = (
     "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 usable_area_low_m2 "
     "usable_area_high_m2 usable_area_source estimate_basis norm address district"
@@ -64,9 +59,11 @@ class Report(Appraisal):
         return self.house.address or ""
 
     def other_columns(self, sale: Sale) -> dict[str, str]:
-        """From the user's own table, less those that could name a party unless they were asked for."""
-        cells = sale["other_columns"] or {}
-        return {name: cell for name, cell in cells.items() if self.with_house_numbers or not IDENTIFYING.search(name)}
+        return own_columns.for_files(sale["other_columns"], self.with_house_numbers)
+
+    def withheld_columns(self) -> list[str]:
+        withheld = ((sale["other_columns"] or {}).keys() - self.other_columns(sale) for sale in self.sales)
+        return sorted(set().union(*withheld))
 
     def house_table(self) -> dict[str, list[Any]]:
         facts = {name: getattr(self.house, name) for name in HOUSE_COLUMNS.split()}
@@ -88,7 +85,7 @@ class Report(Appraisal):
 
 
 def needs_scenery(path: Path) -> bool:
-    return WRITERS[path.suffix.lower()] == "page"
+    return WRITERS[path.suffix.lower()] in ("page", "geopackage")
 
 
 def check_destination(path: Path, suffixes: Collection[str] = WRITERS) -> None:
