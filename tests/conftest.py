@@ -153,6 +153,7 @@ def town(new_database, tmp_path_factory):
     """A generated town, loaded once. Tests must not change it."""
     from fixtures import TODAY
 
+    from metraz.demo.land import write_land
     from metraz.demo.market import generate_sales
     from metraz.demo.official_files import write_county
     from metraz.demo.town import COUNTY, generate_buildings
@@ -160,7 +161,9 @@ def town(new_database, tmp_path_factory):
     loaded = Metraz(new_database())
     loaded.buildings = generate_buildings(2500, seed=7)
     loaded.sales = list(generate_sales(loaded.buildings, 7, TODAY, sold_share=0.35))
-    loaded.files = write_county(tmp_path_factory.mktemp("town"), COUNTY, loaded.buildings, loaded.sales)
+    folder = tmp_path_factory.mktemp("town")
+    loaded.files = write_county(folder, COUNTY, loaded.buildings, loaded.sales)
+    loaded.files |= write_land(folder, COUNTY, loaded.buildings, 7)
     loaded.load(*loaded.files.values())
     yield loaded
     loaded.db.close()

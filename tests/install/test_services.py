@@ -44,9 +44,9 @@ def test_the_services_set_up_then_load_and_reload_as_a_plain_role(open_metraz, s
     }
     with subprocess.Popen(["sh", DOCKER / "follow.sh"], env=environment, stdout=subprocess.PIPE, text=True) as service:
         (deadline := threading.Timer(60, service.terminate)).start()
-        lines = [service.stdout.readline() for _ in range(4)]
+        lines = [service.stdout.readline() for _ in range(6)]
         deadline.cancel()
         service.terminate()
-    assert "2 added" in lines[0] and "unchanged since" in lines[3]
+    assert "2 added" in lines[0] and "unchanged since" in lines[5]
     assert metraz.count("buildings") == 2
     assert not metraz.value("select rolsuper from pg_roles where rolname = 'appraiser'")

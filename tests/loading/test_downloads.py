@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pyarrow
 import pyogrio
 import pytest
-from fixtures import EDITION, bdot10k, citygml, house, rcn, sale, zipped
+from fixtures import EDITION, bdot10k, citygml, egib, house, prg, rcn, sale, zipped
 
 from metraz.errors import MetrazError
 from metraz.load.loads import store_together
@@ -108,6 +108,15 @@ def test_a_county_loads_its_newest_editions_and_follows_later_ones(metraz, site,
     site.files[LOD1.format(2024)] = site.archive(citygml(tmp_path, HOMES, 1))
     assert "lod1: 1 added" in metraz.run("reload", "--now").stdout
     metraz.run("status")
+
+
+def test_a_county_s_addresses_and_cadastre_are_fetched_with_it(metraz, site, tmp_path):
+    site.files["/prg/adresy/PunktyAdresowe/20/2062.zip"] = prg(tmp_path, HOMES).read_bytes()
+    site.files["/InneDane/latest_exports/eziudp_wfs/GPKG/2062.gpkg.zip"] = egib(tmp_path, HOMES, HOMES).read_bytes()
+    metraz.load("2062")
+    assert "Parcel 149901_1.0001.2" in metraz.run("estimate", "Polna 2").stdout
+    metraz.run("forget", "2062", "--unload")
+    assert metraz.count("addresses") == metraz.count("parcels") == metraz.count("buildings") == 0
 
 
 def test_each_part_is_fetched_about_as_often_as_it_changes(metraz, site):

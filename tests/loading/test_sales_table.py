@@ -187,7 +187,7 @@ def test_what_would_be_misread_is_refused(metraz, tmp_path, heading, row, cause)
 def test_share_right_and_market_count_as_in_the_register(metraz, tmp_path):
     rows = ("500000;1/2;własność;RW;x", "600000;1/1;użytkowanie wieczyste;RP;x")
     result = metraz.run("load", table(tmp_path / "sales.csv", "Cena;Udział;Prawo;Rynek;Uwagi", *rows))
-    assert "not using the columns Uwagi" in result.stderr
+    assert "keeping the columns Uwagi" in result.stderr
     found = metraz.row("select property_right, market from metraz.house_sales")
     assert found == {"property_right": "perpetual_usufruct", "market": "primary"}
 

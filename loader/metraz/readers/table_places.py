@@ -17,6 +17,7 @@ WAYS_TO_PLACE = (
     {"town", "house_number"},
     {"town", "street"},
     {"town", "number"},
+    {"street", "number"},
     {"building_id"},
     {"parcel_id"},
     {"parcel_number"},

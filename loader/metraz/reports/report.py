@@ -26,7 +26,7 @@ SALE_COLUMNS = (
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
 HOUSE_COLUMNS = (
     "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 usable_area_low_m2 "
-    "usable_area_high_m2 usable_area_source estimate_basis norm address district"
+    "usable_area_high_m2 usable_area_source estimate_basis norm district"
 )
 
 
@@ -56,7 +56,11 @@ class Report(Appraisal):
 
     @property
     def house_place(self) -> str:
-        return self.house.address or ""
+        """A house that has been sold is named like any other sale, since its price is shown."""
+        house = self.house
+        if house.sale_id and not self.with_house_numbers:
+            return ", ".join(filter(None, (house.town, house.street)))
+        return house.address or ""
 
     def other_columns(self, sale: Sale) -> dict[str, str]:
         return own_columns.for_files(sale["other_columns"], self.with_house_numbers)
@@ -67,6 +71,7 @@ class Report(Appraisal):
 
     def house_table(self) -> dict[str, list[Any]]:
         facts = {name: getattr(self.house, name) for name in HOUSE_COLUMNS.split()}
+        facts["address"] = self.house_place or None
         facts["parcel_ids"] = ", ".join(self.house.parcel_ids or ()) or None
         return {name: [round(fact, 2) if isinstance(fact, float) else fact] for name, fact in facts.items()}
 
