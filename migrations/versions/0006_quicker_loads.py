@@ -1,4 +1,4 @@
-"""Indexes that grow faster, codes for what failed, stored counts, and a record of what each stage was derived by."""
+"""Smaller indexes, codes for what failed, stored counts, and a record of what each stage was derived by."""
 
 from alembic import op
 
@@ -6,11 +6,9 @@ revision = "0006"
 down_revision = "0005"
 
 INDEXES = """
-    drop index metraz.source_footprints_geom_idx, metraz.source_models_geom_idx, metraz.source_objects_houses_idx,
-               metraz.source_objects_house_number_idx, metraz.derived_buildings_source_id_idx;
-    create index source_footprints_geom_idx on metraz.source_footprints using spgist (geom);
-    create index source_models_geom_idx on metraz.source_models using spgist (geom);
-    create index source_objects_houses_idx on metraz.source_objects using spgist (geom)
+    drop index metraz.source_objects_houses_idx, metraz.source_objects_house_number_idx,
+               metraz.derived_buildings_source_id_idx;
+    create index source_objects_houses_idx on metraz.source_objects using gist (geom)
     where kind = 'building' and use = 'residential' and geom is not null;
     create index source_objects_house_number_idx on metraz.source_objects (lower(house_number))
     where house_number is not null;

@@ -13,7 +13,7 @@ LAND_TABLE = """
         is_listed boolean not null default true, retired_on date, {columns}, geom geometry({shape}, {srid}) not null);
     create index {table}_key_idx on metraz.{table} (key text_pattern_ops);
     create index ix_metraz_{table}_dataset_id on metraz.{table} (dataset_id);
-    create index {table}_geom_idx on metraz.{table} using spgist (geom);
+    create index {table}_geom_idx on metraz.{table} using gist (geom);
 """
 LAND = {
     "source_addresses": (

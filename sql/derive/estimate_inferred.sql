@@ -20,4 +20,4 @@ with rounded as (
 )
 insert into to_estimate (id, covered_m2, perimeter_m, outline_source, height_m, height_source, height_reach_m, storeys)
 select id, covered_area_m2, st_perimeter(geom), 'footprint', height_m, height_source, height_reach_m, storeys
-from changed where metraz._why_not_estimated(kind, status, st_area(geom)) is null;
+from changed where metraz._why_not_estimated(kind, status, st_area(geom), storeys) is null;

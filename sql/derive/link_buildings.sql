@@ -43,11 +43,10 @@ select o.id, o.key, o.source_id, o.footprint_id, o.cadastral_building_id, o.kind
            select m.id from metraz.source_models as m
            where m.key = o.key and m.lod = 2 and m.is_current and m.height_m > model.height_m - 1
              and metraz._shared_m2(m.geom, o.geom) > st_area(o.geom) / 2) end as roof_model_id,
-       metraz._why_not_estimated(o.kind, o.status, st_area(o.geom)) as why_no_house
+       metraz._why_not_estimated(o.kind, o.status, st_area(o.geom), coalesce(c.storeys, o.storeys, model.storeys)) as why_no_house
 from outlines as o
 left join lateral (
-    select * from (select * from metraz._corrected_facts(o.key, null, o.geom) offset 0) as facts
-    where exists (select from metraz.corrections)
+    select * from metraz._corrected_facts(o.key, null, o.geom) where exists (select from metraz.corrections) offset 0
 ) as c on true
 left join best_models as model on model.building_id = o.id,
 lateral (select case

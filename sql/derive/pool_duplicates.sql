@@ -18,9 +18,9 @@ with lent as (
            coalesce(lent.other_buildings_m2, 0) as other_buildings_m2
     from metraz.derived_sales as s join metraz.derived_transactions as t on t.key = s.transaction_key left join lent on lent.id = s.id
     left join lateral (
-        select * from (select area_m2 from metraz._land(coalesce(s.parcel_ids, metraz._parcels_under(s.footprint))) as land
-                       where (select count(*) from metraz._homes_on(land.geom)) <= 1 offset 0) as own_plot
+        select area_m2 from metraz._land(coalesce(s.parcel_ids, metraz._parcels_under(s.footprint))) as land
         where coalesce(s.told_plot_m2, lent.plot_m2) is null and exists (select from metraz.source_parcels)
+          and (select count(*) from metraz._homes_on(land.geom)) <= 1 offset 0
     ) as cadastre on true
     where s.is_own
 ), changed as (

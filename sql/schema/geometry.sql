@@ -62,6 +62,11 @@ immutable parallel safe
 return case when st_expand(cover, 1) ~ outline and st_expand(outline, 1) ~ cover then true
             else metraz._shared_m2(cover, outline) > 0.3 * st_area(outline) end;
 
+-- The number of a square in a grid of 100 m.
+create or replace function metraz._square(outline geometry) returns bigint
+immutable parallel safe
+return floor(st_xmin(outline) / 100) * 1e7 + floor(st_ymin(outline) / 100);
+
 -- Boxes that cover these outlines. Where many lie together one box stands for all, and saves an index probe for each.
 create or replace function metraz._boxes_over(outlines geometry[]) returns setof geometry
 immutable parallel safe rows 5000

@@ -25,11 +25,13 @@ begin atomic
 end;
 
 -- Why a building is not estimated whatever its height, or NULL.
-create or replace function metraz._why_not_estimated(kind text, status text, covered_m2 float8) returns text
+create or replace function metraz._why_not_estimated(kind text, status text, covered_m2 float8, storeys float8) returns text
 immutable parallel safe
 return case
     when kind not in ('house', 'holiday_house', 'residential') then 'it is not recorded as a house'
     when status = 'ruined' then 'it is recorded as a ruin'
+    -- The cadastre calls a house and a block of flats alike residential.
+    when kind = 'residential' and storeys >= 4 then 'it has as many storeys as a block of flats'
     when kind is distinct from 'house' and covered_m2 > 500 then 'the footprint is too large for a house'
     when kind is null and covered_m2 < 25 then 'the footprint is too small for a house'
 end;

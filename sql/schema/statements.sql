@@ -72,13 +72,16 @@ begin atomic
 end;
 
 -- BDOT10k may draw a pair of semi-detached houses, or a terrace, as one house. The cadastre's are then the buildings.
+create or replace function metraz._is_home_in(kind text, part geometry, outline geometry) returns boolean
+immutable parallel safe
+return case when kind = 'residential' and st_area(part) between 45 and 0.7 * st_area(outline)
+            then metraz._shared_m2(part, outline) > 0.7 * st_area(part) else false end;
+
 create or replace function metraz._cadastral_homes_in(outline geometry) returns table (count bigint)
 stable parallel safe rows 1
 begin atomic
     select count(*) from metraz.source_cadastral_buildings as c
-    where c.geom && outline and c.is_current and c.retired_on is null and c.kind = 'residential'
-      and case when st_area(c.geom) between 45 and 0.7 * st_area(outline)
-               then metraz._shared_m2(c.geom, outline) > 0.7 * st_area(c.geom) end;
+    where c.geom && outline and c.is_current and c.retired_on is null and metraz._is_home_in(c.kind, c.geom, outline);
 end;
 
 create or replace function metraz._may_be_several_houses(kind text, outline geometry) returns boolean

@@ -68,3 +68,13 @@ def test_postgis_may_live_in_its_own_schema(open_metraz, tmp_path):
 def test_a_database_that_cannot_hold_polish_letters_is_refused(open_metraz):
     metraz = open_metraz("template0 encoding 'SQL_ASCII' locale 'C' locale_provider libc")
     assert "--encoding=UTF8" in metraz.refusal("db", "upgrade")
+
+
+def test_every_table_can_be_counted_through_any_of_its_indexes(town):
+    """Such a scan of PostGIS's SP-GiST ends the server."""
+    tables = town.value("select array_agg(tablename::text) from pg_tables where schemaname = 'metraz'")
+    counts = [town.count(table) for table in tables]
+    with town.db.transaction():
+        town.db.execute("set local enable_seqscan = off; set local enable_bitmapscan = off")
+        assert [town.count(table) for table in tables] == counts
+    assert town.value("select count(*) from pg_indexes where schemaname = 'metraz' and indexdef ~ 'spgist'") == 0

@@ -202,3 +202,14 @@ def test_the_cadastre_s_house_outranks_an_old_shed_and_an_outline_drawn_over_two
     assert metraz.value(areas) == [20, 108, 108, 108]
     metraz.run("forget", cadastre, "--unload")
     assert metraz.value(areas) == [20, 216]
+
+
+def test_a_home_at_the_far_end_of_a_terrace_divides_it_for_the_first_too(metraz, tmp_path):
+    first, last = (house(10 + place, centre=CENTRE + 400 + 12 * place) for place in (0, 2))
+    areas = "select array_agg(covered_area_m2) from metraz.buildings"
+    metraz.load(bdot10k(tmp_path, [house(9, centre=CENTRE + 412, length_m=36)]), egib(tmp_path, [], [first]))
+    assert metraz.value(areas) == [324]
+    metraz.load(egib(tmp_path, [], [first, last]))
+    assert metraz.value(areas) == [108, 108]
+    metraz.load(egib(tmp_path, [], [first, house(1)]))
+    assert sorted(metraz.value(areas)) == [108, 324]

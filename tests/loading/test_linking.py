@@ -55,7 +55,7 @@ def test_loading_in_steps_equals_deriving_afresh(town, open_metraz):
 
 
 def test_the_town_s_estimates_are_near_its_truth(town):
-    truth = {each.id: each.true_area_m2 for each in town.buildings}
+    truth = {name: each.true_area_m2 for each in town.buildings for name in (each.id, each.cadastral_id)}
     found = [row for row in town.rows("table metraz.buildings") if row["usable_area_source"] == "estimate"]
     errors = sorted(abs(row["usable_area_m2"] / truth[row["source_id"]] - 1) for row in found)
     inside = [row["usable_area_low_m2"] <= truth[row["source_id"]] <= row["usable_area_high_m2"] for row in found]

@@ -95,13 +95,10 @@ def _geometry(name: str, kind: str, srid: int, **options: Any) -> Column[Any]:
     return Column(name, Geometry(kind, srid, dimension, spatial_index=False), **options)
 
 
-def _gist(table: str, column: str, where: str | None = None) -> Index:
-    return Index(f"{table}_{column}_idx", column, postgresql_using="gist", postgresql_where=where and text(where))
-
-
-def _spgist(table: str, where: str | None = None, name: str = "geom") -> Index:
-    """It grows three times as fast as GiST, and finds overlaps as fast. It cannot find the nearest."""
-    return Index(f"{table}_{name}_idx", "geom", postgresql_using="spgist", postgresql_where=where and text(where))
+def _gist(table: str, column: str, where: str | None = None, name: str | None = None) -> Index:
+    """PostGIS's SP-GiST grows twice as fast, but ends the server in a scan that needs no column, as in count(*)."""
+    name = f"{table}_{name or column}_idx"
+    return Index(name, column, postgresql_using="gist", postgresql_where=where and text(where))
 
 
 def _gin(table: str, column: str) -> Index:
@@ -207,7 +204,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         # Derived: the day on which the county's newest edition, from any source, was found to lack it.
         Column("retired_on", Date),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
-        _spgist("source_footprints"),
+        _gist("source_footprints", "geom"),
         # Finds the user's own polygon over a BDOT10k building.
         Index("source_footprints_own_idx", "geom", postgresql_using="gist", postgresql_where=text("not is_official")),
         _own_ids("source_footprints"),
@@ -224,7 +221,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _geometry("surfaces", "MULTIPOLYGONZ", srid),
         _own_ids("source_models"),
-        _spgist("source_models"),
+        _gist("source_models", "geom"),
     )
     Table(
         "source_transactions",
@@ -276,7 +273,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         *_optional(ARRAY(Text), "other_addresses other_house_numbers"),
         _gin("source_objects", "other_house_numbers"),
         # Fills a report's map where no buildings are loaded.
-        _spgist("source_objects", "kind = 'building' and use = 'residential' and geom is not null", "houses"),
+        _gist("source_objects", "geom", "kind = 'building' and use = 'residential' and geom is not null", "houses"),
     )
 
 
@@ -292,7 +289,7 @@ def _land_table(metadata: MetaData, name: str, geom: Column[Any], *own: Any) -> 
         _required("is_listed", Boolean, server_default="true"),
         Column("retired_on", Date),
         geom,
-        _spgist(name),
+        _gist(name, "geom"),
         *own,
     )
 

@@ -61,7 +61,7 @@ STAGES = (
             Step(
                 "gather_buildings",
                 reads="touched source_footprints source_cadastral_buildings source_models derived_buildings",
-                writes="stale_buildings outlines",
+                writes="stale_buildings under_footprints divided_footprints outlines",
             ),
             Step("link_buildings", reads="outlines source_models corrections", writes="next_buildings"),
         ),
