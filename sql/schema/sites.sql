@@ -48,32 +48,37 @@ declare
     asked_postcode constant text := metraz._postcode_in(tidied);
     after_postcode constant text := metraz._phrase(regexp_replace(split_part(tidied, asked_postcode, 2), '[,\d].*', ''));
     asked_commune constant text := metraz._commune_in(metraz._folded(query));
+    letters int;
 begin
-    return query
-    with fitting as (
-        select distinct a.*, reading.drops_flat, a.postcode = asked_postcode as has_postcode, length(reading.phrase) as letters
-        from metraz._address_readings(query) as reading,
-        lateral (
-            select a.id, a.postcode, named.town, named.has_rivals
-            from metraz._streets_named(reading.phrase) as named,
-                 lateral (select id, postcode, commune from metraz._addresses as a
-                          where (a.town, coalesce(a.street, ''), metraz._house_number(a.house_number))
-                              = (named.town, coalesce(named.street, ''), reading.house_number) offset 0) as a
-            where case when asked_commune is null then true else (metraz._phrase(a.commune) <> asked_commune) is not true end
-              and case
-                  when asked_postcode is null or a.postcode = asked_postcode then true
-                  -- This reading took what follows the postcode for a post office.
-                  when strpos(reading.phrase, after_postcode) = 0 then false
-                  else a.postcode is null
-                       or left(a.postcode, 2) = left(asked_postcode, 2) and strpos(reading.phrase, metraz._phrase(named.town)) > 0
-              end
-            limit case when asked_postcode is null then 30 end) as a
-    )
-    -- That only one of two rival streets has the number does not show that it is the one meant.
-    select id, counted.drops_flat
-    from (select *, count(*) over (partition by town, letters, fitting.drops_flat) as in_town from fitting) as counted
-    where not has_rivals or in_town > 1
-    order by letters desc, has_postcode is true desc, counted.drops_flat fetch first 1 rows with ties;
+    -- The reading that uses most of the query wins. A shorter one, such as a street alone, may fit thousands of towns.
+    for letters in select distinct length(phrase) from metraz._address_readings(query) order by 1 desc loop
+        return query
+        with fitting as (
+            select distinct a.*, reading.drops_flat, a.postcode = asked_postcode as has_postcode
+            from (select * from metraz._address_readings(query) where length(phrase) = letters offset 0) as reading,
+            lateral (
+                select a.id, a.postcode, named.town, named.has_rivals
+                from metraz._streets_named(reading.phrase) as named,
+                     lateral (select id, postcode, commune from metraz._addresses as a
+                              where (a.town, coalesce(a.street, ''), metraz._house_number(a.house_number))
+                                  = (named.town, coalesce(named.street, ''), reading.house_number) offset 0) as a
+                where case when asked_commune is null then true else (metraz._phrase(a.commune) <> asked_commune) is not true end
+                  and case
+                      when asked_postcode is null or a.postcode = asked_postcode then true
+                      -- This reading took what follows the postcode for a post office.
+                      when strpos(reading.phrase, after_postcode) = 0 then false
+                      else a.postcode is null
+                           or left(a.postcode, 2) = left(asked_postcode, 2) and strpos(reading.phrase, metraz._phrase(named.town)) > 0
+                  end
+                limit case when asked_postcode is null then 30 end) as a
+        )
+        -- That only one of two rival streets has the number does not show that it is the one meant.
+        select id, counted.drops_flat
+        from (select *, count(*) over (partition by town, fitting.drops_flat) as in_town from fitting) as counted
+        where not has_rivals or in_town > 1
+        order by has_postcode is true desc, counted.drops_flat fetch first 1 rows with ties;
+        exit when found;
+    end loop;
 end $$;
 
 -- The parcels of a district that have this number, on any map sheet.

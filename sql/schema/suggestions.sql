@@ -54,6 +54,14 @@ begin
              lateral (select * from metraz._addresses_in(named.town, named.street) offset 0) as a
         where starts_with(metraz._house_number(a.house_number), numbers.house_number)
         union all
+        -- "Polna 12, Łom" has its whole number, and its town is unfinished.
+        select metraz._address(a.town, a.street, a.house_number), 'address', a.geom, 1, -metraz._leading_number(a.house_number)
+        from numbers,
+             metraz._phrases_starting('street', nullif(numbers.phrase, ''), 300) as named,
+             lateral (select * from metraz._addresses_in(named.town, named.street)
+                      where metraz._house_number(house_number) = numbers.house_number offset 0) as a
+        where typed ~ '\d\D*[ ,;]\D*$'
+        union all
         select p.parcel_id, 'parcel', st_pointonsurface(p.geom), 2, -length(p.parcel_id)
         from metraz._parcel_readings(typed) as reading,
              lateral (select distinct district_key from metraz.derived_phrases

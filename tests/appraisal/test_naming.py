@@ -146,6 +146,7 @@ def test_a_slip_gets_suggestions_that_work(street, subject, suggestion):
         ("Przykladowo, sik", ["Przykładowo, Generała Władysława Sikorskiego"]),
         ("Przykładowo, Polna ", ["Przykładowo, Polna 33", "Przykładowo, Polna 33/35", "Przykładowo, Polna 40"]),
         ("ul. Polna 4", ["Przykładowo, Polna 40"]),
+        ("Polna 40, Przyk", ["Przykładowo, Polna 40"]),
         ("149901_1.0001.1", ["149901_1.0001.1", "149901_1.0001.10", "149901_1.0001.12"]),
         ("obręb Stare Przykładowo dz. 1", ["149901_1.0001.1", "149901_1.0001.10", "149901_1.0001.12"]),
         ("obręb sta", ["obręb Stare Przykładowo"]),
