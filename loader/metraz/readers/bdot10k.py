@@ -114,7 +114,7 @@ def _footprints(facts: dict[str, Column], wkb: Column, srid: Any, file_county: s
     """`facts` has a column for each key of NAMES."""
     source_ids = verdicts.texts(facts["id"])
     verdicts.reject(as_flags(source_ids.is_null()), Reason.NO_ID, "it has no lokalnyId")
-    verdicts.reject(as_flags(wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+    verdicts.require_geometry(wkb)
     verdicts.read(facts["ended"], _refuse_ended)
     cadastral_ids = verdicts.read(facts["cadastral_ids"], _cadastral_ids, list[str])
     functions = pyarrow.compute.coalesce(

@@ -70,7 +70,7 @@ def _counties(source_ids: Column, verdicts: Verdicts) -> Column:
 def _buildings(rows: Rows, columns: dict[str, str], srids: Column) -> Iterator[Batch]:
     verdicts = rows.verdicts
     source_ids = verdicts.texts(rows.column(columns["id"]))
-    verdicts.reject(as_flags(rows.wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+    verdicts.require_geometry(rows.wkb)
     yield verdicts.accepted(
         CadastralBuilding,
         source_id=source_ids,
@@ -96,7 +96,7 @@ def _parcels(rows: Rows, columns: dict[str, str], srids: Column) -> Iterator[Bat
     source_ids = verdicts.texts(rows.column(columns["id"]))
     is_whole = as_flags(pyarrow.compute.match_substring_regex(source_ids, f"^{PARCEL_ID.pattern}", ignore_case=True))
     verdicts.reject(~is_whole, Reason.NO_ID, "it has no whole id of a parcel, such as 206201_1.0003.30/2")
-    verdicts.reject(as_flags(rows.wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+    verdicts.require_geometry(rows.wkb)
     yield verdicts.accepted(
         Parcel,
         source_id=source_ids,

@@ -60,7 +60,7 @@ def county_of_unit(code: Any) -> str | None:
 
 
 def reject_incomplete(wkb: Column, required: dict[str, Column], verdicts: Verdicts) -> None:
-    verdicts.reject(as_flags(wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+    verdicts.require_geometry(wkb)
     for meaning, column in required.items():
         verdicts.reject(as_flags(column.is_null()), Reason.BAD_VALUE, f"it has no {meaning}")
 

@@ -34,6 +34,9 @@ class Verdicts:
         for feature in np.arange(self.count)[features].tolist():
             self._note(feature, BadFeatureError(code, reason))
 
+    def require_geometry(self, wkb: Column) -> None:
+        self.reject(as_flags(wkb.is_null()), Reason.NO_GEOMETRY, "it has no geometry")
+
     @contextmanager
     def judging(self, feature: int) -> Iterator[None]:
         """Around work on one feature alone, which may raise BadFeatureError."""

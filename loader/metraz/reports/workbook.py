@@ -171,6 +171,7 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
                 low=sale["usable_area_low_m2"],
                 high=sale["usable_area_high_m2"],
             )
+        own_cells = report.other_columns(sale)
         cells = [
             (row - FIRST_ROW + 1, WHOLE),
             (sale["sold_on"], DAY),
@@ -181,7 +182,7 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
             (sale["net_price"], WHOLE),
             (Formula(f"H{row}/F{row}"), MONEY),
             (Formula(f"I{row}*(1+yearly_trend)^((valuation_date-B{row})/365.25)"), MONEY),
-            *((report.other_columns(sale).get(heading), "@") for heading in own_headings),
+            *((own_cells.get(heading), "@") for heading in own_headings),
         ]
         for column, (content, number_format) in enumerate(cells, 1):
             sheet.put(row, column, content, number_format, to_set=column == 6)
