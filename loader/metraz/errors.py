@@ -99,3 +99,11 @@ class ServerError(MetrazError):
     """The database server cannot be reached, installed or used with this release, or by this role."""
 
     code = "server"
+
+
+class NotForThisKindError(MetrazError):
+    """Facts or filters, by their names in `appraisal`, that mean nothing for a house, a flat or a plot."""
+
+    def __init__(self, kind: str, names: set[str]) -> None:
+        super().__init__(f"a {kind} has no {', '.join(sorted(names))}")
+        self.kind, self.names = kind, names

@@ -1,63 +1,34 @@
-"""Fits the price model: penalised B-splines (Eilers and Marx, 1996), then a correction from near, similar sales.
+"""Fits the price model: splines, then how far to trust near, similar sales, and the interval.
 
-It runs in the server, because a past date or a house that has been sold needs a fit of its own.
+It runs in the server, because a past date or a property that has been sold needs a fit of its own.
 """
 
-import itertools
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from metraz_core.nearest import nearest
-from metraz_core.prices import (
-    NEIGHBOURS,
-    Curve,
-    Likeness,
-    Neighbours,
-    PriceModel,
-    Subjects,
-    neighbours_verdict,
-    place_weights,
-    season_basis,
-)
+from metraz_core.nearest import Rows
+from metraz_core.neighbours import nearest_sales
+from metraz_core.prices import CURVES, Curve, PriceModel, Surface, season_basis
 from metraz_core.runtime import Floats
-from metraz_core.splines import Axis, Basis, surface_basis
+from metraz_core.sales import Sales
+from metraz_core.segments import SEGMENTS
+from metraz_core.smoothing import Term, fit_terms
+from metraz_core.splines import Axis, surface_basis
 
 FEWEST_FOR_SPLINES = 100
-# What the slopes of log price are expected to be before any sale is seen, and how surely.
-PRIOR_SLOPES = {"area": (0.7, 0.25), "plot": (0.15, 0.12), "date": (0.0, 0.08)}
+# What the slopes of log price are expected to be before any sale is seen. That on area is each segment's own.
+PRIOR_SLOPES = {"plot": 0.15, "floor": 0.0, "rooms": 0.0, "storeys": 0.0, "date": 0.0}
+SLOPE_SPREADS = {"area": 0.25, "plot": 0.12, "floor": 0.05, "rooms": 0.1, "storeys": 0.1, "date": 0.08}
+CURVE_SEGMENTS = {"area": 8, "plot": 8, "floor": 4, "rooms": 2, "storeys": 3}
 SEASON_SPREAD = 0.02
-# Later sales miss by a little more than left-out ones of the same period, even with the trend allowed for.
+CATEGORY_SPREAD = 1.0
+SALES_A_DATE_KNOT = 4000
+# Later sales miss by a little more than those that the interval is set on, even with the trend allowed for.
 FUTURE_WIDENING = 1.05
-ROUNDS = 8
-CHOOSE_ON_SALES = 3000
-LIKENESSES = [Likeness(*each) for each in itertools.product((0.3, 0.8), (0.15, 0.4), (0.3, 1.0), (0.1, 1, 10))]
-CAUTIOUS = Likeness(1.0, 0.4, 1.5, 10)
-
-
-class Sales(NamedTuple):
-    x: Floats
-    y: Floats
-    log_area: Floats
-    log_plot: Floats
-    years: Floats
-    log_price: Floats
-    log_area_spread: Floats  # 0 for a stated area
-
-    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Sales":
-        return Sales(*(column[rows] for column in self))
-
-    @property
-    def subjects(self) -> Subjects:
-        return Subjects(*self[:5])
-
-
-class _Term(NamedTuple):
-    basis: Basis
-    roughness: Floats  # the penalty whose weight is chosen from the data
-    prior_precision: Floats
-    prior: Floats
+TRIAL_SALES, TRIAL_FOLDS = 1200, 6
+NOISES = (0.3, 1, 3, 10, 50)
+CAUTIOUS_NOISE = 10
 
 
 def _axis(values: Floats, segments: int, degree: int, least_span: float) -> Axis:
@@ -72,138 +43,66 @@ def _differences(size: int, order: int) -> Floats:
     return differences.T @ differences
 
 
-def _curve_term(axis: Axis, values: Floats, name: str) -> _Term:
-    slope, spread = PRIOR_SLOPES[name]
-    basis = axis.basis(
-        np.where(np.isnan(values), np.median(values[~np.isnan(values)]) if np.isfinite(values).any() else 0, values)
-    )
+def _date_segments(years: Floats) -> int:
+    """Knots two years apart leave the seasons to their own term. A large market can show a turn within half a year."""
+    span = np.ptp(years)
+    return int(np.clip(np.clip(len(years) / SALES_A_DATE_KNOT, span / 2, span * 2), 1, 24))
+
+
+def _curve_axes(sales: Sales, has_splines: bool) -> dict[str, Axis]:
+    """The area's comes first."""
+    segments = CURVE_SEGMENTS | {"date": _date_segments(sales.years)}
+    axes = {}
+    for name, column in CURVES.items():
+        values = getattr(sales, column)
+        if np.isfinite(values).any():
+            shape = (segments[name], 3) if has_splines else (1, 1)
+            axes[name] = _axis(values, *shape, least_span=0.25 if name == "date" else 0.5)
+    return axes
+
+
+def _map_axes(sales: Sales, has_splines: bool) -> tuple[Axis, Axis]:
+    east, north = (_axis(values, 1, 3 if has_splines else 1, 200) for values in (sales.x, sales.y))
+    if has_splines:
+        cells_across = np.clip(np.sqrt(len(sales.x)) / 4, 3, 20)
+        cell_m = np.sqrt((east.high - east.low) * (north.high - north.low)) / cells_across
+        east, north = (
+            axis._replace(segments=int(np.clip((axis.high - axis.low) / cell_m, 1, 40))) for axis in (east, north)
+        )
+    return east, north
+
+
+def _curve_term(axis: Axis, values: Floats, slope: float, spread: float) -> Term:
+    basis = axis.basis(np.nan_to_num(values, nan=float(np.nanmedian(values))))
     ends = np.zeros(axis.size)
     ends[[0, -1]] = np.array([-1, 1]) / ((axis.size - 1) * axis.step * spread)
-    return _Term(
-        basis, _differences(axis.size, 2), np.outer(ends, ends), slope * axis.step * np.arange(axis.size, dtype=float)
-    )
+    prior = slope * axis.step * np.arange(axis.size, dtype=float)
+    return Term(basis, _differences(axis.size, 2), axis.size - 2, np.outer(ends, ends), prior)
 
 
-def _location_term(east: Axis, north: Axis, sales: Sales, spread: float) -> _Term:
+def _category_term(categories: Axis, dates: Axis, sales: Sales) -> Term:
+    """With a single category it is held at nothing, and leaves the trend to the date's curve."""
+    size = categories.size * dates.size
+    roughness = np.kron(np.eye(categories.size), _differences(dates.size, 1))
+    spread = CATEGORY_SPREAD if np.ptp(sales.category) else 1e-4
+    basis = surface_basis(categories, dates, sales.category, sales.years)
+    return Term(basis, roughness, size - categories.size, np.eye(size) / dates.size / spread**2, np.zeros(size))
+
+
+def _location_term(east: Axis, north: Axis, sales: Sales, spread: float) -> Term:
     roughness = np.kron(_differences(east.size, 1), np.eye(north.size)) + np.kron(
         np.eye(east.size), _differences(north.size, 1)
     )
     size = east.size * north.size
-    return _Term(surface_basis(east, north, sales.x, sales.y), roughness, np.eye(size) / spread**2, np.zeros(size))
+    basis = surface_basis(east, north, sales.x, sales.y)
+    return Term(basis, roughness, size - 1, np.eye(size) / spread**2, np.zeros(size))
 
 
-class _Design:
-    """The terms' basis functions at each sale. The last term is the location, which has hundreds of them.
-
-    Sales in one cell of its grid share the same few, so each cell is one small dense block.
-    """
-
-    def __init__(self, terms: list[_Term], blocks: list[slice]) -> None:
-        self.size = blocks[-1].stop
-        self.basis = Basis(
-            np.hstack([term.basis.columns + block.start for term, block in zip(terms, blocks, strict=True)]),
-            np.hstack([term.basis.weights for term in terms]),
-        )
-        location, first = terms[-1].basis, blocks[-1].start
-        curves = np.zeros((len(location.columns), first))
-        for term, block in zip(terms[:-1], blocks, strict=False):
-            np.put_along_axis(curves, term.basis.columns + block.start, term.basis.weights, axis=1)
-        self._order = np.argsort(location.columns[:, 0], kind="stable")
-        self._values = np.hstack([curves, location.weights])[self._order]
-        _, starts = np.unique(location.columns[self._order, 0], return_index=True)
-        self._cells = [slice(start, end) for start, end in itertools.pairwise([*starts, len(curves)])]
-        self._columns = np.array([np.r_[:first, location.columns[row] + first] for row in self._order[starts]])
-
-    def normal_equations(self, weights: Floats, target: Floats) -> tuple[Floats, Floats]:
-        """XᵀWX and XᵀWy."""
-        weighted = self._values * weights[self._order, None]
-        products = np.array([weighted[cell].T @ self._values[cell] for cell in self._cells])
-        places = self._columns[:, :, None] * self.size + self._columns[:, None, :]
-        system = np.bincount(places.ravel(), products.ravel(), self.size**2).reshape(self.size, self.size)
-        shares = self.basis.weights * (weights * target)[:, None]
-        right = np.bincount(self.basis.columns.ravel(), shares.ravel(), self.size)
-        return np.asarray(system, dtype=float), np.asarray(right, dtype=float)
-
-
-def _fit_terms(terms: list[_Term], sales: Sales) -> tuple[list[Floats], float]:
-    """Each term's coefficients, the first term's rising, and the fit's degrees of freedom.
-
-    Every round reweights the sales by Student's t, so that token prices count for nothing, and moves each
-    smoothing weight towards its restricted-likelihood optimum (Wood and Fasiolo, 2017).
-    """
-    ends = np.cumsum([len(term.prior) for term in terms])
-    blocks = [slice(end - len(term.prior), end) for term, end in zip(terms, ends, strict=True)]
-    design = _Design(terms, blocks)
-    prior = np.concatenate([term.prior for term in terms])
-    target = sales.log_price - design.basis.value(prior)
-    residuals = target - np.median(target)
-    smoothing, falling, freedom = np.full(len(terms), 300.0), np.zeros(len(terms[0].prior) - 1, bool), 0.0
-    steps = np.diff(np.eye(len(terms[0].prior)), axis=0)
-
-    for _ in range(ROUNDS):
-        noise = max(1.4826 * np.median(np.abs(residuals)), 0.01) ** 2 * len(target) / (len(target) - freedom)
-        area_noise = (PRIOR_SLOPES["area"][0] * sales.log_area_spread) ** 2
-        variance = np.maximum(noise - area_noise.mean(), noise / 2) + area_noise
-        weights = 5 / (4 * variance + residuals**2)
-        system, right = design.normal_equations(weights, target)
-        system += 1e-4 * np.eye(design.size)
-        penalty = np.zeros_like(system)
-        for weight, term, block in zip(smoothing, terms, blocks, strict=True):
-            penalty[block, block] = weight * term.roughness + term.prior_precision
-        system[blocks[0], blocks[0]] += 1e7 * steps.T * falling @ steps
-        right[blocks[0]] -= 1e7 * steps.T * falling @ steps @ prior[blocks[0]]
-        # Inverted directly, a system this badly conditioned loses its symmetry, and a per cent of a price.
-        inverse_root = np.linalg.inv(np.linalg.cholesky(system + penalty))
-        covariance = inverse_root.T @ inverse_root
-        change = covariance @ right
-        residuals = target - design.basis.value(change)
-        falling |= np.diff((change + prior)[blocks[0]]) < 0
-        freedom = min(ends[-1] - np.sum(covariance * penalty), len(target) / 2)
-        for index, (term, block) in enumerate(zip(terms, blocks, strict=True)):
-            if (roughness := change[block] @ term.roughness @ change[block]) > 1e-12:
-                rank = len(term.prior) - (1 if term is terms[-1] else 2)
-                used = rank - smoothing[index] * np.sum(covariance[block, block] * term.roughness)
-                smoothing[index] = np.clip(max(used, 0.05) / roughness, 1, 1e7)
-    coefficients = [(change + prior)[block] for block in blocks]
-    coefficients[0] = np.maximum.accumulate(coefficients[0])
-    return coefficients, float(freedom)
-
-
-def nearest_sales(sales: Sales, residuals: Floats, subjects: Subjects, skip: int = 0) -> Neighbours:
-    count = min(NEIGHBOURS + skip, len(residuals))
-    distances_m, rows = nearest(sales.x, sales.y, np.column_stack([subjects.x, subjects.y]), count)
-    distances_m, rows = distances_m[:, skip:], rows[:, skip:]
-    return Neighbours(distances_m, sales.log_area[rows], sales.log_plot[rows], residuals[rows])
-
-
-def _student_95th(freedom: float) -> float:
-    """The 95% point of Student's t, to within 0.001 from six degrees of freedom."""
-    return 1.64485 + 1.52377 / freedom + 1.42020 / freedom**2 + 0.98300 / freedom**3
-
-
-def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom: float) -> PriceModel:
-    """Chooses the likeness and the interval on the sales themselves, each left out of its own neighbours."""
-    rows = np.random.default_rng(0).permutation(len(residuals))[:CHOOSE_ON_SALES]
-    sample = sales.take(rows)
-    near = nearest_sales(sales, residuals, sample.subjects, skip=1)
-
-    def misses(likeness: Likeness) -> tuple[Floats, Floats]:
-        centre, scatter = neighbours_verdict(
-            near, place_weights(near, sample.log_plot, likeness), sample.log_area, likeness, model.scatter
-        )
-        return residuals[rows] - centre, scatter
-
-    choices = LIKENESSES if len(residuals) >= FEWEST_FOR_SPLINES else [CAUTIOUS]
-    likeness = min(choices, key=lambda choice: float(np.mean(np.minimum(np.abs(misses(choice)[0]), 4 * model.scatter))))
-    scaled = np.divide(*misses(likeness))
-    if len(rows) >= FEWEST_FOR_SPLINES:
-        reach = np.maximum(np.quantile(scaled, [0.05, 0.95]) * [-1, 1], 1)
-    else:
-        # Too few sales to count tails on.
-        reach = np.full(2, _student_95th(len(rows) - freedom) * max(1.4826 * np.median(np.abs(scaled)), 1))
-    # The smooth terms have seen these sales, so new ones will miss by more.
-    below, above = (FUTURE_WIDENING * reach / (1 - freedom / len(residuals))).tolist()
-    return model._replace(likeness=likeness, reach=(below, above))
+def _latest_slope(dates: Axis, coefficients: Floats) -> float:
+    """Over two years, or over two knots where those are closer."""
+    span = min(2, 2 * dates.step, dates.high - dates.low)
+    before, now = dates.basis(np.array([dates.high - span, dates.high])).value(coefficients)
+    return float((now - before) / span)
 
 
 def _straight_line(sales: Sales) -> tuple[float, float]:
@@ -213,58 +112,106 @@ def _straight_line(sales: Sales) -> tuple[float, float]:
     return float(intercept), float(slope)
 
 
-def fit_price_model(sales: Sales) -> tuple[PriceModel, Floats]:
-    """The model, and each sale's residual."""
-    count = len(sales.x)
-    has_splines = count >= FEWEST_FOR_SPLINES
-    shape = (8, 3) if has_splines else (1, 1)
-    # Knots two years apart leave the seasons to their own term, and so keep them out of the trend.
-    date_shape = (int(np.clip(np.ptp(sales.years) / 2, 1, 24)), 3) if has_splines else shape
-    axes = [
-        _axis(sales.log_area, *shape, 0.5),
-        _axis(sales.log_plot, *shape, 0.5),
-        _axis(sales.years, *date_shape, 0.25),
-    ]
-    east, north = (_axis(values, 1, shape[1], 200) for values in (sales.x, sales.y))
-    if has_splines:
-        cell_m = np.sqrt((east.high - east.low) * (north.high - north.low)) / np.clip(np.sqrt(count) / 4, 3, 20)
-        east, north = (
-            axis._replace(segments=int(np.clip((axis.high - axis.low) / cell_m, 1, 40))) for axis in (east, north)
-        )
+def fit_splines(segment: str, sales: Sales) -> tuple[PriceModel, float]:
+    """The model without its neighbours, and the degrees of freedom that it took."""
+    has_splines = len(sales.x) >= FEWEST_FOR_SPLINES
+    axes, (east, north) = _curve_axes(sales, has_splines), _map_axes(sales, has_splines)
+    last_category = max(int(sales.category.max()), 1)
+    categories = Axis(0, last_category, last_category, 1)
+    slopes = PRIOR_SLOPES | {"area": SEGMENTS[segment].area_slope}
 
-    inputs = (sales.log_area, sales.log_plot, sales.years)
-    terms = [_curve_term(*each) for each in zip(axes, inputs, PRIOR_SLOPES, strict=True)]
-    terms.append(_Term(season_basis(sales.years), np.zeros((2, 2)), np.eye(2) / SEASON_SPREAD**2, np.zeros(2)))
-    terms.append(_location_term(east, north, sales, 1 if has_splines else 1e-4))
-    coefficients, freedom = _fit_terms(terms, sales)
-    # Each term is measured from its median over the sales, so that the base is a typical house's price.
-    levels = [float(np.median(term.basis.value(each))) for term, each in zip(terms, coefficients, strict=True)]
-    levels[3] = 0  # the seasons average to nothing already
-    area, plot, date, season, location = (each - level for each, level in zip(coefficients, levels, strict=True))
+    terms = {
+        name: _curve_term(axis, getattr(sales, CURVES[name]), slopes[name], SLOPE_SPREADS[name])
+        for name, axis in axes.items()
+    }
+    terms["season"] = Term(season_basis(sales.years), np.zeros((2, 2)), 0, np.eye(2) / SEASON_SPREAD**2, np.zeros(2))
+    terms["category"] = _category_term(categories, axes["date"], sales)
+    terms["location"] = _location_term(east, north, sales, 1 if has_splines else 1e-4)
+    area_noise = (slopes["area"] * sales.log_area_spread) ** 2
+    coefficients, freedom = fit_terms(list(terms.values()), sales.log_price, area_noise)
+    fitted = dict(zip(terms, coefficients, strict=True))
 
-    recent = axes[2].basis(np.array([max(axes[2].low, axes[2].high - 2), axes[2].high])).value(date)
+    # Each term is measured from its median over the sales, so that the base is a typical property's price.
+    season, base = fitted.pop("season"), 0.0
+    for name, each in fitted.items():
+        level = float(np.median(terms[name].basis.value(each)))
+        fitted[name], base = each - level, base + level
+
+    curves = {name: Curve(axis, fitted[name], slopes[name], 1) for name, axis in axes.items()}
+    trend = SEGMENTS[segment].trend_carried * _latest_slope(axes["date"], fitted["date"])
+    curves["date"] = Curve(axes["date"], fitted["date"], trend, 1.5)
     model = PriceModel(
+        segment,
         "splines" if has_splines else "log-linear",
-        count,
         _straight_line(sales),
-        sum(levels),
-        Curve(axes[0], area, PRIOR_SLOPES["area"][0], 1),
-        Curve(axes[1], plot, PRIOR_SLOPES["plot"][0], 1),
-        Curve(axes[2], date, float(np.diff(recent)[0] / min(2, axes[2].high - axes[2].low)), 1.5),
+        base,
+        curves,
         season,
-        east,
-        north,
-        location,
-        CAUTIOUS,
-        0,
-        (0, 0),
+        Surface(categories, axes["date"], fitted["category"]),
+        Surface(east, north, fitted["location"]),
     )
-    residuals = model.residuals(sales.subjects, sales.log_price)
+    return model, freedom
+
+
+def _trials(years: Floats) -> Iterator[tuple[Rows, Rows]]:
+    """Pairs of sales to know and sales to price. In a large market those known are earlier, as they are in use."""
+    by_date = np.argsort(years, kind="stable")
+    if len(years) < TRIAL_SALES:
+        for fold in range(TRIAL_FOLDS):
+            yield np.delete(by_date, np.s_[fold::TRIAL_FOLDS]), by_date[fold::TRIAL_FOLDS]
+        return
+    random = np.random.default_rng(0)
+    for turns in np.array_split(np.arange(int(0.6 * len(years)), len(years)), TRIAL_FOLDS):
+        yield by_date[: turns[0]], random.permutation(by_date[turns])[: TRIAL_SALES // TRIAL_FOLDS]
+
+
+def _trial_misses(
+    model: PriceModel, sales: Sales, residuals: Floats, noises: tuple[float, ...]
+) -> dict[float, Floats]:
+    """For each noise, a row of misses and a row of the scatters that were expected of them."""
+    found: dict[float, list[Floats]] = {noise: [] for noise in noises}
+    for known, asked in _trials(sales.years):
+        near = nearest_sales(sales.take(known), residuals[known], sales.take(asked))
+        kriging = model.kriging(sales.take(asked), near)
+        for noise in noises:
+            verdict = kriging.solve(model._replace(noise=noise).noise_of(near.sales))
+            found[noise].append(np.array([residuals[asked] - verdict.centre, verdict.scatter]))
+    return {noise: np.hstack(parts) for noise, parts in found.items()}
+
+
+def student_quantile(normal: float, freedom: float) -> float:
+    """Student's t at the same probability as this quantile of the normal, to within 0.005 from six degrees of freedom."""
+    first = (normal**3 + normal) / 4
+    second = (5 * normal**5 + 16 * normal**3 + 3 * normal) / 96
+    third = (3 * normal**7 + 19 * normal**5 + 17 * normal**3 - 15 * normal) / 384
+    return normal + first / freedom + second / freedom**2 + third / freedom**3
+
+
+def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom: float) -> PriceModel:
+    """Chooses the noise and the interval on the sales themselves."""
+    count = len(residuals)
+    trials = _trial_misses(model, sales, residuals, NOISES if count >= FEWEST_FOR_SPLINES else (CAUTIOUS_NOISE,))
+    noise = min(trials, key=lambda noise: float(np.mean(np.minimum(np.abs(trials[noise][0]), 4 * model.scatter))))
+    scaled = np.divide(*trials[noise])
+    if count >= FEWEST_FOR_SPLINES:
+        reach = np.maximum(np.quantile(scaled, [0.05, 0.95]) * [-1, 1], 1)
+    else:
+        # Too few sales to count tails on.
+        reach = np.full(2, student_quantile(1.645, count - freedom) * max(1.4826 * np.median(np.abs(scaled)), 1))
+    # The smooth terms have seen these sales, so new ones will miss by more.
+    below, above = (FUTURE_WIDENING * reach / (1 - freedom / count)).tolist()
+    return model._replace(noise=noise, reach=(below, above))
+
+
+def fit_price_model(segment: str, sales: Sales) -> tuple[PriceModel, Floats]:
+    """The model, and each sale's residual."""
+    model, freedom = fit_splines(segment, sales)
+    residuals = model.residuals(sales)
     model = model._replace(scatter=max(float(np.median(np.abs(residuals))), 0.01))
     return _with_neighbours(model, sales, residuals, freedom), residuals
 
 
-def fit_prices(*columns: list[float | None]) -> dict[str, str]:
-    """For SQL, which gives the columns of `Sales` as lists."""
-    model, _ = fit_price_model(Sales(*np.array(columns, dtype=float)))
+def fit_prices(segment: str, sales: list[list[float | None]]) -> dict[str, str]:
+    """For SQL."""
+    model, _ = fit_price_model(segment, Sales.from_rows(sales))
     return {"model": model.to_json(), "method": model.method}

@@ -6,9 +6,26 @@ insert into stale_transactions (key)
 select t.key
 from (select distinct cadastral_id from touched_outlines) as named
 join metraz.source_objects as o using (cadastral_id)
-join metraz.source_properties as p on p.id = o.property_id and p.kind in ('built_up_land', 'building')
+join metraz.source_properties as p on p.id = o.property_id and p.kind in ('built_up_land', 'building', 'bare_land')
 join metraz.source_transactions as t on t.id = p.transaction_id
 where o.geom is null;
+
+-- A flat follows its building, wherever that is drawn, and one with no geometry also its address.
+insert into stale_transactions (key)
+select s.transaction_key
+from (select cadastral_id from touched_outlines union select unnest(cadastral_ids) from changed_buildings) as named
+join metraz.derived_sales as s on s.placed_by = named.cadastral_id
+union
+select s.transaction_key
+from (select county from touched_land where entity = 'address' union select county from changed_buildings) as changed
+join metraz.derived_sales as s using (county)
+where s.placed_by is not null and (s.geom is null or 'placed_by_address' = any (s.flags))
+union
+select s.transaction_key
+from metraz._boxes_over(array(select st_expand(geom, 15) from changed_buildings
+                              where exists (select from metraz.derived_blocks))) as box
+join metraz.derived_blocks as block on block.geom && box
+join metraz.derived_sales as s on s.block_id = block.id;
 
 -- A row that is placed by its name may be moved by any new address, parcel or building, however far from its old place.
 insert into stale_transactions (key)

@@ -1,25 +1,25 @@
--- Finds the sales that are one sale told twice, and which telling to keep.
+-- Finds the sales of houses that are one sale told twice, and which telling to keep.
 -- Pairs are found by equal values in one cell of a grid, so that thousands of sales at one point are not all compared.
 
 create temp table suspects on commit drop as
 with marked as (
-    select id, cadastral_id from metraz.derived_sales where is_own or duplicate_of is not null
+    select id, cadastral_id from metraz._sold_houses where is_own or duplicate_of is not null
 ), houses as (
-    select cadastral_id from marked union select cadastral_id from next_sales union select house from earlier_sales
+    select cadastral_id from marked union select cadastral_id from next_sales union select named from earlier_sales where kind = 'house'
 ), ids as (
     select id from marked
     union
     select id from register_around
     union
-    select unnest(array_agg(s.id)) from houses join metraz.derived_sales as s using (cadastral_id)
+    select unnest(array_agg(s.id)) from houses join metraz._sold_houses as s using (cadastral_id)
     group by cadastral_id, s.sold_on having count(*) > 1
     union
     -- A house with no id is known by its spot.
     select unnest(array_agg(s.id))
-    from (select geom, sold_on from metraz.derived_sales
+    from (select geom, sold_on from metraz._sold_houses
           where not is_own and (transaction_key in (table stale_keys) or id in (select id from marked))
           group by 1, 2) as spot,
-         lateral (select id from metraz.derived_sales
+         lateral (select id from metraz._sold_houses
                   where geom && spot.geom and sold_on = spot.sold_on and not is_own offset 0) as s
     group by spot.geom, spot.sold_on having count(*) > 1
 )
@@ -38,7 +38,7 @@ select s.id, s.is_own, s.transaction_key, s.sold_on, s.price, s.stated_area_m2 a
                     s.is_own or s.stated_area_source <> 'user', not s.is_own,
                     case when s.is_own then d.load_id end desc,
                     case when s.is_own then d.name end desc, lower(s.source_id), s.id) as rank
-from ids join metraz.derived_sales as s using (id) join metraz.datasets as d on d.id = s.dataset_id;
+from ids join metraz._sold_houses as s using (id) join metraz.datasets as d on d.id = s.dataset_id;
 analyze suspects;
 
 create temp table twins (id bigint, twin_id bigint) on commit drop;
@@ -173,7 +173,7 @@ with recursive better as (
            chains.is_repeat is true or s.id in (table shares) as is_repeat
     from suspects as s left join chains using (id) order by s.id, steps desc
 ), changed as (
-    update metraz.derived_sales as s set (duplicate_of, is_repeat) = (next.duplicate_of, next.is_repeat)
+    update metraz._sold_houses as s set (duplicate_of, is_repeat) = (next.duplicate_of, next.is_repeat)
     from next where next.id = s.id and (s.duplicate_of, s.is_repeat) is distinct from (next.duplicate_of, next.is_repeat)
     returning s.county, s.building_id
 )

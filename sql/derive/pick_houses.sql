@@ -54,8 +54,7 @@ left join (
            sum(parcel_m2) as area_m2, st_length(st_boundingdiagonal(st_collect(geom))) as extent_m,
            bool_and(use = 'transport') filter (where kind = 'parcel') as is_road,
            bool_or(kind = 'parcel' and parcel_m2 is null) as unmeasured_parcel,
-           bool_or(kind = 'parcel' and area > 0 and (parcel_m2 in (area, area * 1e4)
-                   and (geom is not null or area_unit = 'm2' or parcel_m2 <> area)) is not true) as doubtful_area,
+           bool_or(kind = 'parcel' and metraz._is_doubtful_parcel_area(area, area_unit, parcel_m2, geom is not null)) as doubtful_area,
            array_agg(geom order by geom) filter (where kind = 'parcel' and st_dimension(geom) = 2) as plots,
            (array_agg(geom order by st_area(geom) desc, geom) filter (where kind = 'parcel' and geom is not null))[1] as place
     from (select *, case when kind = 'parcel' then metraz._parcel_m2(area, area_unit, st_area(geom)) end as parcel_m2

@@ -7,10 +7,11 @@ where s.is_own;
 analyze own_sales;
 
 create temp table register_around on commit drop as
-select distinct s.id, s.geom, s.county
+select distinct on (s.block_id, case when s.block_id is null then s.id end) s.id, s.geom, s.county
 from (select distinct st_expand(st_snaptogrid(geom, 4000), 5000) as box from own_sales
       where exists (select from metraz.datasets where kind = 'rcn')) as around
-join metraz.derived_sales as s on s.geom && box and not s.is_own;
+join metraz.derived_sales as s on s.geom && box and not s.is_own
+order by s.block_id, case when s.block_id is null then s.id end, s.county;
 create index on register_around using gist (geom);
 analyze register_around;
 

@@ -1,4 +1,4 @@
--- A user's row that counts for a sale borrows what it does not say from the sale's other tellings, or from the cadastre.
+-- A user's row that counts for a house's sale borrows what it does not say from the sale's other tellings, or from the cadastre.
 
 with lent as (
     select other.duplicate_of as id,
@@ -7,8 +7,8 @@ with lent as (
                          filter (where other.price = kept.price)) as vat,
            max(other.other_buildings_m2) filter (where not other.is_own) as other_buildings_m2
     from (select id, rank from suspects) as ranked
-    join metraz.derived_sales as other using (id)
-    join metraz.derived_sales as kept on kept.id = other.duplicate_of
+    join metraz._sold_houses as other using (id)
+    join metraz._sold_houses as kept on kept.id = other.duplicate_of
     join metraz.derived_transactions as t on t.key = other.transaction_key
     group by other.duplicate_of
 ), next as (
@@ -16,7 +16,7 @@ with lent as (
            array_remove(s.flags, 'plot_from_cadastre')
            || case when cadastre.area_m2 is not null then array['plot_from_cadastre'] end as flags,
            coalesce(lent.other_buildings_m2, 0) as other_buildings_m2
-    from metraz.derived_sales as s join metraz.derived_transactions as t on t.key = s.transaction_key left join lent on lent.id = s.id
+    from metraz._sold_houses as s join metraz.derived_transactions as t on t.key = s.transaction_key left join lent on lent.id = s.id
     left join lateral (
         select area_m2 from metraz._land(coalesce(s.parcel_ids, metraz._parcels_under(s.footprint))) as land
         where coalesce(s.told_plot_m2, lent.plot_m2) is null and exists (select from metraz.source_parcels)
@@ -24,7 +24,7 @@ with lent as (
     ) as cadastre on true
     where s.is_own
 ), changed as (
-    update metraz.derived_sales as s
+    update metraz._sold_houses as s
     set (plot_area_m2, vat, other_buildings_m2, flags) = (next.plot_m2, next.vat, next.other_buildings_m2, next.flags)
     from next
     where next.id = s.id
@@ -38,7 +38,7 @@ insert into stale_counties (county) select distinct county from changed;
 with told as materialized (
     select shown_in.id, jsonb_object_agg(cell.key, cell.value order by ranked.rank desc) as other_columns
     from (select id, rank from suspects where is_own) as ranked
-    join metraz.derived_sales as s using (id)
+    join metraz._sold_houses as s using (id)
     join metraz.derived_transactions as t on t.key = s.transaction_key,
     jsonb_each(t.other_columns) as cell,
     unnest(array[s.id, s.duplicate_of]) as shown_in (id)
@@ -46,7 +46,7 @@ with told as materialized (
     group by shown_in.id
 ), next as materialized (
     select id, told.other_columns
-    from told full join (select id, other_columns from metraz.derived_sales where other_columns is not null) as shown using (id)
+    from told full join (select id, other_columns from metraz._sold_houses where other_columns is not null) as shown using (id)
     where told.other_columns is distinct from shown.other_columns
 )
-update metraz.derived_sales as s set other_columns = next.other_columns from next where next.id = s.id;
+update metraz._sold_houses as s set other_columns = next.other_columns from next where next.id = s.id;

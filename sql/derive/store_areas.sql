@@ -22,9 +22,9 @@ analyze county_buildings;
 
 create temp table county_sales on commit drop as
 select s.id from (select distinct county from stale_counties) as stale,
-                 lateral (select id from metraz.derived_sales where county = stale.county offset 0) as s
+                 lateral (select id from metraz._sold_houses where county = stale.county offset 0) as s
 union
-select s.id from county_buildings as b join metraz.derived_sales as s on s.building_id = b.id;
+select s.id from county_buildings as b join metraz._sold_houses as s on s.building_id = b.id;
 analyze county_sales;
 
 delete from metraz.derived_areas
@@ -42,7 +42,7 @@ set (local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_ar
   = (excluded.local_factor, excluded.local_widening, excluded.usable_area_m2, excluded.usable_area_low_m2,
      excluded.usable_area_high_m2, excluded.usable_area_source);
 
-update metraz.derived_sales as s
+update metraz._sold_houses as s
 set (local_factor, local_widening, usable_area_m2, usable_area_low_m2, usable_area_high_m2, usable_area_source)
   = (final.factor, final.widening, final.area_m2, final.low_m2, final.high_m2, final.source)
 from (
@@ -56,9 +56,9 @@ from (
            case when kept.id is not null then kept.stated_area_source
                 when s.stated_area_m2 is not null then s.stated_area_source
                 else coalesce(a.usable_area_source, case when s.model_area_m2 is not null then 'estimate' end) end as source
-    from metraz.derived_sales as s
+    from metraz._sold_houses as s
     -- Every telling of a sale has the area of the one that counts.
-    left join metraz.derived_sales as kept on kept.id = s.duplicate_of and kept.stated_area_m2 is not null
+    left join metraz._sold_houses as kept on kept.id = s.duplicate_of and kept.stated_area_m2 is not null
     left join metraz.derived_buildings as b on b.id = s.building_id
     left join metraz.derived_areas as a on a.building_id = s.building_id
          and (a.usable_area_source <> 'estimate' or s.model_area_m2 = b.model_area_m2)
@@ -70,4 +70,4 @@ where final.id = s.id
       is distinct from (final.factor, final.widening, final.area_m2, final.low_m2, final.high_m2, final.source);
 
 -- A sale over the border whose building lies here has changed its own county's market.
-insert into stale_counties (county) select distinct s.county from county_sales join metraz.derived_sales as s using (id);
+insert into stale_counties (county) select distinct s.county from county_sales join metraz._sold_houses as s using (id);

@@ -1,11 +1,12 @@
--- Replaces the stale transactions and their house sales. Each keeps its id.
+-- Takes out the stale transactions' sales of every kind, and stores those of houses. Each keeps its id.
 
 create temp table earlier_sales on commit drop as
 with gone as (
     delete from metraz.derived_sales where transaction_key = any (array(table stale_keys))
-    returning id, transaction_key as key, coalesce(cadastral_id, '') as house, county, building_id
+    returning id, transaction_key as key, kind, coalesce(cadastral_id, '') as named, county, building_id, block_id, sold_on,
+              price
 )
-select *, row_number() over (partition by key, house order by id) as place from gone;
+select *, row_number() over (partition by key, kind, named order by id) as place from gone;
 analyze earlier_sales;
 
 insert into stale_counties (county)
@@ -39,7 +40,8 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.da
        spot.geom, s.outline, s.land,
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
 from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
-left join earlier_sales as earlier on (earlier.key, earlier.house, earlier.place) = (s.key, coalesce(s.cadastral_id, ''), s.turn)
+left join earlier_sales as earlier
+       on (earlier.key, earlier.kind, earlier.named, earlier.place) = (s.key, 'house', coalesce(s.cadastral_id, ''), s.turn)
 left join estimated as e on e.id = s.id,
 lateral (select nullif(round(s.land_m2::numeric, 1), 0) as m2) as land,
 lateral (select coalesce(st_pointonsurface(s.outline), s.point, s.place) as geom offset 0) as spot,
@@ -47,38 +49,3 @@ lateral (select metraz._stated_area_flag(
     s.written_area_m2, case when s.origin <> 'table' then coalesce(st_area(s.footprint), s.covered_m2) end) as flag) as area
 -- Neighbours on one page are read together by comparables().
 order by spot.geom;
-
-insert into recounted_counties
-select county from stale_keys join metraz.derived_transactions using (key) union select county from next_transactions;
-
-delete from metraz.derived_transactions
-where key = any (array(select key from stale_keys except select key from next_transactions));
-
--- Of its properties' reasons, a transaction gives the one that says most of it.
-with verdicts as (
-    select p.key, count(*) as property_count, bool_or(verdict.why is null) as has_sale,
-           (array_agg(verdict.why order by array_position(
-               '{unplaced, ambiguous_place, premises, apartment_block, not_a_house_size, size_unknown, several_houses, share, missing_parts, no_house,
-                 unknown_kind, bare_land}', verdict.why)))[1] as why_no_sale,
-           st_expand(st_setsrid(st_extent(st_collect(array[house.footprint, house.point, house.plot, house.other_land]))::geometry,
-                                metraz.srid()), 15) as reach
-    from judged_properties as p left join linked_houses as house using (id),
-         lateral (select coalesce(p.why_no_sale, house.why_no_sale) as why) as verdict
-    group by p.key
-)
-insert into metraz.derived_transactions (
-    key, source_id, dataset_id, is_own, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat,
-    written_place, other_columns, property_count, flags, why_no_sale, reach)
-select t.key, source_id, dataset_id, origin = 'table', county, version, sold_on, deed_number, kind, market, seller, buyer,
-       price, metraz._vat(price, vat), written_place, other_columns, coalesce(v.property_count, 0),
-       metraz._flags(metraz._date_flag(sold_on, loaded_on), metraz._price_flag(price),
-                     case when fidelity = 1 then 'missing_parts' end),
-       case when v.has_sale is not true then coalesce(v.why_no_sale, 'missing_parts') end, v.reach
-from next_transactions as t left join verdicts as v using (key)
-order by t.id
-on conflict (key) do update
-set (source_id, dataset_id, county, version, sold_on, deed_number, kind, market, seller, buyer, price, vat, property_count,
-     flags, why_no_sale, reach, written_place, other_columns)
-  = (excluded.source_id, excluded.dataset_id, excluded.county, excluded.version, excluded.sold_on, excluded.deed_number,
-     excluded.kind, excluded.market, excluded.seller, excluded.buyer, excluded.price, excluded.vat,
-     excluded.property_count, excluded.flags, excluded.why_no_sale, excluded.reach, excluded.written_place, excluded.other_columns);

@@ -69,7 +69,7 @@ create temp table staged_properties (
 
 create temp table staged_objects (
     file_no int, ref text, kind text, cadastral_id text, use text, zoning text, area float8, area_unit text, price numeric,
-    shape_ref bytea
+    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8
 ) on commit drop;
 
 create temp table staged_addresses (
@@ -83,7 +83,7 @@ create temp table staged_register_rows (
     kind text, market text, seller text, buyer text, price numeric, vat numeric, deed_number text, sold_on date,
     unreadable_date text, property_kind text, property_right text, share text, property_price numeric, property_vat numeric,
     land_area float8, object_kind text, cadastral_id text, use text, zoning text, area float8, object_price numeric,
-    shape_ref bytea, addresses_ref text, lacks_object boolean default false,
+    shape_ref bytea, addresses_ref text, rooms int, floor int, ancillary_area_m2 float8, lacks_object boolean default false,
     -- Worked out as rows arrive, while the server has time to spare.
     key text generated always as (lower(source_id)) stored,
     object_county text generated always as (metraz._county_in(cadastral_id)) stored,
@@ -93,7 +93,9 @@ create temp table staged_register_rows (
         property_price, property_vat, land_area, object_kind, cadastral_id, use, zoning, area, object_price, shape_ref,
         addresses_ref, lacks_object,
         -- NULL and 0 hash alike.
-        num_nulls(area), num_nulls(land_area)), 0)::text, 0)) stored
+        num_nulls(area), num_nulls(land_area)), 0)::text
+        || coalesce(' rooms ' || rooms::text, '') || coalesce(' floor ' || floor::text, '')
+        || coalesce(' ancillary ' || ancillary_area_m2::text, ''), 0)) stored
 ) on commit drop;
 
 create temp table staged_rejections (file_no int, source_id text, code text, reason text) on commit drop;
@@ -117,5 +119,5 @@ create temp table read_properties (
 create temp table read_objects (
     row_no bigint, identity uuid, kind text, cadastral_id text, use text, zoning text, area_unit text, town text,
     street text, house_number text, other_addresses text[], other_house_numbers text[], area float8, price numeric,
-    shape_ref bytea
+    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8
 ) on commit drop;

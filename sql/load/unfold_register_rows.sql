@@ -5,7 +5,8 @@ create temp table accepted_rows on commit drop as
 select a.row_no, r.file_no,
        md5(record_send(row(property_kind, property_right, share, property_price, property_vat, land_area)))::uuid as identity,
        property_kind, property_right, share, property_price, property_vat, land_area, object_kind,
-       upper(cadastral_id) as cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref, lacks_object
+       upper(cadastral_id) as cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref, lacks_object,
+       rooms, floor, ancillary_area_m2
 from accepted as a
 join staged_register_rows as r on r.key = a.key and coalesce(r.version, '-infinity') = a.version
 where a.entity = 'transaction' and a.rank = 0;
@@ -23,11 +24,12 @@ from accepted join partly_rejected using (key) where entity = 'transaction' and 
 -- An object with no id is known by what its row says of it.
 insert into read_objects (
     row_no, identity, kind, cadastral_id, use, zoning, town, street, house_number, other_addresses, other_house_numbers,
-    area, price, shape_ref)
+    area, price, shape_ref, rooms, floor, ancillary_area_m2)
 select r.row_no, r.identity, r.object_kind, r.cadastral_id, r.use, r.zoning, a.town, a.street, a.house_number,
-       a.other_addresses, a.other_house_numbers, r.area, r.object_price, r.shape_ref
+       a.other_addresses, a.other_house_numbers, r.area, r.object_price, r.shape_ref, r.rooms, r.floor, r.ancillary_area_m2
 from (select distinct on (row_no, identity, object_kind, coalesce(cadastral_id, concat(shape_ref, use, area)))
-             row_no, identity, file_no, object_kind, cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref
+             row_no, identity, file_no, object_kind, cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref,
+             rooms, floor, ancillary_area_m2
       from accepted_rows where object_kind is not null and not lacks_object
       order by row_no, identity, object_kind, coalesce(cadastral_id, concat(shape_ref, use, area)), shape_ref is null) as r
 left join object_addresses as a on (a.file_no, a.owner) = (r.file_no, r.addresses_ref);

@@ -37,7 +37,7 @@ begin atomic
                          st_distance(s.geom, e.geom) as away_m) as facts
     where (s.transaction_key = any (e.transaction_keys) or s.cadastral_id = e.cadastral_id or s.geom && st_expand(e.geom, 30))
       and (same_ids or (s.cadastral_id = e.cadastral_id and same_day and (same_price or e.reach_m >= 0.5)) or case
-              when e.reach_m < 0.5 then away_m < 0.5 and same_day and same_price and same_area
+              when e.reach_m < 0.5 or s.kind <> 'house' then away_m < 0.5 and same_day and same_price and same_area
               when same_day and same_price then away_m <= e.reach_m
               else (same_day or s.price = e.price) and away_m <= least(e.reach_m, 5)
           end)
@@ -46,13 +46,15 @@ begin atomic
 end;
 
 -- What an exclusion knows its sale by. Within reach_m, no other sale has its day, or its price in one list.
+-- Flats share their place, so only a house's sale has any reach.
 create or replace function metraz._marks_of_sale(kept_id bigint)
 returns table (transaction_keys text[], cadastral_id text, sold_on date, price numeric, stated_area_m2 float8,
                geom geometry, reach_m float8)
 stable parallel safe rows 1
 begin atomic
     select tellings.keys, tellings.cadastral_id, s.sold_on, s.price, s.stated_area_m2, s.geom,
-           (select least(min(st_distance(other.geom, s.geom)) / 2, 30) from metraz.derived_sales as other
+           (select case when s.kind = 'house' then least(min(st_distance(other.geom, s.geom)) / 2, 30) else 0 end
+            from metraz._sold_houses as other
             where st_dwithin(other.geom, s.geom, 60) and coalesce(other.duplicate_of, other.id) <> s.id
               and (other.sold_on = s.sold_on or (other.price, other.dataset_id) = (s.price, s.dataset_id)))
     from metraz.derived_sales as s,
@@ -65,7 +67,7 @@ create or replace view metraz.decisions as
 select text 'correction' as kind, c.id, c.name, c.made_on,
        exists (select from metraz.derived_buildings as b, metraz._corrections(b.key, null, b.geom) as fitting
                where (b.key = c.building_key or b.geom && c.geom) and fitting.id = c.id)
-       or exists (select from metraz.derived_sales as s, metraz._corrections(null, s.cadastral_id, s.footprint) as fitting
+       or exists (select from metraz._sold_houses as s, metraz._corrections(null, s.cadastral_id, s.footprint) as fitting
                   where (s.cadastral_id = c.cadastral_id or s.geom && c.geom) and fitting.id = c.id) as in_force,
        c.usable_area_m2, c.storeys, c.height_m, null::date as sold_on, null::numeric as price, c.note,
        st_pointonsurface(c.geom) as geom

@@ -21,14 +21,24 @@ begin atomic
            ('different_right', 'different right', true),
            ('other_buildings', 'other buildings', true),
            ('small_plot', 'small plot', true),
+           ('newer_in_building', 'newer sales in its building', false),
+           ('with_extras', 'price includes extras', true),
+           ('road', 'road', false),
+           ('sliver', 'sliver', false),
+           ('farmland', 'farmland', false),
+           ('zoning_not_stated', 'zoning not stated', true),
+           ('different_zoning', 'different zoning', true),
            ('outside_polygon', 'outside the polygon', false),
            ('estimated_area', 'estimated area', false),
            ('different_fabric', 'different fabric', false),
            ('area_out_of_range', 'area', false),
            ('plot_out_of_range', 'plot', false),
            ('storeys_out_of_range', 'storeys', false),
+           ('floor_out_of_range', 'floor', false),
+           ('rooms_out_of_range', 'rooms', false),
            ('large_plot', 'large plot', true),
            ('outlying_price', 'outlying price', true),
+           ('same_batch', 'same developer''s batch', true),
            ('less_similar', 'less similar', false);
 end;
 
@@ -117,14 +127,14 @@ end;
 
 -- The user has excluded the sale, or it is not of the market asked for. A sale of an unstated market counts as secondary.
 create or replace function metraz._why_not_in_market(
-    excluded_because text, market text, net_price numeric, is_named boolean, asked_market text
+    excluded_because text, market text, vat numeric, is_named boolean, asked_market text
 ) returns text
 immutable parallel safe
 return case
     when excluded_because is not null and not is_named then 'excluded'
     when market = 'primary' and asked_market = 'secondary' and not is_named then 'primary_market'
     when market is distinct from 'primary' and asked_market = 'primary' then 'secondary_market'
-    when net_price is null then 'vat_not_stated'
+    when market = 'primary' and vat is null then 'vat_not_stated'
 end;
 
 -- The price was not freely agreed, or was paid for another right than the one asked for.
@@ -137,6 +147,40 @@ return case
     when metraz._on_special_terms(transaction_kind) and 'special_terms' <> all (restored) then 'special_terms'
     when asked_right <> 'any' and metraz._in_usufruct(property_right) <> (asked_right = 'perpetual_usufruct')
      and 'different_right' <> all (restored) then 'different_right'
+end;
+
+-- Much of the price was for other buildings, or the house was sold with hardly any land.
+create or replace function metraz._why_unusual_house(
+    covered_m2 float8, plot_m2 float8, other_buildings_m2 float8, restored text[]
+) returns text
+immutable parallel safe
+return case
+    when other_buildings_m2 > greatest(70, covered_m2 / 2) and 'other_buildings' <> all (restored) then 'other_buildings'
+    when plot_m2 < 1.3 * covered_m2 and 'small_plot' <> all (restored) then 'small_plot'
+end;
+
+-- The price of a house on a farm's worth of land is mostly the land's. NULL if the user has set a limit of their own.
+create or replace function metraz._largest_plot_m2(usual_plot_m2 float8, min_plot_m2 float8, max_plot_m2 float8) returns float8
+immutable parallel safe
+return case when max_plot_m2 is null then 5 * greatest(min_plot_m2, usual_plot_m2) end;
+
+-- Its price also paid for a garage or a shop, or enough newer sales stand for its building.
+create or replace function metraz._why_unusual_flat(flags text[], is_past_newest boolean, restored text[]) returns text
+immutable parallel safe
+return case
+    when is_past_newest then 'newer_in_building'
+    when 'with_extras' = any (flags) and 'with_extras' <> all (restored) then 'with_extras'
+end;
+
+-- Roads, slivers and farmland are never let in as a class. Other land may be, where the register is silent or the user knows better.
+create or replace function metraz._why_other_land(plot_kind text, flags text[], asked_kind text, restored text[]) returns text
+immutable parallel safe
+return case
+    when plot_kind = asked_kind then
+        case when 'with_buildings' = any (flags) and 'other_buildings' <> all (restored) then 'other_buildings' end
+    when plot_kind in ('road', 'sliver', 'farmland') then plot_kind
+    when plot_kind in ('unzoned', 'unzoned_farm') then case when 'zoning_not_stated' <> all (restored) then 'zoning_not_stated' end
+    when 'different_zoning' <> all (restored) or metraz._land_segment(plot_kind) is distinct from 'plot' then 'different_zoning'
 end;
 
 -- The filters that hold even for a sale restored by name.

@@ -13,7 +13,7 @@ begin
     foreach name in array '{
         installation, buildings, retired_buildings, transactions, own_transactions, house_sales, decisions, _comparable,
         _known_areas, _statements, _editions, _all_editions, _area_inputs, _market, addresses, streets, parcels, _addresses,
-        _parcels}'::text[]
+        _parcels, flat_sales, plot_sales, _sold_houses, _sales, _nearby_sale, _comparable_flat, _comparable_plot}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader, metraz_loader', name);
     end loop;
@@ -22,11 +22,12 @@ begin
         source_properties, source_objects, corrections, excluded_sales, derived_buildings, derived_areas, derived_sales,
         derived_transactions, height_models, price_models, fabric_types, fabric_buildings, county_totals, derived_by,
         outdated, source_addresses, source_streets, source_parcels, source_cadastral_buildings, derived_address_links,
-        derived_phrases}'::text[]
+        derived_phrases, derived_blocks}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader', name);
         execute format('grant select, insert, update, delete on metraz.%I to metraz_loader', name);
     end loop;
+    grant update on metraz._sold_houses to metraz_loader;
     for name in select extnamespace::regnamespace from pg_extension where extname in ('postgis', 'metraz') loop
         execute format('grant usage on schema %s to metraz_reader, metraz_loader', name);
     end loop;

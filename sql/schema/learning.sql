@@ -7,7 +7,7 @@ from (
     from metraz.derived_buildings where stated_area_m2 is not null
     union all
     select b.county, b.id, s.stated_area_m2, s.stated_area_source, metraz._believed_date(s.sold_on, s.flags)
-    from metraz.derived_sales as s join metraz.derived_buildings as b on b.id = s.building_id
+    from metraz._sold_houses as s join metraz.derived_buildings as b on b.id = s.building_id
     where s.stated_area_m2 is not null and not s.is_repeat
 ) as stated
 order by county, building_id, source = 'user' desc, stated_on desc, area_m2;
@@ -32,7 +32,7 @@ begin atomic
                partition by coalesce(s.cadastral_id, s.geom::text)
                order by s.stated_area_m2 is null, metraz._believed_date(s.sold_on, s.flags) desc, s.source_id)
            then s.stated_area_m2 end
-    from metraz.derived_sales as s left join metraz.derived_buildings as b on b.id = s.building_id
+    from metraz._sold_houses as s left join metraz.derived_buildings as b on b.id = s.building_id
     where s.county = _estimated_houses.county and s.model_area_m2 is not null
       and s.model_area_m2 is distinct from b.model_area_m2
     order by x, y, 5, 8, 11;

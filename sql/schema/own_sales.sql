@@ -12,31 +12,31 @@ begin
     from (select geom as outline from metraz.derived_buildings
           where geom && st_expand(here, 6) and metraz._may_be_a_home(kind, covered_area_m2)
           union all
-          select footprint from metraz.derived_sales where geom && st_expand(here, 40)) as outlines
+          select footprint from metraz._sold_houses where geom && st_expand(here, 40)) as outlines
     where st_dwithin(outline, here, 6)
     order by st_distance(outline, here), st_area(outline) desc limit 1;
 
     own := array(
         -- Sales of that house. A point beside it but off its plot is the neighbour's.
-        select id from metraz.derived_sales
+        select id from metraz._sold_houses
         where geom && st_expand(home, 5) and metraz._same_place(footprint, home) and (is_in_home or plot is null)
         union
         -- Sales of the land here, unless they were of another house on it.
-        select id from metraz.derived_sales
+        select id from metraz._sold_houses
         where plot && here and st_intersects(plot, here) and (is_in_home is not true or footprint is null)
         union
         -- Sales known only as a point, which no other house is nearer to.
         select id
         from (select id, geom, st_distance(geom, coalesce(home, here)) as away_m,
                      min(st_distance(geom, coalesce(home, here))) over () as nearest_m
-              from metraz.derived_sales
+              from metraz._sold_houses
               where geom && st_expand(coalesce(home, here), 10) and footprint is null and plot is null) as point
         where away_m <= 3 or away_m <= 10 and (home is not null or away_m <= nearest_m + 3) and not exists (
             select from metraz.derived_buildings as b
             where b.geom && st_expand(point.geom, 10) and metraz._may_be_a_home(b.kind, b.covered_area_m2)
               and st_distance(b.geom, point.geom) < away_m - 0.01
             union all
-            select from metraz.derived_sales as s
+            select from metraz._sold_houses as s
             where s.geom && st_expand(point.geom, 40) and st_distance(s.footprint, point.geom) < away_m - 0.01));
     if own = '{}' then
         return own;
@@ -47,15 +47,15 @@ begin
         with found as (
             select s.id, s.duplicate_of, s.cadastral_id, s.plot, s.town, s.street, lower(s.house_number) as house_number,
                    s.footprint is null as is_point
-            from unnest(own) as ids (id) join metraz.derived_sales as s using (id)
+            from unnest(own) as ids (id) join metraz._sold_houses as s using (id)
         )
         select id from found
         union
         select duplicate_of from found where duplicate_of is not null
         union
-        select s.id from (select distinct cadastral_id from found) as named join metraz.derived_sales as s using (cadastral_id)
+        select s.id from (select distinct cadastral_id from found) as named join metraz._sold_houses as s using (cadastral_id)
         union
-        select s.id from metraz.derived_sales as s
+        select s.id from metraz._sold_houses as s
         where s.geom && st_expand(here, 300) and (
             coalesce(s.duplicate_of, s.id) in (select coalesce(duplicate_of, id) from found)
             -- Two outlines under one address are a front house and a back one.

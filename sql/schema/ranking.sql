@@ -2,22 +2,45 @@
 -- A dissimilarity is the root of a sum of penalties. Each penalty is the square of a difference, measured in steps that
 -- move a price about equally.
 
+-- One row of steps. Areas, storeys and floors differ by their logarithms, and so does 1 + distance ÷ near_m.
+-- benchmarks/ranking.py chooses those that real sales can test. The rest, and all of plots', are judgement.
+create or replace function metraz._ranking_steps(asked_kind text)
+returns table (area float8, near_m float8, distance float8, days float8, plot float8, storeys float8, floor float8,
+               rooms float8, other_building float8)
+immutable parallel safe rows 1
+begin atomic
+    select area, near_m, distance, days, plot, storeys, floor, rooms, other_building
+    from (values ('house', 0.2, 1000, 0.6, 730, 0.7, 1.0, 'infinity'::float8, 'infinity'::float8, 'infinity'::float8),
+                 ('flat', 0.4, 80, 1.0, 365, 'infinity'::float8, 0.7, 2.4, 3.2, 1.1),
+                 ('plot', 0.5, 500, 0.6, 730, 'infinity', 'infinity', 'infinity', 'infinity', 'infinity')
+         ) as steps (kind, area, near_m, distance, days, plot, storeys, floor, rooms, other_building)
+    where kind = asked_kind;
+end;
+
+-- Nothing if the subject's figure is unknown. A sale whose own is unknown ranks below one that is much like the subject.
+create or replace function metraz._ratio_penalty(figure float8, subject_figure float8, step float8) returns float8
+immutable parallel safe
+return case when subject_figure > 0 and step < 'infinity' then coalesce((ln(figure / subject_figure) / step) ^ 2, 0.5) else 0 end;
+
 -- An estimated area adds its variance, so of two sales that look alike, the surer ranks first.
-create or replace function metraz._area_penalty(area_m2 float8, low_m2 float8, high_m2 float8, subject_m2 float8) returns float8
+create or replace function metraz._unsure_area_penalty(low_m2 float8, high_m2 float8, estimate_basis text, step float8) returns float8
 immutable parallel safe
-return (ln(area_m2 / subject_m2) ^ 2 + metraz._log_area_spread(low_m2, high_m2) ^ 2) / 0.2 ^ 2;
+return case when low_m2 < high_m2 then (metraz._log_area_spread(low_m2, high_m2) / step) ^ 2 + metraz._is_weak_estimate(estimate_basis)::int
+            else 0 end;
 
-create or replace function metraz._distance_penalty(distance_m float8) returns float8
+create or replace function metraz._distance_penalty(distance_m float8, near_m float8, step float8, other_building_step float8)
+returns float8
 immutable parallel safe
-return ln(1 + distance_m / 1000) ^ 2 / 0.6 ^ 2;
-
-create or replace function metraz._age_penalty(sold_on date, on_date date) returns float8
-immutable parallel safe
-return ((on_date - sold_on) / 730::float8) ^ 2;
+return (ln(1 + distance_m / near_m) / step) ^ 2 + ((distance_m > 1)::int / other_building_step) ^ 2;
 
 create or replace function metraz._fabric_penalty(fabric_type text, subject_fabric text) returns float8
 immutable parallel safe
 return case when subject_fabric is null or fabric_type = subject_fabric then 0 else 1 end;
+
+-- The ground floor and those below it count alike.
+create or replace function metraz._floor_from_ground(floor int) returns float8
+immutable parallel safe
+return case when floor < 1 then 1 else floor end;
 
 -- One row: the first round radius that reaches needed_m. That is NULL if the search found too few sales at any distance.
 create or replace function metraz._search_radius(needed_m float8, max_distance_m float8) returns table (radius_m float8)

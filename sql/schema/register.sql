@@ -43,6 +43,11 @@ return case
     when stated > 0 and stated < 20 and stated <> round(stated) then stated * 1e4
 end;
 
+-- The stated area fits its polygon in no unit, or has no polygon and an unclear unit. area_m2 is from _parcel_m2().
+create or replace function metraz._is_doubtful_parcel_area(stated float8, unit text, area_m2 float8, is_drawn boolean) returns boolean
+immutable parallel safe
+return stated > 0 and (area_m2 in (stated, stated * 1e4) and (is_drawn or unit = 'm2' or area_m2 <> stated)) is not true;
+
 create or replace function metraz._stated_area_flag(stated_m2 float8, covered_m2 float8) returns text
 immutable parallel safe
 return case

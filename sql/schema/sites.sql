@@ -91,20 +91,27 @@ begin atomic
     where key ~>=~ (district_key || '.ar_') and key ~<~ (district_key || '.as') and split_part(key, '.', 4) = number;
 end;
 
+-- After a whole id, a bare number is of the same district. No rows if the query has no whole id.
+create or replace function metraz._parcel_ids_in(query text) returns setof text
+immutable parallel safe rows 2
+begin atomic
+    select case when word ~ '_' then word else first_stem || word end
+    from (select substring(query from '(?i)\d{6}_\d\.\d{4}\.(?:AR_[^.\s]+\.)?') as first_stem) as whole,
+         regexp_split_to_table(left(query, 4000), '[\s,;+]+') as word
+    where word ~ '^\d' and first_stem is not null;
+end;
+
 -- A row for each set of parcels that the query may mean. Each set has every parcel that was asked for.
 create or replace function metraz._parcels_named(query text) returns table (parcel_ids text[], is_sure boolean)
 language plpgsql stable parallel safe rows 1 set search_path from current
 set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
-    first_stem constant text := substring(query from '(?i)\d{6}_\d\.\d{4}\.(?:AR_[^.\s]+\.)?');
     asked_commune constant text := metraz._commune_in(metraz._folded(query));
 begin
-    -- After a whole id, a bare number is of the same district.
-    if first_stem is not null then
+    if exists (select from metraz._parcel_ids_in(query)) then
         return query
         select array_agg(distinct p.parcel_id order by p.parcel_id), true
-        from (select case when word ~ '_' then word else first_stem || word end as id
-              from regexp_split_to_table(left(query, 4000), '[\s,;+]+') as word where word ~ '^\d') as asked
+        from metraz._parcel_ids_in(query) as asked (id)
         left join lateral (select parcel_id from metraz._parcels where key = lower(asked.id) offset 0) as p on true
         having bool_and(p.parcel_id is not null);
         return;

@@ -1,5 +1,29 @@
 -- From what an appraiser knows a house by, to the house.
 
+-- The register's objects at an address: either premises, or homes and parcels. drops_flat is as in _address_readings().
+create or replace function metraz._objects_addressed(query text, are_premises boolean)
+returns table (property_id bigint, kind text, cadastral_id text, house_number text, geom geometry, drops_flat boolean)
+stable parallel safe rows 2 set enable_seqscan = off set jit = off
+begin atomic
+    select o.property_id, o.kind, o.cadastral_id, o.house_number, o.geom, asked.drops_flat
+    from metraz._address_readings(query) as asked,
+         lateral (select * from metraz.source_objects as o
+                  where o.other_house_numbers @> array[asked.house_number]
+                     -- These are the expressions of an index.
+                     or o.house_number is not null and metraz._house_number(o.house_number) = asked.house_number
+                        and translate(lower(right(coalesce(street, town), 3)), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')
+                            = any (array(select right(word, 3) from string_to_table(asked.phrase, ' ') as word
+                                         union select right(asked.phrase, 3)))
+                  offset 0) as o
+    where asked.phrase <> '' and (o.kind = 'premises') = are_premises and (o.kind <> 'building' or o.use = 'residential')
+      and exists (select from unnest(o.other_addresses || metraz._address(o.town, o.street, o.house_number),
+                                     o.other_house_numbers || lower(o.house_number)) as known (address, number),
+                              string_to_array(metraz._phrase(left(address, -length(number))), ' ') as words
+                  where metraz._house_number(number) = asked.house_number and string_to_array(asked.phrase, ' ') <@ words
+                    and words[cardinality(words)] = any (string_to_array(asked.phrase, ' ')))
+    order by asked.drops_flat fetch first 1 rows with ties;
+end;
+
 -- The houses that the price register knows by an id or an address. It is all that a database without PRG has.
 create or replace function metraz._registered_houses(query text) returns table (building_id bigint, sale_id bigint)
 stable parallel safe rows 1 set enable_seqscan = off set jit = off
@@ -8,30 +32,14 @@ begin atomic
         select o.property_id, o.kind, o.cadastral_id, o.house_number, o.geom
         from metraz.source_objects as o where o.cadastral_id = upper(trim(query))
         union all
-        (select o.property_id, o.kind, o.cadastral_id, o.house_number, o.geom
-         from metraz._address_readings(query) as asked,
-              lateral (select * from metraz.source_objects as o
-                       where o.other_house_numbers @> array[asked.house_number]
-                          -- These are the expressions of an index.
-                          or o.house_number is not null and metraz._house_number(o.house_number) = asked.house_number
-                             and translate(lower(right(coalesce(street, town), 3)), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz')
-                                 = any (array(select right(word, 3) from string_to_table(asked.phrase, ' ') as word
-                                              union select right(asked.phrase, 3)))
-                       offset 0) as o
-         where asked.phrase <> '' and o.kind <> 'premises' and (o.kind = 'parcel' or o.use = 'residential')
-           and exists (select from unnest(o.other_addresses || metraz._address(o.town, o.street, o.house_number),
-                                          o.other_house_numbers || lower(o.house_number)) as known (address, number),
-                                   string_to_array(metraz._phrase(left(address, -length(number))), ' ') as words
-                       where metraz._house_number(number) = asked.house_number and string_to_array(asked.phrase, ' ') <@ words
-                         and words[cardinality(words)] = any (string_to_array(asked.phrase, ' ')))
-         order by asked.drops_flat fetch first 1 rows with ties)
+        select property_id, kind, cadastral_id, house_number, geom from metraz._objects_addressed(query, false)
     )
     select s.building_id, s.id
     from objects as o, lateral (
         select s.id, s.building_id, s.cadastral_id, s.parcel_ids, s.house_number
         from metraz.source_properties as p
         join metraz.source_transactions as t on t.id = p.transaction_id
-        join metraz.derived_sales as s on s.transaction_key = t.key
+        join metraz._sold_houses as s on s.transaction_key = t.key
         where p.id = o.property_id offset 0) as s
     where o.cadastral_id = any (s.parcel_ids || s.cadastral_id) or (o.cadastral_id is null and o.house_number = s.house_number)
     union
@@ -62,7 +70,7 @@ begin
     from metraz._addresses_of(building_id) as own
     left join metraz.derived_buildings as b on b.id = building_id
     left join lateral (
-        select * from metraz.derived_sales as s
+        select * from metraz._sold_houses as s
         where (s.id = sale_id or s.building_id = building_id) and not s.is_repeat
         order by s.footprint is null, metraz._believed_date(s.sold_on, s.flags) desc, s.is_own, s.id limit 1
     ) as s on true
@@ -87,7 +95,7 @@ begin
         left join metraz._addresses as a on a.id = address_id
         cross join metraz._land(case when sites.building_id is null and is_clear then sites.parcel_ids end) as land
         cross join lateral (
-            select * from metraz.derived_sales as s
+            select * from metraz._sold_houses as s
             where s.geom && coalesce(st_expand(a.geom, 100), land.geom) and not s.is_repeat offset 0) as s
         where s.building_id is null and st_intersects(land.geom, s.geom)
            or not s.is_own and metraz._house_number(s.house_number) = metraz._house_number(a.house_number)
@@ -105,7 +113,7 @@ begin
         select house.*, s.footprint is null as lacks_outline, metraz._believed_date(s.sold_on, s.flags) as sold_on, s.is_own
         from found
         cross join metraz._house(found.building_id, found.sale_id, found.address_id, found.parcel_ids, found.geom) as house
-        left join metraz.derived_sales as s on s.id = house.found_sale_id
+        left join metraz._sold_houses as s on s.id = house.found_sale_id
         where house.name is not null
     )
     -- Two tellings are of one house if they have the same own sales.
@@ -151,7 +159,7 @@ begin
         return;
     end if;
 
-    select s.id, s.building_id into sale from metraz.derived_sales as s
+    select s.id, s.building_id into sale from metraz._sold_houses as s
     where not s.is_repeat and s.id = any (metraz._own_sales(point))
       and (st_dwithin(coalesce(s.footprint, s.geom), point, 2) or st_intersects(s.plot, point))
     order by s.footprint is null, metraz._believed_date(s.sold_on, s.flags) desc, s.is_own limit 1;
@@ -180,7 +188,7 @@ begin atomic
            land.county, coalesce(own.town, s.town), coalesce(own.street, s.street)
     from metraz._land(named_ids) as land
     cross join metraz._addresses_of(building_id) as own
-    left join metraz.derived_sales as s on s.id = sale_id,
+    left join metraz._sold_houses as s on s.id = sale_id,
     lateral (select s.plot_area_m2 is not null and not s.flags && '{plot_from_cadastre}'
                     and (named_ids is null or cardinality(named_ids) = 1 and (s.parcel_ids @> named_ids) is not false)
                     as is_as_sold) as choice;
@@ -208,7 +216,7 @@ begin atomic
         select 2, v.county, d.footprint, v.covered_area_m2, v.storeys, d.storeys_source, v.height_m, v.height_source,
                d.plain_area_m2, d.lod2_factor, d.height_factor, d.local_factor, d.local_widening, v.usable_area_m2,
                v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm, d.note
-        from metraz.house_sales as v join metraz.derived_sales as d using (id) where id = sale_id
+        from metraz.house_sales as v join metraz._sold_houses as d using (id) where id = sale_id
     )
     select h.county, h.geom, h.covered_area_m2, st_perimeter(h.geom),
            case when f.id is not null then dataset.kind when b.cadastral_building_id is not null then 'cadastre'
@@ -221,7 +229,7 @@ begin atomic
            h.local_factor, h.local_widening, h.usable_area_m2, h.usable_area_low_m2, h.usable_area_high_m2,
            h.usable_area_source, h.estimate_basis, h.norm, h.note
     from (select * from ranked order by usable_area_m2 is null, rank limit 1) as h
-    left join metraz.derived_sales as s on s.id = sale_id
+    left join metraz._sold_houses as s on s.id = sale_id
     left join metraz.derived_buildings as b on b.id = _house_facts.building_id
     left join metraz.source_footprints as f on f.id = b.footprint_id
     left join metraz.datasets as dataset on dataset.id = f.dataset_id

@@ -1,23 +1,28 @@
 -- How a market's prices move in time, for any kind of property. A slope is the change of log unit price in a year.
 
 -- Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
+-- Each developer's batch has a level of its own, or a dear one that happened to sell later would pass for a rise.
 -- The slope is applied only if its 95% interval excludes zero. It takes 12 sales over about half a year.
 create or replace function metraz._trend(
-    log_prices float8[], years float8[], log_areas float8[],
+    log_prices float8[], years float8[], log_areas float8[], batches bigint[],
     out slope float8, out low float8, out high float8, out applied float8, out sales int
 )
 immutable parallel safe
 begin atomic
     with sample as (
-        select * from unnest(log_prices, years, log_areas) as sale (price, year, area)
+        select price - avg(price) over each_batch as price, year - avg(year) over each_batch as year,
+               area - avg(area) over each_batch as area, 1 / (count(*) over each_batch)::float8 as share_of_level
+        from unnest(log_prices, years, log_areas, batches) as sale (price, year, area, batch)
+        window each_batch as (partition by batch)
     ), apart_from_size as (
-        select price - coalesce(by_price, 0) * area as price, year - coalesce(by_year, 0) * area as year
+        select price - coalesce(by_price, 0) * area as price, year - coalesce(by_year, 0) * area as year, share_of_level
         from sample left join (
             select regr_slope(price, area) as by_price, regr_slope(year, area) as by_year
             from sample having stddev_pop(area) > 0.01) as size on true
     ), fit as (
-        select count(*)::int as sales, count(*) - 3.0 as freedom,
-               case when count(*) >= 12 and stddev_pop(year) > 0.1 then regr_slope(price, year) end as slope,
+        select count(*)::int as sales, count(*) - 2 - sum(share_of_level) as freedom,
+               case when count(*) - sum(share_of_level) > 10.5 and stddev_pop(year) > 0.1
+                    then regr_slope(price, year) end as slope,
                regr_syy(price, year) / nullif(regr_sxx(price, year), 0) as ratio
         from apart_from_size
     ), bounded as (

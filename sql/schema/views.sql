@@ -33,26 +33,27 @@ comment on view metraz.retired_buildings is
 
 create or replace view metraz.transactions as
 select id, source_id, sold_on, price, vat, kind, market, seller, buyer, property_count, nullif(county, '') as county,
-       version, flags, why_no_sale
+       version, flags, why_no_sale, property_kind, geom, town, street, house_number
 from metraz.derived_transactions
 where not is_own;
 
 comment on view metraz.transactions is
 'One row for each transaction in the price register, of any kind. price is the gross total for all of its '
-'properties, in złoty. What the register leaves empty is NULL. why_no_sale is NULL if it is in house_sales, and '
-'otherwise a code for the reason.';
+'properties, in złoty. What the register leaves empty is NULL. why_no_sale is NULL if it is in house_sales, '
+'flat_sales or plot_sales, and otherwise a code for the reason. property_kind is house, flat, plot, other_premises, '
+'other_building or land. That, the point and the address are of the chief thing sold.';
 
 create or replace view metraz.own_transactions as
 select t.id, t.source_id, d.name as file, t.sold_on, t.price, t.vat, t.kind, t.market, t.flags,
        case when exists (select from metraz.derived_sales as s where s.transaction_key = t.key and s.is_repeat)
             then 'repeat' else t.why_no_sale end as why_no_sale,
-       t.written_place, t.other_columns
+       t.written_place, t.other_columns, t.property_kind
 from metraz.derived_transactions as t join metraz.datasets as d on d.id = t.dataset_id
 where t.is_own;
 
 comment on view metraz.own_transactions is
 'One row for each row of your own tables of sales, with the columns of transactions. why_no_sale is NULL if it is in '
-'house_sales. written_place is the address or id of a row with no coordinates, and other_columns holds your other cells.';
+'a view of sales. written_place is the address or id of a row with no coordinates, and other_columns holds your other cells.';
 
 create or replace view metraz.house_sales as
 select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
@@ -63,9 +64,9 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        s.covered_area_m2, s.storeys, s.height_m, s.height_source, s.other_buildings_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number,
        nullif(s.county, '') as county, s.source_id, s.building_id,
-       case when s.duplicate_of is null then s.flags else s.flags || '{duplicate}' end as flags, s.excluded_because,
+       metraz._shown_flags(s.flags, s.duplicate_of, s.is_outlier) as flags, s.excluded_because,
        s.fabric_type, s.duplicate_of, s.other_columns
-from metraz.derived_sales as s
+from metraz._sold_houses as s
 where not s.is_repeat;
 
 comment on view metraz.house_sales is
@@ -73,7 +74,7 @@ comment on view metraz.house_sales is
 'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
 'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house. '
 'duplicate_of is the id of the row that counts, where this one tells of the same sale. other_columns holds the other '
-'cells of your own table, by their headings.';
+'cells of your own table, by their headings. flags has outlying_price where the unit price is far from its market''s.';
 
 comment on table metraz.loads is
 'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error, '

@@ -15,7 +15,7 @@ from metraz.server import embedded, session
 from metraz_core import __version__
 
 # The last commit of each earlier version.
-EARLIER_COMMITS = {"0.1.0": "bf513aa", "0.2.0": "0eaa09c", "0.3.0": "6974575"}
+EARLIER_COMMITS = {"0.1.0": "bf513aa", "0.2.0": "0eaa09c", "0.3.0": "6974575", "0.4.0": "03f5eba"}
 USERS_OBJECTS = """
     create table mine as select id, geom, height_m, storeys from metraz.buildings;
     create index mine_by_area on mine (estimate_usable_area(geom, height_m, storeys));

@@ -16,7 +16,8 @@ READ = r"(?:(?<!delete )from|join|using|\(table|,) (?:metraz\.)?(\w+)\b(?![.(])"
 
 
 def text_of(script):
-    return re.sub(r"--.*", "", definitions.script("derive", script).decode())
+    text = re.sub(r"--.*", "", definitions.script("derive", script).decode())
+    return text.replace("_sold_houses", "derived_sales")
 
 
 def named(pattern, script):

@@ -3,11 +3,12 @@
 from datetime import date
 from typing import Any, NamedTuple
 
-from metraz.appraisal.comparables import estimate_price, find_comparables
-from metraz.appraisal.houses import find_house
-from metraz.appraisal.overrides import Overrides, with_overrides
-from metraz.appraisal.results import UNNAMED_HOUSE, Appraisal, House, Sale
+from metraz.appraisal.comparables import find_comparables
+from metraz.appraisal.prices import estimate_price, price_model
+from metraz.appraisal.overrides import Overrides
+from metraz.appraisal.results import Appraisal, Sale, Subject
 from metraz.appraisal.scenery import gather_scenery
+from metraz.appraisal.subjects import find_subject
 from metraz.db.connection import Connection, rows, value
 from metraz.settings import DEMO_DATABASE
 
@@ -43,18 +44,20 @@ class Request(NamedTuple):
     subject: str | None
     on_date: date
     overrides: Overrides = Overrides()
-    # Named arguments of the SQL function comparables(). With None, no comparables are sought.
+    # Named arguments of the SQL function for its kind, such as comparables(). With None, no comparables are sought.
     search: dict[str, Any] | None = None
     with_price: bool = False
     with_scenery: bool = False
+    # house, flat or plot. With None, the subject and the overrides tell.
+    kind: str | None = None
 
 
-def _datasets(db: Connection, house: House, sales: list[Sale]) -> list[dict[str, Any]]:
+def _datasets(db: Connection, subject: Subject, sales: list[Sale]) -> list[dict[str, Any]]:
     used = {
-        "subject": house.building_id,
-        "parcels": [parcel_id.lower() for parcel_id in house.parcel_ids or ()],
-        "buildings": [house.building_id or 0, *(sale["building_id"] or 0 for sale in sales)],
-        "sales": [house.sale_id or 0, *(sale["id"] for sale in sales)],
+        "subject": subject.building_id,
+        "parcels": [parcel_id.lower() for parcel_id in subject.parcel_ids or ()],
+        "buildings": [subject.building_id or 0, *(sale.get("building_id") or 0 for sale in sales)],
+        "sales": [subject.sale_id or 0, *(sale["id"] for sale in sales)],
     }
     return rows(db, DATASETS, used)
 
@@ -64,25 +67,25 @@ def appraise(db: Connection, request: Request) -> Appraisal:
     with db.transaction():
         # One appraisal shows one state of the data, even during a reload.
         db.execute("set transaction isolation level repeatable read, read only")
-        house = find_house(db, request.subject) if request.subject else House(UNNAMED_HOUSE)
-        house = with_overrides(db, house, request.overrides)
+        subject = find_subject(db, request.subject or None, request.kind, request.overrides, request.on_date)
 
         comparison, price, scenery = None, None, None
         if request.search is not None:
-            comparison = find_comparables(db, house, request.search | {"on_date": request.on_date})
+            comparison = find_comparables(db, subject, request.search | {"on_date": request.on_date})
         sales = comparison.comparables if comparison else []
         if request.with_price:
-            price = estimate_price(db, house, request.on_date)
+            price = estimate_price(db, subject, request.on_date, comparison and comparison.filters.get("market"))
         if request.with_scenery:
-            priced_on = request.on_date if price and price["estimate"] else None
-            scenery = gather_scenery(db, house, sales, priced_on)
+            is_priced = price and price["estimate"]
+            model_json = price_model(db, subject, request.on_date) if is_priced else None
+            scenery = gather_scenery(db, subject, sales, model_json)
 
         return Appraisal(
             on_date=request.on_date,
-            house=house,
+            subject=subject,
             comparison=comparison,
             price=price,
-            datasets=_datasets(db, house, sales),
+            datasets=_datasets(db, subject, sales),
             scenery=scenery,
             srid=value(db, "select metraz.srid()"),
             is_generated=db.info.dbname == DEMO_DATABASE,

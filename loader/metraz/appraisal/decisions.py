@@ -23,7 +23,7 @@ MARK_CORRECTED = """
     insert into stale_transactions
     select s.transaction_key
     from corrected as c
-    join metraz.derived_sales as s on s.cadastral_id = c.cadastral_id or s.geom && st_expand(c.geom, 40)
+    join metraz._sold_houses as s on s.cadastral_id = c.cadastral_id or s.geom && st_expand(c.geom, 40)
 """
 ADD_CORRECTION = """
     insert into metraz.corrections (
@@ -115,7 +115,7 @@ def exclude_sale(db: Connection, name: str, reason: str | None) -> dict[str, Any
     with db.transaction(), deriving(db):
         found = rows(db, FIND_SALE, [name.strip()])
         if not found:
-            raise MetrazError(f"no house sale has the id {name}. `metraz comparables` shows the ids.")
+            raise MetrazError(f"no sale has the id {name}. `metraz comparables` shows the ids.")
         if len(found) > 1:
             choices = "; ".join("{id} ({house}, {sold_on})".format(**sale) for sale in found)
             raise MetrazError(f"{name} fits several sales. Give one's id: {choices}")

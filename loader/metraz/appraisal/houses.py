@@ -18,7 +18,7 @@ DEGREES = """select round(st_y(point)::numeric, 6) || ', ' || round(st_x(point):
              from st_transform(%s::geometry, 4326) as point"""
 
 
-def _unknown(db: Connection, subject: str) -> MetrazError:
+def unknown(db: Connection, subject: str) -> MetrazError:
     near = value(db, "select array(select name from metraz.similar_names(%s))", subject)
     advice = f"Did you mean: {'; '.join(near)}?" if near else "`metraz status` shows what is loaded."
     return MetrazError(f"nothing loaded has the id, address or parcel number {subject!r}. {advice}")
@@ -44,13 +44,18 @@ def _unclear(db: Connection, subject: str, found: list[dict[str, Any]]) -> Metra
     return MetrazError(f"{subject} fits {len(found)} houses. Give one's id:{choices}{more}")
 
 
+def houses_named(db: Connection, subject: str) -> list[dict[str, Any]]:
+    if point := point_named(db, subject):
+        return rows(db, "select * from metraz.find_houses(%s::geometry)", [point])
+    return rows(db, "select * from metraz.find_houses(%s::text)", [subject])
+
+
 def find_house(db: Connection, subject: str) -> House:
     """A parcel, an address or a point with no known house is a house of which the user must give the facts."""
-    if point := point_named(db, subject):
-        if not (found := rows(db, "select * from metraz.find_houses(%s::geometry)", [point])):
+    if not (found := houses_named(db, subject)):
+        if point := point_named(db, subject):
             return House(subject.strip(), point, note=NO_BUILDING)
-    elif not (found := rows(db, "select * from metraz.find_houses(%s::text)", [subject])):
-        raise _unknown(db, subject)
+        raise unknown(db, subject)
     if len(found) > 1:
         raise _unclear(db, subject, found)
 

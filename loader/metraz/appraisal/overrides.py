@@ -1,4 +1,4 @@
-"""A house as it is if the user's own facts are true, for one command. Nothing is stored."""
+"""What the user says of a property, and a house as it is if that is true, for one command. Nothing is stored."""
 
 import math
 from dataclasses import asdict, replace
@@ -38,6 +38,12 @@ class Overrides(NamedTuple):
     garage_m2: float | None = None
     plot_area_m2: float | None = None
     norm: str | None = None
+    rooms: int | None = None
+    floor: int | None = None
+    zoning: str | None = None
+
+    def given(self) -> set[str]:
+        return {name for name, fact in self._asdict().items() if fact is not None}
 
 
 def _news(db: Connection, house: House, said: Overrides) -> Overrides:

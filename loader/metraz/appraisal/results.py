@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
-# A row of comparables(), or of estimate_price(), by column.
+# A row of comparables() or estimate_price(), or of their like for flats and plots, by column.
 Sale = dict[str, Any]
 
 # Stand-ins for what the user did not give. Reports translate them.
@@ -19,13 +19,19 @@ class LeftOut(StrEnum):
 
     OWN_SALE = "own_sale"
     LESS_SIMILAR = "less_similar"
+    SAME_BATCH = "same_batch"
+    NEWER_IN_BUILDING = "newer_in_building"
     TOO_OLD = "too_old"
     AFTER_VALUATION_DATE = "after_valuation_date"
     EXCLUDED = "excluded"
 
 
 @dataclass(frozen=True)
-class House:
+class Subject:
+    """What is known of a property of any kind."""
+
+    kind: ClassVar[str]
+
     name: str
     geom: str | None = None  # a point, as PostGIS's hex
     address: str | None = None
@@ -40,18 +46,63 @@ class House:
     plot: str | None = None
     plot_area_m2: float | None = None
     plot_source: str | None = None
-    # With this one. None where the plot is known to be the house's own.
-    homes_on_plot: int | None = None
 
+    # Of its building.
     outline: str | None = None
-    covered_area_m2: float | None = None
-    perimeter_m: float | None = None
-    outline_source: str | None = None
-    outline_date: date | None = None
     storeys: float | None = None
     storeys_source: str | None = None
     height_m: float | None = None
     height_source: str | None = None
+
+    usable_area_m2: float | None = None
+    usable_area_source: str | None = None
+
+    @property
+    def area_m2(self) -> float | None:
+        """What its unit price is for."""
+        return self.usable_area_m2
+
+
+@dataclass(frozen=True)
+class Flat(Subject):
+    kind = "flat"
+
+    # Its cadastral id, or its number in the building.
+    flat: str | None = None
+    rooms: int | None = None
+    rooms_source: str | None = None
+    floor: int | None = None
+    floor_source: str | None = None
+    ancillary_area_m2: float | None = None
+
+
+@dataclass(frozen=True)
+class Plot(Subject):
+    kind = "plot"
+
+    # As the user or its own sale gave it. With neither, plot_kind is assumed.
+    zoning: str | None = None
+    zoning_source: str | None = None
+    plot_kind: str | None = None
+    width_m: float | None = None
+    shape: str | None = None
+
+    @property
+    def area_m2(self) -> float | None:
+        return self.plot_area_m2
+
+
+@dataclass(frozen=True)
+class House(Subject):
+    kind = "house"
+
+    # With this one. None where the plot is known to be the house's own.
+    homes_on_plot: int | None = None
+
+    covered_area_m2: float | None = None
+    perimeter_m: float | None = None
+    outline_source: str | None = None
+    outline_date: date | None = None
     height_reach_m: float | None = None
     model_id: int | None = None
     model_height_m: float | None = None
@@ -69,10 +120,8 @@ class House:
     height_factor: float | None = None
     local_factor: float | None = None
     local_widening: float | None = None
-    usable_area_m2: float | None = None
     usable_area_low_m2: float | None = None
     usable_area_high_m2: float | None = None
-    usable_area_source: str | None = None
     estimate_basis: str | None = None
     is_weak_estimate: bool = False
     norm: str | None = None
@@ -81,7 +130,7 @@ class House:
 
 @dataclass(frozen=True)
 class Comparison:
-    house: House
+    subject: Subject
     on_date: date
     filters: dict[str, Any]
     # What the user let back in: the labels of reasons, and the ids of sales.
@@ -91,17 +140,22 @@ class Comparison:
     own_sales: list[Sale]
     left_out: list[Sale]
     less_similar: list[Sale]
+    # Counts of the sales that nobody expects to be listed.
     out_of_period: int
+    same_batch: int
+    newer_in_building: int
+    # The county's, of this kind, and whether that is long before the valuation date.
     latest_sale: date | None
+    is_stale: bool
 
 
 @dataclass(frozen=True)
 class Scenery:
     """What a report draws besides the figures."""
 
-    # The faces of the house's 3D model.
+    # The faces of the building's 3D model.
     solid: str | None
-    # West, south, east and north, around the house and its comparables.
+    # West, south, east and north, around the subject and its comparables.
     map_frame: tuple[float, float, float, float] | None
     footprints: list[str]
     # Each name with its lines.
@@ -112,7 +166,7 @@ class Scenery:
 @dataclass(frozen=True)
 class Appraisal:
     on_date: date
-    house: House
+    subject: Subject
     comparison: Comparison | None
     price: Sale | None
     # The kind, county and freshness of each dataset behind the figures.

@@ -1,9 +1,8 @@
-"""Gathers what a report draws: the house's solid, the buildings and streets around it, and the price model's curves."""
+"""Gathers what a report draws: the building's solid, and the buildings and streets around it."""
 
-from datetime import date
 from itertools import pairwise
 
-from metraz.appraisal.results import House, Sale, Scenery
+from metraz.appraisal.results import Sale, Scenery, Subject
 from metraz.db.connection import Connection, value
 
 MAP_BUILDINGS = 40_000
@@ -14,7 +13,7 @@ LEAST_MAP_HEIGHT_M = 105
 
 MODEL = """select m.surfaces, m.geom, m.height_m from metraz.derived_buildings as b
            join metraz.source_models as m on m.id = b.model_id where b.id = %s"""
-# The nearest to the house. Where no buildings are loaded, the register's own outlines fill the map.
+# The nearest to the subject. Where no buildings are loaded, the register's own outlines fill the map.
 FOOTPRINTS = """
     with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
     select array(select b.geom::text from metraz.derived_buildings as b, frame where b.geom && box
@@ -23,21 +22,20 @@ FOOTPRINTS = """
                  where o.geom && box and o.kind = 'building' and o.use = 'residential'
                    and not exists (select from metraz.derived_buildings as b where b.geom && box))
 """
-# The nearest to the house, each cut to the frame.
+# The nearest to the subject, each cut to the frame.
 STREETS = """
     with frame as (select st_makeenvelope(%s, %s, %s, %s, metraz.srid()) as box)
     select name, st_multi(st_linemerge(st_collectionextract(st_union(st_intersection(geom, box)), 2)))::text
     from metraz.streets, frame where geom && box and st_intersects(geom, box)
     group by name order by min(geom <-> %s::geometry), name limit %s
 """
-PRICE_MODEL = "select model from metraz._price_model(%s, %s, metraz._own_sales(%s))"
 
 
-def _solid(db: Connection, house: House) -> str | None:
+def _solid(db: Connection, subject: Subject) -> str | None:
     """A LoD1 block is stored without its faces, and is raised from its outline."""
     import shapely
 
-    surfaces, outline, height_m = db.execute(MODEL, [house.building_id]).fetchone() or (None, None, None)
+    surfaces, outline, height_m = db.execute(MODEL, [subject.building_id]).fetchone() or (None, None, None)
     if surfaces or not outline or not height_m:
         return surfaces
     parts = shapely.get_parts(shapely.from_wkb(outline))
@@ -49,23 +47,23 @@ def _solid(db: Connection, house: House) -> str | None:
     return shapely.MultiPolygon([*shapely.force_3d(parts, height_m), *walls]).wkb_hex
 
 
-def _map_frame(house: House, sales: list[Sale]) -> tuple[float, float, float, float]:
+def _map_frame(subject: Subject, sales: list[Sale]) -> tuple[float, float, float, float]:
     import shapely
 
-    places = shapely.from_wkb([house.geom, *(sale["geom"] for sale in sales)])
+    places = shapely.from_wkb([subject.geom, *(sale["geom"] for sale in sales)])
     west, south, east, north = shapely.total_bounds(places).tolist()
     height_m = max(MAP_MARGIN * max(north - south, (east - west) / 2), LEAST_MAP_HEIGHT_M)
     x, y = (west + east) / 2, (south + north) / 2
     return x - height_m, y - height_m / 2, x + height_m, y + height_m / 2
 
 
-def gather_scenery(db: Connection, house: House, sales: list[Sale], priced_on: date | None) -> Scenery:
-    """There is a map only if there are `sales`, and a price model only if the house was priced."""
-    frame = _map_frame(house, sales) if sales else None
+def gather_scenery(db: Connection, subject: Subject, sales: list[Sale], price_model_json: str | None) -> Scenery:
+    """There is a map only if there are `sales`."""
+    frame = _map_frame(subject, sales) if sales else None
     return Scenery(
-        solid=_solid(db, house),
+        solid=_solid(db, subject),
         map_frame=frame,
-        footprints=value(db, FOOTPRINTS, *frame, house.geom, MAP_BUILDINGS) if frame else [],
-        streets=dict(db.execute(STREETS, [*frame, house.geom, MAP_STREETS]).fetchall()) if frame else {},
-        price_model_json=value(db, PRICE_MODEL, house.geom, priced_on, house.geom) if priced_on else None,
+        footprints=value(db, FOOTPRINTS, *frame, subject.geom, MAP_BUILDINGS) if frame else [],
+        streets=dict(db.execute(STREETS, [*frame, subject.geom, MAP_STREETS]).fetchall()) if frame else {},
+        price_model_json=price_model_json,
     )

@@ -87,6 +87,7 @@ def status(max_age: timedelta) -> None:
                 server=server, version=db.info.server_version // 10000, **(totals := health.totals(db))
             )
             + (f", the latest on {totals['latest_sale']}\n" if totals["latest_sale"] else "\n")
+            + "Flat sales:   {flat_sales:,}\nPlot sales:   {plot_sales:,}\n".format(**totals)
         )
         if missing := totals["buildings"] - totals["heights"] - totals["inferred"]:
             print(

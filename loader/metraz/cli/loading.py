@@ -20,8 +20,9 @@ REJECTIONS_SHOWN = 5
 # When the server could not be reached.
 RETRY_S = 300
 WHY_NO_SALE = {
-    "premises": "of flats or other premises",
-    "bare_land": "of bare land",
+    "premises": "of premises that are no flat",
+    "bare_land": "of land with no price apart from its buildings",
+    "same_deed": "counted with another of the same deed",
     "share": "of a share",
     "no_house": "with no house",
     "several_houses": "of several houses",
@@ -55,9 +56,11 @@ FORCE = click.option(
 )
 
 
-def _print_transactions(counts: dict[str | None, int]) -> None:
-    others = ", ".join(f"{count:,} {WHY_NO_SALE[code]}" for code, count in counts.items() if code)
-    print(f"  Transactions: {counts.get(None, 0):,} in house_sales" + (f"; {others}" if others else ""), flush=True)
+def _print_transactions(counts: dict[str, int]) -> None:
+    kinds = [kind for kind in ("house", "flat", "plot") if kind in counts] or ["house"]
+    sales = ", ".join(f"{counts.get(kind, 0):,} in {kind}_sales" for kind in kinds)
+    others = ", ".join(f"{count:,} {WHY_NO_SALE[code]}" for code, count in counts.items() if code in WHY_NO_SALE)
+    print(f"  Transactions: {sales}" + (f"; {others}" if others else ""), flush=True)
     if counts.keys() & {"unplaced", "ambiguous_place"}:
         print(
             "  Rows with no known place are kept, and placed once their addresses or parcels load. See them:\n"

@@ -17,7 +17,7 @@ CORE_DIR = Path(metraz_core.__file__).parent
 # In the order in which they depend on each other.
 EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
 UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
-EARLIER_VERSIONS = ("0.1.0", "0.2.0", "0.3.0")
+EARLIER_VERSIONS = ("0.1.0", "0.2.0", "0.3.0", "0.4.0")
 SCHEMA_TOPICS = (
     "upkeep",
     "geometry",
@@ -25,6 +25,7 @@ SCHEMA_TOPICS = (
     "statements",
     "fabric",
     "register",
+    "sales",
     "decisions",
     "heights",
     "linking",
@@ -32,17 +33,22 @@ SCHEMA_TOPICS = (
     "areas",
     "learning",
     "views",
-    "sales",
+    "flats",
+    "plots",
     "own_sales",
     "sites",
     "subjects",
+    "other_subjects",
     "suggestions",
     "eligibility",
     "outliers",
     "trend",
     "ranking",
+    "search",
     "comparables",
+    "price_models",
     "prices",
+    "market",
     "grants",
 )
 

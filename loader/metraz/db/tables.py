@@ -260,7 +260,8 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         _required("kind", Text),
         Column("cadastral_id", Text, index=True),
         *_optional(Text, "use zoning area_unit town street house_number"),
-        Column("area", Double),
+        *_optional(Double, "area ancillary_area_m2"),
+        *_optional(Integer, "rooms floor"),
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
         Index(
@@ -456,6 +457,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("property_count", Integer),
         _required("flags", ARRAY(Text)),
         *_of_own_row(),
+        *_optional(Text, "property_kind town street house_number"),
+        _geometry("geom", "POINT", srid),
         _by_county("derived_transactions"),
         Index("derived_transactions_deed_idx", "deed_number", "sold_on"),
         Index("derived_transactions_part_idx", "sold_on", "price", postgresql_where=text("why_no_sale = 'share'")),
@@ -463,10 +466,47 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _geometry("reach", "POLYGON", srid),
         _gist("derived_transactions", "reach", "reach is not null"),
     )
+
+
+def _of_flats_and_plots() -> list[Any]:
+    return [
+        *_optional(Integer, "rooms floor"),
+        *_optional(Double, "ancillary_area_m2 width_m"),
+        *_optional(Text, "flat_number zoning land_use plot_kind shape"),
+        Column("block_id", BigInteger),
+        Index(
+            "derived_sales_block_idx",
+            "block_id",
+            text("coalesce(sold_on, '-infinity'::date)"),
+            "id",
+            "usable_area_m2",
+            postgresql_where=text("block_id is not null"),
+        ),
+        # Of a flat whose record has no geometry: its building's cadastral id, or else ''. Other sources place it.
+        Column("placed_by", Text),
+        Index("derived_sales_placed_by_idx", "placed_by", postgresql_where=text("placed_by is not null")),
+        Index("derived_sales_copies_idx", "sold_on", "price", postgresql_where=text("kind <> 'house'")),
+    ]
+
+
+def _sales(metadata: MetaData, srid: int) -> None:
+    # A building with sold flats, once for each market. A search meets it once, however many flats were sold in it.
+    Table(
+        "derived_blocks",
+        metadata,
+        Column("id", BigInteger, primary_key=True, autoincrement=False),
+        _required("is_primary", Boolean),
+        _geometry("geom", "POINT", srid, nullable=False),
+        _gist("derived_blocks", "geom"),
+    )
     Table(
         "derived_sales",
         metadata,
         _id(),
+        # house, flat or plot
+        _required("kind", Text, server_default="house"),
+        *_of_flats_and_plots(),
+        _required("is_outlier", Boolean, server_default="false"),
         _required("transaction_key", Text, index=True),
         _required("dataset_id", BigInteger),
         Column("building_id", BigInteger, index=True),
@@ -498,6 +538,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _geometry("footprint", "MULTIPOLYGON", srid),
         _geometry("plot", "MULTIPOLYGON", srid),
         _gist("derived_sales", "geom"),
+        _gist("derived_sales", "geom", "kind = 'house'", "houses"),
+        _gist("derived_sales", "geom", "kind = 'plot'", "plots"),
         _gist("derived_sales", "plot", "plot is not null"),
         _by_county("derived_sales"),
     )
@@ -515,6 +557,7 @@ def _upkeep_of_derived(metadata: MetaData) -> None:
         Column("county", Text, primary_key=True),
         *(_required(name, Integer) for name in counted.split()),
         Column("latest_sale", Date),
+        *(_required(name, Integer, server_default="0") for name in ("flat_sales", "plot_sales")),
     )
 
 
@@ -523,7 +566,10 @@ def _prices(metadata: MetaData) -> None:
         "price_models",
         metadata,
         Column("county", Text, primary_key=True),
+        Column("segment", Text, primary_key=True),
         *(_required(name, Text) for name in ("model", "method")),
+        # The markets or zonings of which it has seen enough sales.
+        _required("categories", ARRAY(Integer)),
         _required("sales", Integer),
         *(_required(name, Date) for name in ("first_sale", "last_sale")),
         *(_required(name, Double) for name in ("least_area_m2", "most_area_m2")),
@@ -559,6 +605,7 @@ def define_tables(srid: int) -> MetaData:
     _land(metadata, srid)
     _what_users_said(metadata, srid)
     _what_we_derived(metadata, srid)
+    _sales(metadata, srid)
     _upkeep_of_derived(metadata)
     _prices(metadata)
     _fabric(metadata)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from metraz_training.on_load.local_model import Houses
 
 HAS_STATED_AREA = """
-    select from metraz.derived_sales
+    select from metraz._sold_houses
     where county = %(county)s and stated_area_m2 > 0 and model_area_m2 > 0
     union all
     select from metraz._known_areas where county = %(county)s

@@ -124,7 +124,7 @@ STAGES = (
             Step(
                 "gather_transactions",
                 reads="stale_transactions touched_outlines touched_land changed_buildings datasets source_transactions "
-                "source_properties source_objects derived_transactions",
+                "source_properties source_objects derived_transactions derived_sales derived_blocks",
                 writes="stale_transactions stale_keys next_transactions deed_properties deed_objects",
             ),
             Step("place_rows", reads="next_transactions derived_buildings", writes="placed_rows"),
@@ -137,10 +137,35 @@ STAGES = (
             ESTIMATE,
             Step("price_sales", reads="linked_houses lands sold_with", writes="next_sales"),
             Step(
+                "price_flats",
+                reads="next_transactions placed_rows judged_properties deed_objects source_objects",
+                writes="priced_flats",
+            ),
+            Step(
+                "place_flats",
+                reads="priced_flats placed_rows deed_objects source_objects derived_buildings source_addresses",
+                writes="next_flats",
+            ),
+            Step(
+                "pick_plots",
+                reads="next_transactions placed_rows judged_properties deed_objects source_objects linked_houses",
+                writes="bare_lands next_plots",
+            ),
+            Step(
                 "store_sales",
-                reads="stale_keys next_transactions judged_properties linked_houses next_sales estimated "
-                "derived_buildings derived_transactions fabric_types",
-                writes="derived_sales derived_transactions earlier_sales stale_counties recounted_counties",
+                reads="stale_keys next_sales estimated derived_buildings fabric_types",
+                writes="derived_sales earlier_sales stale_counties",
+            ),
+            Step(
+                "store_flats_and_plots",
+                reads="next_flats next_plots earlier_sales fabric_types",
+                writes="derived_sales derived_blocks stale_counties",
+            ),
+            Step(
+                "store_transactions",
+                reads="stale_keys next_transactions placed_rows judged_properties deed_objects source_objects "
+                "linked_houses priced_flats bare_lands derived_sales",
+                writes="derived_transactions recounted_counties",
             ),
             Step(
                 "place_own_sales",
@@ -156,6 +181,11 @@ STAGES = (
             Step(
                 "pool_duplicates",
                 reads="suspects derived_sales derived_transactions source_parcels",
+                writes="derived_sales stale_counties",
+            ),
+            Step(
+                "match_copies",
+                reads="earlier_sales next_flats next_plots datasets derived_sales",
                 writes="derived_sales stale_counties",
             ),
             Step(
@@ -176,6 +206,11 @@ STAGES = (
                 writes="derived_areas derived_sales stale_counties",
             ),
         ),
+    ),
+    Stage(
+        "flag outlying prices",
+        THE_COUNTY,
+        (Step("flag_outliers", reads="stale_counties", writes="derived_sales"),),
     ),
     Stage(
         "fit prices",

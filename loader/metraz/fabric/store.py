@@ -31,7 +31,10 @@ RELEASE_BUILDINGS = """
 """
 TYPE_SALES = """
     select metraz._analyze_grown_tables();
-    with found as materialized (select id, metraz.fabric_type_at(geom) as fabric_type from metraz.derived_sales)
+    with found as materialized (
+        select unnest(ids) as id, fabric_type
+        from (select array_agg(id) as ids, metraz.fabric_type_at(geom) as fabric_type
+              from metraz.derived_sales group by geom) as places)
     update metraz.derived_sales as s set fabric_type = found.fabric_type
     from found where found.id = s.id and found.fabric_type is distinct from s.fabric_type
 """

@@ -25,9 +25,9 @@ DISPUTES = """
     where (o.rank > 0 or o.entity in ('footprint', 'model')) and d.source <> %s
     group by d.source order by d.source
 """
-# Of a source's transactions, how many have each reason for being no house sale.
+# Of a source's transactions, how many sold each kind of property, or have each reason for being no sale.
 SALES_COUNTS = """
-    select case when is_repeat then 'repeat' else why_no_sale end, count(*)
+    select case when is_repeat then 'repeat' else coalesce(why_no_sale, property_kind) end, count(*)
     from metraz.source_transactions as said
     join metraz.derived_transactions as t using (key)
     left join (select transaction_key as key, is_repeat from metraz.derived_sales where is_own and is_repeat) as repeats
@@ -56,8 +56,8 @@ class LoadReport(NamedTuple):
     removed: int
     older: int
     warnings: list[str]
-    # How many of the source's are house sales, under None, and how many are not, under each reason's code.
-    transactions: dict[str | None, int]
+    # How many of the source's are sales, under house, flat and plot, and how many are not, under each reason's code.
+    transactions: dict[str, int]
 
 
 class Load(NamedTuple):

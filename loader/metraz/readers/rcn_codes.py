@@ -99,8 +99,8 @@ USES = {
         residential="110 mieszkalny",
     ),
     "parcel": CodeList(
-        farm="1 gruntyRolne",
-        forest="2 gruntyLesne",
+        farm="1 gruntyRolne rolne rolna rolny",
+        forest="2 gruntyLesne leśne leśna las",
         urban="3 gruntyZabudowaneIZurbanizowane",
         transport="4 terenyKomunikacyjne",
         other="5 inne",

@@ -46,8 +46,8 @@ _COLUMNS = f"""
     teryt {ID_COLUMN} tran_wersja_id tran_rodzaj_trans tran_rodzaj_rynku tran_sprzedajacy tran_kupujacy
     tran_cena_brutto tran_vat dok_oznaczenie dok_data nier_rodzaj nier_prawo nier_udzial nier_pow_gruntu
     nier_cena_brutto nier_vat bud_id_budynku bud_rodzaj bud_pow_uzyt bud_cena_brutto bud_adres dzi_id_dzialki
-    dzi_przezn_wmpzp dzi_pow_ewid dzi_sposob_uzyt dzi_cena_brutto dzi_adres lok_id_lokalu lok_funkcja lok_pow_uzyt
-    lok_cena_brutto lok_adres"""
+    dzi_przezn_wmpzp dzi_pow_ewid dzi_sposob_uzyt dzi_cena_brutto dzi_adres lok_id_lokalu lok_funkcja lok_liczba_izb
+    lok_nr_kond lok_pow_uzyt lok_pow_przyn lok_cena_brutto lok_adres"""
 NAMES = {name: [name] for name in _COLUMNS.split()}
 
 
@@ -113,6 +113,9 @@ def _read_rows(rows: Rows, columns: dict[str, str], srids: Column) -> Iterator[B
             "object_price": field(f"{names.prefix}cena_brutto", values.price, Decimal),
             "shape_ref": shape_refs,
             "addresses_ref": text(f"{names.prefix}adres"),
+            "rooms": field("lok_liczba_izb", values.rooms, int),
+            "floor": field("lok_nr_kond", values.floor, int),
+            "ancillary_area_m2": field("lok_pow_przyn", values.ancillary_area, float),
         }
         for kind, names in OBJECTS.items()
         if any(name.startswith(names.prefix) for name in columns)

@@ -159,6 +159,14 @@ def _zoning(written: str) -> str | None:
     return ";".join(filter(None, map(values.text, written.split(";")))) or None
 
 
+def _of_premises(each: _Features) -> dict[str, Column]:
+    return {
+        "rooms": each.field("liczbaIzb", values.rooms, int),
+        "floor": each.field("nrKondygnacji", values.floor, int),
+        "ancillary_area_m2": each.field("powUzytkowaPomieszczenPrzynal", values.ancillary_area, float),
+    }
+
+
 def _sold_objects(each: _Features, names: ObjectNames, options: ReadOptions) -> Iterator[Batch]:
     elements, verdicts = each.elements, each.verdicts
     outlines = elements.child(each.rows, "geometria")
@@ -183,6 +191,7 @@ def _sold_objects(each: _Features, names: ObjectNames, options: ReadOptions) -> 
         area_unit=verdicts.read(units, lambda unit: unit and values.folded(unit)),
         price=each.field(names.price, values.price, Decimal),
         shape_ref=shape_refs,
+        **(_of_premises(each) if names.kind == "premises" else {}),
     )
 
 

@@ -39,6 +39,9 @@ HEADINGS = {
     "right": "rodzajprawa",
     "share": "udzial",
     "area": "powierzchnia(nieruchomosci|ewidencyjna|uzytkowa)",
+    "rooms": "liczbaizb",
+    "floor": "(nr|numer)?kondygnacj[ai]",
+    "ancillary": "powierzchnia.*przynaleznych",
     "zoning": "przeznaczeniewmpzp",
     "address": "adres",
 }
@@ -89,6 +92,9 @@ def _sold_object(kind: str, cells: dict[str, Any], ref: str) -> Iterator[Record]
         area=values.area(cells.get("area")),
         area_unit="ha" if kind == "parcel" else "m2",
         price=_money(cells.get("price"), "the price"),
+        rooms=values.rooms(cells.get("rooms")),
+        floor=values.floor(cells.get("floor")),
+        ancillary_area_m2=values.ancillary_area(cells.get("ancillary")),
     )
     yield from _addresses(cells.get("address"), ref)
 

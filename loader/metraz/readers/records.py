@@ -135,6 +135,9 @@ class SoldObject(NamedTuple):
     area_unit: str | None = None
     price: Decimal | None = None
     shape_ref: bytes | None = None
+    rooms: int | None = None
+    floor: int | None = None  # as the register counts: 1 is the ground floor
+    ancillary_area_m2: float | None = None
 
 
 class Shape(NamedTuple):
@@ -192,6 +195,9 @@ class RegisterRow(NamedTuple):
     object_price: Decimal | None = None
     shape_ref: bytes | None = None
     addresses_ref: str | None = None  # the owner of links to its addresses
+    rooms: int | None = None
+    floor: int | None = None  # as the register counts: 1 is the ground floor
+    ancillary_area_m2: float | None = None
 
 
 class Rejected(NamedTuple):

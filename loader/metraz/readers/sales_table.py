@@ -24,7 +24,9 @@ from metraz.readers.typed_cells import (
     FOREIGN_MONEY,
     slashes_put_day_first,
     typed_date,
+    typed_floor,
     typed_number,
+    typed_rooms,
     with_whole_years,
     without_unit,
 )
@@ -34,6 +36,13 @@ REQUIRED = {"sold_on": "Data sprzedaży", "price": "Cena"}
 A_PLACE = "the place: an address (Adres), a parcel's id (Identyfikator działki), X and Y, or lon and lat"
 # These place a row only where no coordinates do, and are otherwise kept like any other column.
 NAMES_OF_PLACES = {"address", "postcode", "commune", "parcel_number", "parcel_id", "district"}
+# These are read for the one kind of row, and in any other are kept like any other column.
+READ_FOR = {
+    "flat": {"rooms", "floor", "kondygnacja", "pietro", "flat_id", "some_area"},
+    "plot": {"zoning", "land_use", "some_area"},
+}
+SIGNS_OF_A_FLAT = ("floor", "pietro", "flat_number", "flat_id")
+GROUND_FLOORS = {"floor": 1, "kondygnacja": 1, "pietro": 0}
 NEVER_KEPT = re.compile("notar|^lp$")
 USUAL = {
     "price": (1000, 1e9),
@@ -67,6 +76,16 @@ def _could_be_plots(cells: list[str]) -> bool:
     return all(HOUSE_PLOTS_M2[0] <= size <= HOUSE_PLOTS_M2[1] for size in sizes)
 
 
+def _size_in(written: Any, meaning: str, heading_unit: float) -> float | None:
+    """A unit in the cell itself overrules the heading's."""
+    cell, own_unit = without_unit(written, UNITS[meaning])
+    unit, (least, most) = own_unit or heading_unit, USUAL[meaning]
+    if values.UNKNOWN_SIZE.fullmatch(values.text(cell) or "") and "area" in meaning:
+        return None
+    size = typed_number(cell, meaning, (least / unit, most / unit))
+    return None if size is None else values.number(round(size * unit, 4), meaning)
+
+
 def _as_shown(cell: Any) -> str | None:
     return values.text(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
 
@@ -90,18 +109,28 @@ class _Sheet:
         self._settle_kind_column()
         self._settle_number_column(candidates.get("number", []))
         plot_notes = self._settle_plot_column()
-        self.other_columns = self._other_columns()
-        self.notes = [f"keeping the columns {', '.join(self.other_columns)} as they are"] if self.other_columns else []
+        self.other_columns = {kind: self._other_columns(kind) for kind in AS_REGISTERED}
+        kept = dict.fromkeys(heading for kind in self._kinds() for heading in self.other_columns[kind])
+        self.notes = [f"keeping the columns {', '.join(kept)} as they are"] if kept else []
         self.notes += plot_notes
         self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         days = with_whole_years([self._cell(row, "sold_on") for _, row in self.rows])
         self.days, self.day_first = dict(zip(dict(self.rows), days, strict=True)), slashes_put_day_first(days)
         self.grid, self.seen = self._settle_coordinates(options.source_srid), seen
 
-    def _other_columns(self) -> dict[str, int]:
-        """By their headings. A notary's name is personal data."""
+    def _kinds(self) -> list[str]:
+        """Those of which it has rows."""
+        found = {}
+        for _, row in self.rows:
+            with suppress(BadFeatureError):
+                found[self._property_kind(row)] = True
+        return list(found)
+
+    def _other_columns(self, kind: str) -> dict[str, int]:
+        """Those that a row of this kind only keeps, by their headings. A notary's name is personal data."""
         has_coordinates = any(axes <= self.columns.keys() for axes in ({"lon", "lat"}, {"x", "y"}))
-        kept = {"of_a_flat", *(NAMES_OF_PLACES if has_coordinates else ())}
+        of_other_kinds = set().union(*READ_FOR.values()) - READ_FOR.get(kind, set())
+        kept = {"flat_number", *of_other_kinds, *(NAMES_OF_PLACES if has_coordinates else ())}
         read = {column for meaning, column in self.columns.items() if meaning not in kept}
         headings = ((values.text(" ".join(heading.split())), column) for column, heading in enumerate(self.headings))
         return {
@@ -130,8 +159,9 @@ class _Sheet:
             return None
         return first, second
 
-    def _other_cells(self, row: list[Any]) -> str | None:
-        cells = {heading: _as_shown(row[column]) for heading, column in self.other_columns.items() if column < len(row)}
+    def _other_cells(self, row: list[Any], kind: str) -> str | None:
+        columns = self.other_columns[kind]
+        cells = {heading: _as_shown(row[column]) for heading, column in columns.items() if column < len(row)}
         filled = {heading: text for heading, text in cells.items() if text}
         return json.dumps(filled) if filled else None
 
@@ -183,13 +213,7 @@ class _Sheet:
         return row[column] if column < len(row) else None
 
     def _size(self, row: list[Any], meaning: str) -> float | None:
-        """A unit in the cell itself overrules the heading's."""
-        cell, own_unit = without_unit(self._cell(row, meaning), UNITS[meaning])
-        unit, (least, most) = own_unit or self.units[meaning], USUAL[meaning]
-        if values.UNKNOWN_SIZE.fullmatch(values.text(cell) or "") and "area" in meaning:
-            return None
-        size = typed_number(cell, meaning, (least / unit, most / unit))
-        return None if size is None else values.number(round(size * unit, 4), meaning)
+        return _size_in(self._cell(row, meaning), meaning, self.units[meaning])
 
     def _code(self, row: list[Any], meaning: str, codes: rcn_codes.CodeList) -> str | None:
         if not codes.knows(word := codes.word(self._cell(row, meaning))):
@@ -223,10 +247,45 @@ class _Sheet:
             vat = round(net * (vat if vat < 1 else vat / 100), 2)
         return net + vat, vat
 
-    def _property_kind(self, row: list[Any], right: str | None) -> str:
+    def _property_kind(self, row: list[Any]) -> str:
         if stated := self._code(row, "property_kind", rcn_codes.KIND_IN_A_TABLE):
             return stated
-        return "flat" if right == "premises_ownership" or values.text(self._cell(row, "of_a_flat")) else "house"
+        is_owned_as_premises = rcn_codes.RIGHT.word(self._cell(row, "right")) == "premises_ownership"
+        has_sign = any(values.text(self._cell(row, sign)) for sign in SIGNS_OF_A_FLAT)
+        return "flat" if is_owned_as_premises or has_sign else "house"
+
+    def _area_m2(self, row: list[Any], meaning: str) -> float | None:
+        """Of a flat or a plot, for which a bare `Powierzchnia` can mean only one thing."""
+        if (area_m2 := self._size(row, meaning)) is not None or "some_area" not in self.columns:
+            return area_m2
+        unit = unit_of(self._cell(self.headings, "some_area"), meaning)
+        return _size_in(self._cell(row, "some_area"), meaning, unit)
+
+    def _cadastral_id(self, row: list[Any], meaning: str, ending: str) -> str | None:
+        named = values.text(self._cell(row, meaning)) or values.text(self._cell(row, "id")) or ""
+        return named if named.upper().endswith(ending) else None
+
+    def _sold_object(self, row: list[Any], kind: str, ref: str) -> SoldObject:
+        """The one that bears the row's place."""
+        _, object_kind, use = AS_REGISTERED[kind]
+        if kind == "plot":
+            is_farm = "roln" in values.folded(str(self._cell(row, "property_kind")))
+            zoning = values.text(self._cell(row, "zoning")) or ("R" if is_farm else None)
+            use = rcn_codes.USES["parcel"].word(self._cell(row, "land_use"))
+            return SoldObject(ref, object_kind, use=use, zoning=zoning)
+        if kind == "flat":
+            floors = (typed_floor(self._cell(row, name), ground) for name, ground in GROUND_FLOORS.items())
+            return SoldObject(
+                ref,
+                object_kind,
+                self._cadastral_id(row, "flat_id", "_LOK"),
+                use,
+                area=self._area_m2(row, "usable_area_m2"),
+                rooms=typed_rooms(self._cell(row, "rooms")),
+                floor=next((floor for floor in floors if floor is not None), None),
+            )
+        building_id = self._cadastral_id(row, "building_id", "_BUD")
+        return SoldObject(ref, object_kind, building_id, use, area=self._size(row, "usable_area_m2"))
 
     def _ref(self, own_id: str | None, day_and_place: str) -> str:
         """A sale is known by its id in this file, or else by its day and place."""
@@ -261,6 +320,7 @@ class _Sheet:
         ref = self._ref(own_id, f"{sold_on} {point[0]:.6f} {point[1]:.6f}" if point else f"{sold_on} {place}")
         market = self._code(row, "market", rcn_codes.MARKET)
         terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
+        kind = self._property_kind(row)
         yield Transaction(
             ref,
             ref,
@@ -270,25 +330,19 @@ class _Sheet:
             price=price,
             vat=vat,
             place=place,
-            other_columns=self._other_cells(row),
+            other_columns=self._other_cells(row, kind),
         )
         yield Deed(ref, None, sold_on, None)
         share, right = values.text(self._cell(row, "share")) or "1/1", self._code(row, "right", rcn_codes.RIGHT)
-        property_kind, object_kind, use = AS_REGISTERED[self._property_kind(row, right)]
+        property_kind, object_kind, _ = AS_REGISTERED[kind]
         yield Property(ref, property_kind, right, share, price)
         shape = Shape.of(self.grid.srid, polygons.point_as_wkb(*point)) if point else None
         if shape:
             yield shape
-        building_id = values.text(self._cell(row, "building_id")) or own_id or ""
-        yield SoldObject(
-            sold := f"sold in {ref}",
-            object_kind,
-            building_id if building_id.upper().endswith("_BUD") else None,
-            use=use,
-            area=None if object_kind == "parcel" else self._size(row, "usable_area_m2"),
-            shape_ref=shape.ref if shape else None,
-        )
-        yield SoldObject(ref, "parcel", area=self._size(row, "plot_area_m2"), area_unit="m2")
+        sold = f"sold in {ref}"
+        yield self._sold_object(row, kind, sold)._replace(shape_ref=shape.ref if shape else None)
+        plot_m2 = self._area_m2(row, "plot_area_m2") if kind == "plot" else self._size(row, "plot_area_m2")
+        yield SoldObject(ref, "parcel", area=plot_m2, area_unit="m2")
         town, street, house_number = (values.text(self._cell(row, name)) for name in ("town", "street", "house_number"))
         yield Address(ref, town, street, house_number)
         yield from (Link(ref, role, ref) for role in ("deed", "property", "parcel"))

@@ -19,6 +19,7 @@ WAYS_TO_PLACE = (
     {"town", "number"},
     {"street", "number"},
     {"building_id"},
+    {"flat_id"},
     {"parcel_id"},
     {"parcel_number"},
     # These may hold cadastral ids or parcels' numbers.
@@ -80,6 +81,7 @@ def _parcels(cell: Callable[[str], str | None]) -> str | None:
 def written_place(cell: Callable[[str], str | None]) -> str | None:
     """Each way in which a row names its place, as a user would to `metraz value`. `cell` gives its text by meaning."""
     own_id, commune = cell("id") or "", cell("commune")
-    building_id = cell("building_id") or (own_id if own_id.upper().endswith("_BUD") else None)
+    is_cadastral = own_id.upper().endswith(("_BUD", "_LOK"))
+    building_id = cell("flat_id") or cell("building_id") or (own_id if is_cadastral else None)
     names = [f"{name}, gm. {commune}" if commune else name for name in (_address(cell), _parcels(cell)) if name]
     return " | ".join(filter(None, (building_id, *names))) or None

@@ -28,7 +28,7 @@ HEADINGS = {
     "price": r"((sale)?price|cena(transakcyjna|transakcji|sprzedazy|nieruchomosci|calkowita)?(brutto|netto)?)"
     r"(w?(tys|mln)?(zl|pln|eur|usd))?",
     "vat": r"(kwota|stawka)?(podat(ku|ek))?vat(rate|w?(tys)?(zl|pln))?",
-    "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu)?|pu|puz|metraz)(w?m2)?",
+    "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu|lokalu|mieszkania)?|pu|puz|metraz)(w?m2)?",
     "plot_area_m2": rf"(plotarea|pow(ierzchnia)?(ewidencyjna)?(dzialki|gruntu)){_AREA_UNIT}",
     "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc|easting",
     "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc|northing",
@@ -50,9 +50,18 @@ HEADINGS = {
     "right": r"(property)?right|(rodzaj)?praw[ao](donieruchomosci)?",
     "transaction_kind": r"transaction(kind|type)|(rodzaj|typ|tryb|forma)(transakcji|sprzedazy|zbycia)",
     "property_kind": r"property(kind|type)|(rodzaj|typ)(nieruchomosci|nier|obiektu)|przedmiot(transakcji|sprzedazy)?",
-    "of_a_flat": r"floor|pietro|(nr|numer)(lokalu|mieszkania)",
+    "flat_number": r"flat(number|no)|(nr|numer)(lokalu|mieszkania)",
+    "flat_id": r"flatid|(id|identyfikator)(lokalu|mieszkania)",
+    "rooms": r"rooms|(liczba|ilosc|l)?(izb|izby|pokoi|pokoje)",
+    # The ground floor is kondygnacja 1, as in the register, and piętro 0.
+    "floor": r"floor",
+    "kondygnacja": r"(nr|numer)?kondygnacj[ai]",
+    "pietro": r"(nr|numer)?pietr[oa]",
+    "zoning": r"zoning|mpzp|przeznaczenie(terenu|dzialki|w?mpzp|wplanie)?",
+    "land_use": r"landuse|sposobuzytkowania",
     # These can mean more than one thing, and their cells decide.
     "number": r"nr|numer",
+    "some_area": rf"(area|pow(ierzchnia)?(lokalu|mieszkania)?){_AREA_UNIT}",
     "some_kind": r"kind|type|rodzaj|typ|nieruchomosc",
     "plot": rf"(plot|dzialk[ai]|gruntu?){_AREA_UNIT}",
 }

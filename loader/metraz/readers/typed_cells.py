@@ -14,6 +14,8 @@ UNITS = re.compile(r"(?i)zł|zl|brutto|pln|usd|eur|[$€£°]|m\^?[2²]|m\s?kw\.
 OWN_UNIT = re.compile(r"(?i)(?<![a-ząę])(tys|mln|ha|ary?|a|zł|zl|pln|m\^?[2²]|m\s?kw)(?![a-ząę])\.?")
 SLASHED_DATE = re.compile(r"\s*(\d\d?)/(\d\d?)/\d\d")
 SHORT_DASHED_DATE = re.compile(r"\s*(\d\d)-(\d\d)-(\d\d)\s*")
+FLOOR = re.compile(r"(-?\d+(?:[.,]0)?|[ivx]+)\.?\s*(?P<piętro>p\.?|pi[eę]tro)?(\s*(/|z)\s*\d+)?")
+ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()  # noqa: SIM905
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -48,16 +50,33 @@ def without_unit(cell: Any, units: dict[str, float]) -> tuple[Any, float | None]
     return OWN_UNIT.sub("", cell), max(units[word] for word in found)
 
 
+def typed_floor(cell: Any, ground_floor: int) -> int | None:
+    """As the register counts, from `3`, `3/10`, `III p.` or `parter`. A bare number is `ground_floor` on the ground."""
+    written = (values.text(cell) or "").lower().replace("−", "-")
+    if written.startswith(("parter", "wysoki parter", "ground")):
+        return 1
+    if not (found := FLOOR.fullmatch(written)):
+        return None
+    number = ROMAN.index(found[1]) + 1 if found[1] in ROMAN else values.floor(found[1])
+    if number is None or number < 0:
+        return number
+    return number + 1 - (0 if found["piętro"] else ground_floor)
+
+
+def typed_rooms(cell: Any) -> int | None:
+    """From `3`, `3 pokoje` or `3-pok.`."""
+    return values.rooms(re.sub(r"(?i)[\s-]*(pok|izb|room).*", "", values.text(cell) or ""))
+
+
 class _PolishMonths(parser.parserinfo):
     _POLISH = (
         "sty styczeń stycznia,lut luty lutego,mar marzec marca,kwi kwiecień kwietnia,maj maja,cze czerwiec czerwca,"
         "lip lipiec lipca,sie sierpień sierpnia,wrz wrzesień września,paź październik października,"
         "lis listopad listopada,gru grudzień grudnia"
     )
-    _ROMAN = "I II III IV V VI VII VIII IX X XI XII"
     MONTHS: Any = [  # noqa: RUF012
         (*english, *polish.split(), roman)
-        for english, polish, roman in zip(parser.parserinfo.MONTHS, _POLISH.split(","), _ROMAN.split(), strict=True)
+        for english, polish, roman in zip(parser.parserinfo.MONTHS, _POLISH.split(","), ROMAN[:12], strict=True)
     ]
 
 

@@ -87,6 +87,27 @@ def land_area(value: Any) -> float | None:
     return number(value, "the land area")
 
 
+def _whole_within(value: Any, least: int, most: int) -> int | None:
+    found = re.fullmatch(r"([-+]?\d{1,3})([.,]0*)?", text(value) or "")
+    return int(found[1]) if found and least <= int(found[1]) <= most else None
+
+
+def rooms(value: Any) -> int | None:
+    """This and the next two are None for what cannot be read, since a sale is evidence without them."""
+    return _whole_within(value, 1, 50)
+
+
+def floor(value: Any) -> int | None:
+    return _whole_within(value, -5, 60)
+
+
+def ancillary_area(value: Any) -> float | None:
+    try:
+        return area(value)
+    except BadFeatureError:
+        return None
+
+
 def known_number(value: Any, meaning: str, most: float = 1e13) -> float | None:
     """None for what files write in place of a size that they do not know."""
     if UNKNOWN_SIZE.fullmatch(text(value) or "0"):

@@ -1,0 +1,149 @@
+"""The analysis of a market, as plain data. The figures are SQL's."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+from metraz.appraisal.comparables import polygon_of
+from metraz.appraisal.coordinates import point_named
+from metraz.appraisal.flats import flats_named
+from metraz.appraisal.houses import houses_named, unknown
+from metraz.appraisal.plots import plots_named
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError
+from metraz.settings import DEMO_DATABASE
+from metraz.sources import counties
+
+Row = dict[str, Any]
+
+KINDS = ("house", "flat", "plot")
+MAP_STREETS = 5000
+ARGUMENTS = """%(kind)s, %(county)s, %(town)s, %(district)s, %(location)s::geometry, %(radius_m)s, %(within)s::geometry,
+               %(on_date)s, %(sold_from)s, %(market)s, %(zoning)s"""
+SUMMARY = f"select * from metraz.market_summary({ARGUMENTS}, %(period)s)"
+INDEX = f"select * from metraz.price_index({ARGUMENTS}, %(period)s)"
+COUNT = f"select count(*) from metraz.market_sales({ARGUMENTS})"
+NEWEST = f"select max(sold_on) from metraz.market_sales({ARGUMENTS})"
+# Flats share their building's point.
+POINTS = f"""
+    select st_x(geom) as x, st_y(geom) as y, count(*) as sales,
+           percentile_cont(0.5) within group (order by price_per_m2) as median
+    from metraz.market_sales({ARGUMENTS}) where not is_outlier and geom is not null group by 1, 2 order by 3 desc, 1, 2
+"""
+STREETS = """select array(select geom::text from metraz.streets
+                          where geom && st_makeenvelope(%s, %s, %s, %s, metraz.srid()) order by st_length(geom) desc limit %s)"""
+DATASETS = f"""
+    select kind, nullif(county, '') as county, max(loaded_at)::date as loaded_on, max(newest_version)::date as newest
+    from metraz.datasets
+    where id in (select dataset_id from metraz.derived_sales where id in (select id from metraz.market_sales({ARGUMENTS})))
+    group by kind, county order by kind, county
+"""
+
+
+class MarketRequest(NamedTuple):
+    """Each part of the place narrows it."""
+
+    on_date: date
+    # With None, the kind of which most were sold.
+    kind: str | None = None
+    # A county's code or name, or else a town.
+    place: str | None = None
+    county: str | None = None
+    town: str | None = None
+    district: str | None = None
+    # An address, a parcel or coordinates.
+    near: str | None = None
+    radius_m: float | None = None
+    within: str | None = None
+    sold_from: date | None = None
+    market: str | None = None
+    zoning: str | None = None
+    period: str = "quarter"
+
+
+@dataclass(frozen=True)
+class Market:
+    # With its kind, its first day and its county's code settled.
+    request: MarketRequest
+    # Rows of market_summary().
+    total: Row
+    periods: list[Row]
+    districts: list[Row]
+    districts_by_period: list[Row]
+    # Rows of price_index(), by the start of their period.
+    index: dict[date, Row]
+    # Where there is no sale in the period: the place's newest of any time.
+    newest_ever: date | None
+    # These three are gathered only for a file.
+    points: list[Row]
+    streets: list[str]
+    datasets: list[Row]
+    is_generated: bool
+
+
+def _county_code(name: str) -> str:
+    return name.strip() if name.strip().isdigit() else counties.the_county(name).code
+
+
+def _with_place_settled(db: Connection, request: MarketRequest) -> MarketRequest:
+    if request.county:
+        request = request._replace(county=_county_code(request.county))
+    if not (place := (request.place or "").strip()):
+        return request
+    loaded = value(db, "select array(select county from metraz.county_totals)")
+    named = [place] if place.isdigit() else [each.code for each in counties.counties_named(place) if each.code in loaded]
+    return request._replace(county=named[0]) if len(named) == 1 else request._replace(town=place)
+
+
+def _centre(db: Connection, near: str) -> str:
+    if point := point_named(db, near):
+        return point
+    places = {each["geom"] for each in houses_named(db, near) or flats_named(db, near)}
+    places = places or {value(db, "select st_pointonsurface(%s::geometry)", p["outline"]) for p in plots_named(db, near)}
+    if not places - {None}:
+        raise unknown(db, near)
+    spread = "select st_length(st_boundingdiagonal(st_collect(%s::geometry[]))), st_centroid(st_collect(%s::geometry[]))"
+    ((spread_m, centre),) = db.execute(spread, [list(places)] * 2)
+    if spread_m > 200:
+        raise MetrazError(f"{near} fits {len(places)} places. Add its town, or give coordinates.")
+    return str(centre)
+
+
+def _streets(db: Connection, points: list[Row]) -> list[str]:
+    if not points:
+        return []
+    xs, ys = ([point[axis] for point in points] for axis in "xy")
+    return list(value(db, STREETS, min(xs), min(ys), max(xs), max(ys), MAP_STREETS))
+
+
+def analyse_market(db: Connection, request: MarketRequest, *, for_a_file: bool = False) -> Market:
+    """`db` must not be in a transaction."""
+    with db.transaction():
+        db.execute("set transaction isolation level repeatable read, read only")
+        request = _with_place_settled(db, request)
+        sold_from = value(db, "select metraz._period_start(%s, %s)", request.sold_from, request.on_date)
+        asked = request._replace(sold_from=sold_from)._asdict() | {
+            "location": request.near and _centre(db, request.near),
+            "within": request.within and polygon_of(db, request.within),
+        }
+        ever = {"sold_from": date(1950, 1, 1), "on_date": date(9999, 1, 1)}
+        if not request.kind:
+            kinds = ("plot",) if request.zoning else KINDS
+            asked["kind"] = max(kinds, key=lambda kind: rows(db, COUNT, asked | ever | {"kind": kind})[0]["count"])
+
+        summary = rows(db, SUMMARY, asked)
+        total, *_ = summary
+        points = rows(db, POINTS, asked) if for_a_file else []
+        return Market(
+            request=request._replace(kind=asked["kind"], sold_from=sold_from),
+            total=total,
+            periods=[row for row in summary if row["grouped_by"] == "period"],
+            districts=[row for row in summary if row["grouped_by"] == "district"],
+            districts_by_period=[row for row in summary if row["grouped_by"] == "both"],
+            index={row["period_start"]: row for row in rows(db, INDEX, asked)},
+            newest_ever=None if total["sales"] else rows(db, NEWEST, asked | ever)[0]["max"],
+            points=points,
+            streets=_streets(db, points),
+            datasets=rows(db, DATASETS, asked) if for_a_file else [],
+            is_generated=db.info.dbname == DEMO_DATABASE,
+        )
