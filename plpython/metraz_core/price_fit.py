@@ -17,6 +17,8 @@ from metraz_core.smoothing import Term, fit_terms
 from metraz_core.splines import Axis, surface_basis
 
 FEWEST_FOR_SPLINES = 100
+# As in sql/schema/price_models.sql.
+MOST_FITTED = 40_000
 # What the slopes of log price are expected to be before any sale is seen. That on area is each segment's own.
 PRIOR_SLOPES = {"plot": 0.15, "floor": 0.0, "rooms": 0.0, "storeys": 0.0, "date": 0.0}
 SLOPE_SPREADS = {"area": 0.25, "plot": 0.12, "floor": 0.05, "rooms": 0.1, "storeys": 0.1, "date": 0.08}
@@ -165,9 +167,7 @@ def _trials(years: Floats) -> Iterator[tuple[Rows, Rows]]:
         yield by_date[: turns[0]], random.permutation(by_date[turns])[: TRIAL_SALES // TRIAL_FOLDS]
 
 
-def _trial_misses(
-    model: PriceModel, sales: Sales, residuals: Floats, noises: tuple[float, ...]
-) -> dict[float, Floats]:
+def _trial_misses(model: PriceModel, sales: Sales, residuals: Floats, noises: tuple[float, ...]) -> dict[float, Floats]:
     """For each noise, a row of misses and a row of the scatters that were expected of them."""
     found: dict[float, list[Floats]] = {noise: [] for noise in noises}
     for known, asked in _trials(sales.years):

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metraz_core.price_fit import fit_splines, student_quantile
+from metraz_core.price_fit import MOST_FITTED, fit_splines, student_quantile
 from metraz_core.runtime import Floats
 from metraz_core.sales import Sales
 
 FEWEST_IN_A_PERIOD = 5
-MOST_FITTED = 40_000
 # Sales within a square of this side share a level that the splines are too coarse for. For flats it is a building.
 PLACE_M = {"flat": 1}
 NEIGHBOURHOOD_M = 200
@@ -84,6 +83,8 @@ def price_index(segment: str, rows: list[list[float | None]], periods: list[int]
     change = levels[shown] - levels[base]
     variances = covariances[:, shown, shown] + covariances[:, base, base, None] - 2 * covariances[:, base, shown]
     left = max(len(prices) - freedom - len(labels), 3)
-    margin = student_quantile(1.96, left) * np.sqrt(variances.max(axis=0).clip(0) * max(len(prices) - len(labels), 3) / left)
+    margin = student_quantile(1.96, left) * np.sqrt(
+        variances.max(axis=0).clip(0) * max(len(prices) - len(labels), 3) / left
+    )
     index, low, high = (100 * np.exp(change + side * margin) for side in (0, -1, 1))
     return list(zip(labels[shown].tolist(), index.tolist(), low.tolist(), high.tolist(), strict=True))

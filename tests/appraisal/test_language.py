@@ -21,8 +21,8 @@ REPORTS_DIR = Path(metraz.reports.__file__).parent
 PLACEHOLDER = re.compile(r"\{.*?\}")
 
 # What say() is given that is not written at the call. `told_by_data` must list the values of each.
-FROM_DATA = {"house.roof_type", "house.note", "house.note or ''", "price['note']", "price.method", "self.house.name"}
-FUNCTIONS_WITH_NOTES = ("_metraz_why_no_house", "metraz._why_not_estimated", "metraz.estimate_price")
+FROM_DATA = {"house.roof_type", "house.note", "house.note or ''", "price['note']", "price.method", "subject.name"}
+FUNCTIONS_WITH_NOTES = ("_metraz_why_no_house", "metraz._why_not_estimated", "metraz._price")
 ROOF_TYPES = ("flat", "gable", "hipped", "monopitch")
 PRICE_METHODS = ("splines", "log-linear")
 
@@ -35,7 +35,7 @@ def python_calls():
 
 
 def template_calls():
-    """The same for the page, with each call's name and positional arguments respelled as Python."""
+    """The same for the pages, with each call's name and positional arguments respelled as Python."""
 
     def spelled(node):
         if isinstance(node, jinja2.nodes.Getattr):
@@ -44,7 +44,8 @@ def template_calls():
             return repr(node.value)
         return node.name if isinstance(node, jinja2.nodes.Name) else "an_expression"
 
-    for call in jinja2.Environment().parse((REPORTS_DIR / "page.html").read_text()).find_all(jinja2.nodes.Call):
+    pages = "".join(path.read_text() for path in REPORTS_DIR.glob("*.html"))
+    for call in jinja2.Environment().parse(pages).find_all(jinja2.nodes.Call):
         yield ast.parse(f"{spelled(call.node)}({', '.join(map(spelled, call.args))})", mode="eval").body
 
 

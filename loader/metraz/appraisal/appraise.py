@@ -4,8 +4,8 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from metraz.appraisal.comparables import find_comparables
-from metraz.appraisal.prices import estimate_price, price_model
 from metraz.appraisal.overrides import Overrides
+from metraz.appraisal.prices import estimate_price, price_model
 from metraz.appraisal.results import Appraisal, Sale, Subject
 from metraz.appraisal.scenery import gather_scenery
 from metraz.appraisal.subjects import find_subject

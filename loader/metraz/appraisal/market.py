@@ -1,20 +1,17 @@
 """The analysis of a market, as plain data. The figures are SQL's."""
 
-from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
 
 from metraz.appraisal.comparables import polygon_of
 from metraz.appraisal.coordinates import point_named
 from metraz.appraisal.flats import flats_named
 from metraz.appraisal.houses import houses_named, unknown
 from metraz.appraisal.plots import plots_named
+from metraz.appraisal.results import Market, MarketRequest, Row
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError
 from metraz.settings import DEMO_DATABASE
 from metraz.sources import counties
-
-Row = dict[str, Any]
 
 KINDS = ("house", "flat", "plot")
 MAP_STREETS = 5000
@@ -40,69 +37,41 @@ DATASETS = f"""
 """
 
 
-class MarketRequest(NamedTuple):
-    """Each part of the place narrows it."""
-
-    on_date: date
-    # With None, the kind of which most were sold.
-    kind: str | None = None
-    # A county's code or name, or else a town.
-    place: str | None = None
-    county: str | None = None
-    town: str | None = None
-    district: str | None = None
-    # An address, a parcel or coordinates.
-    near: str | None = None
-    radius_m: float | None = None
-    within: str | None = None
-    sold_from: date | None = None
-    market: str | None = None
-    zoning: str | None = None
-    period: str = "quarter"
-
-
-@dataclass(frozen=True)
-class Market:
-    # With its kind, its first day and its county's code settled.
-    request: MarketRequest
-    # Rows of market_summary().
-    total: Row
-    periods: list[Row]
-    districts: list[Row]
-    districts_by_period: list[Row]
-    # Rows of price_index(), by the start of their period.
-    index: dict[date, Row]
-    # Where there is no sale in the period: the place's newest of any time.
-    newest_ever: date | None
-    # These three are gathered only for a file.
-    points: list[Row]
-    streets: list[str]
-    datasets: list[Row]
-    is_generated: bool
-
-
-def _county_code(name: str) -> str:
-    return name.strip() if name.strip().isdigit() else counties.the_county(name).code
+def _loaded_counties(db: Connection, name: str) -> list[str]:
+    """The codes of those that the name or the code fits."""
+    loaded = value(db, "select array(select county from metraz.county_totals)")
+    codes = {name.strip(), *(county.code for county in counties.counties_named(name))}
+    return sorted(codes.intersection(loaded))
 
 
 def _with_place_settled(db: Connection, request: MarketRequest) -> MarketRequest:
-    if request.county:
-        request = request._replace(county=_county_code(request.county))
-    if not (place := (request.place or "").strip()):
+    """A place is a county if one of that name is loaded, and otherwise a town."""
+    if request.place and (request.place.strip().isdigit() or _loaded_counties(db, request.place)):
+        request = request._replace(county=request.place)
+    elif request.place:
+        request = request._replace(town=request.place)
+    if not request.county:
         return request
-    loaded = value(db, "select array(select county from metraz.county_totals)")
-    named = [place] if place.isdigit() else [each.code for each in counties.counties_named(place) if each.code in loaded]
-    return request._replace(county=named[0]) if len(named) == 1 else request._replace(town=place)
+    codes = _loaded_counties(db, request.county)
+    if not codes:
+        raise MetrazError(f"no county {request.county} is loaded. `metraz status` shows what is.")
+    if len(codes) > 1:
+        raise MetrazError(f"{request.county} names several counties. Give the code: {', '.join(codes)}")
+    return request._replace(county=codes[0])
 
 
 def _centre(db: Connection, near: str) -> str:
     if point := point_named(db, near):
         return point
     places = {each["geom"] for each in houses_named(db, near) or flats_named(db, near)}
-    places = places or {value(db, "select st_pointonsurface(%s::geometry)", p["outline"]) for p in plots_named(db, near)}
+    places = places or {
+        value(db, "select st_pointonsurface(%s::geometry)", p["outline"]) for p in plots_named(db, near)
+    }
     if not places - {None}:
         raise unknown(db, near)
-    spread = "select st_length(st_boundingdiagonal(st_collect(%s::geometry[]))), st_centroid(st_collect(%s::geometry[]))"
+    spread = (
+        "select st_length(st_boundingdiagonal(st_collect(%s::geometry[]))), st_centroid(st_collect(%s::geometry[]))"
+    )
     ((spread_m, centre),) = db.execute(spread, [list(places)] * 2)
     if spread_m > 200:
         raise MetrazError(f"{near} fits {len(places)} places. Add its town, or give coordinates.")
@@ -142,6 +111,7 @@ def analyse_market(db: Connection, request: MarketRequest, *, for_a_file: bool =
             districts_by_period=[row for row in summary if row["grouped_by"] == "both"],
             index={row["period_start"]: row for row in rows(db, INDEX, asked)},
             newest_ever=None if total["sales"] else rows(db, NEWEST, asked | ever)[0]["max"],
+            county_name=county.name if (county := counties.counties().get(request.county or "")) else None,
             points=points,
             streets=_streets(db, points),
             datasets=rows(db, DATASETS, asked) if for_a_file else [],

@@ -1,12 +1,13 @@
-"""An appraisal as plain data, which needs no database to be shown or stored. Geometries are PostGIS's hex."""
+"""An appraisal and a market as plain data, which need no database to be shown or stored. Geometries are PostGIS's hex."""
 
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 # A row of comparables() or estimate_price(), or of their like for flats and plots, by column.
 Sale = dict[str, Any]
+Row = dict[str, Any]
 
 # Stand-ins for what the user did not give. Reports translate them.
 UNNAMED_HOUSE = "The house you described"
@@ -173,4 +174,46 @@ class Appraisal:
     datasets: list[dict[str, Any]]
     scenery: Scenery | None
     srid: int
+    is_generated: bool
+
+
+class MarketRequest(NamedTuple):
+    """Each part of the place narrows it."""
+
+    on_date: date
+    # With None, the kind of which most were sold.
+    kind: str | None = None
+    # A county's code or name, or else a town.
+    place: str | None = None
+    county: str | None = None
+    town: str | None = None
+    district: str | None = None
+    # An address, a parcel or coordinates.
+    near: str | None = None
+    radius_m: float | None = None
+    within: str | None = None
+    sold_from: date | None = None
+    market: str | None = None
+    zoning: str | None = None
+    period: str = "quarter"
+
+
+@dataclass(frozen=True)
+class Market:
+    # With its kind, its first day and its county's code settled.
+    request: MarketRequest
+    # Rows of market_summary().
+    total: Row
+    periods: list[Row]
+    districts: list[Row]
+    districts_by_period: list[Row]
+    # Rows of price_index(), by the start of their period.
+    index: dict[date, Row]
+    # Where there is no sale in the period: the place's newest of any time.
+    newest_ever: date | None
+    county_name: str | None
+    # These three are gathered only for a file.
+    points: list[Row]
+    streets: list[str]
+    datasets: list[Row]
     is_generated: bool

@@ -2,11 +2,11 @@
 
 from datetime import date
 
+from metraz.appraisal.coordinates import point_named
 from metraz.appraisal.flats import find_flat, flats_named
 from metraz.appraisal.houses import find_house, houses_named
 from metraz.appraisal.overrides import Overrides, with_overrides
 from metraz.appraisal.plots import find_plot, plots_named
-from metraz.appraisal.coordinates import point_named
 from metraz.appraisal.results import UNNAMED_HOUSE, House, Subject
 from metraz.db.connection import Connection
 from metraz.errors import MetrazError, NotForThisKindError

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from metraz import progress
-from metraz.cli import database, fabric, heights, houses, loading, models
+from metraz.cli import database, fabric, heights, loading, market, models, properties
 from metraz.cli.listener import TerminalListener
 from metraz_core import __version__
 
@@ -20,6 +20,8 @@ Examples:
   metraz estimate 206201_1.0003.1892_BUD
   metraz comparables "Łomża, Wierzbowa 21" --date 2025-11-30
   metraz value 206201_1.0003.1892_BUD --out report.html --out report.xlsx
+  metraz value "Łódź, Piotrkowska 256A/46" --out flat.html
+  metraz market Łódź --kind flat --out market.html
   metraz sql "SELECT count(*) FROM metraz.house_sales"
 """
 
@@ -67,6 +69,6 @@ def run() -> None:
     main(prog_name="metraz")
 
 
-for module in (loading, houses, database, fabric, heights, models):
+for module in (loading, properties, market, database, fabric, heights, models):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -89,3 +89,13 @@ class Duration(ParamType):
         if not found or not float(found[1]):
             raise click.BadParameter(f"{value!r} is not a time such as 30m, 24h or 7d", ctx, param)
         return timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])
+
+
+KIND = click.Choice(["house", "flat", "plot"], case_sensitive=False)
+MARKET = click.Choice(["secondary", "primary", "any"], case_sensitive=False)
+DATE = click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]")
+SINCE = click.option("--since", "sold_from", type=Day(), help="The earliest sale.  [default: two years back]")
+WITHIN = click.option("--within", metavar="WKT", help="Only sales in this polygon, in degrees or the database's CRS.")
+LANGUAGE = click.option(
+    "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
+)

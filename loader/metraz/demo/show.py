@@ -77,7 +77,7 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
                 "{prg:,} addresses and streets, {egib:,} parcels and cadastral buildings, and {rcn:,} transactions."
             ).format(**loaded),
             f"== Estimates against the generated truth\n\n{_accuracy(db, buildings)}",
-            f'== metraz --demo estimate "{subject}"\n\n{explain_area(found.house)}\n(Its true area is {true_m2} m².)',
+            f'== metraz --demo estimate "{subject}"\n\n{explain_area(found.subject)}\n(Its true area is {true_m2} m².)',
             f'== metraz --demo value "{subject}"',
             list_comparables(found.comparison),
             explain_price(found.price),

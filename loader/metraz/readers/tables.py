@@ -20,7 +20,7 @@ UNKNOWN_FORMAT = (
     "is not a format that Metraż reads: BDOT10k buildings, CityGML, CityJSON, RCN, PRG, EGiB, polygons "
     "or a table of sales"
 )
-OUR_WORKBOOKS_NAMES = {"valuation_date", "usable_area", "plot_area"}
+OUR_WORKBOOKS_NAMES = ({"valuation_date", "usable_area", "plot_area"}, {"market_date"})
 _AREA_UNIT = "(w?(m2|mkw|ha|ar|a))?"
 # Matched against a heading's folded form, less anything in brackets.
 HEADINGS = {
@@ -111,7 +111,7 @@ def _sheets(member: Member) -> dict[str, Table]:
     try:
         with member.on_disk(".xlsx") as path:
             workbook = load_workbook(path, read_only=True, data_only=True)
-            if workbook.defined_names.keys() >= OUR_WORKBOOKS_NAMES:
+            if any(workbook.defined_names.keys() >= names for names in OUR_WORKBOOKS_NAMES):
                 raise OwnExportError(OUR_OWN_RESULTS)
             for sheet in workbook:
                 # Some programs declare a wrong size, which would hide every cell but one.

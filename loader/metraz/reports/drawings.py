@@ -1,57 +1,26 @@
 """The report's figures, as SVG for the page to hold."""
 
-import io
-import re
 from datetime import timedelta
 from typing import Any
 
-import matplotlib
 import numpy as np
 import shapely
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.dates import AutoDateLocator, DateFormatter
-from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
+from metraz.appraisal.results import Flat
 from metraz.reports import explanation
+from metraz.reports.figures import BLUE, GREY, INK, RED, as_svg, localised, new_figure, scale_and_north, scale_bar
 from metraz.reports.report import Report
 from metraz_core.prices import PriceModel
 
-INK, BLUE, RED, GREY = "#1d2733", "#1f5fa8", "#b5372a", "#9aa4af"
-STYLE = {
-    "svg.fonttype": "none",
-    # Otherwise the ids in a drawing are random, and one appraisal gives different files.
-    "svg.hashsalt": "metraz",
-    "font.size": 8,
-    "font.family": "sans-serif",
-    "text.color": INK,
-    "axes.edgecolor": GREY,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "grid.color": "#e6e9ed",
-    "axes.axisbelow": True,
-}
 STREET_M, NAME_POINTS, MOST_STREET_NAMES = 9, 6, 40
 # From the south-east, a little above.
 VIEW = np.array([[0.8, 0.6, 0], [-0.27, 0.36, 0.89], [0.54, -0.71, 0.45]])
 SUN = np.array([-0.3, -0.6, 0.74])
-
-
-def _svg(figure: Figure) -> str:
-    stream = io.StringIO()
-    figure.savefig(stream, format="svg", dpi=220, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    svg = stream.getvalue()
-    # The page sets the size, and a style sheet inside would restyle the whole page.
-    return re.sub(
-        r'(?<=<svg )(.*?)width="[^"]*" height="[^"]*"|<style.*?</style>', r"\1", svg[svg.index("<svg") :], flags=re.S
-    )
-
-
-def _figure(width_in: float, height_in: float) -> Figure:
-    matplotlib.rcParams.update(STYLE)  # type: ignore[arg-type]
-    return Figure(figsize=(width_in, height_in), layout="constrained")
 
 
 def _patch(rings: list[Any], **style: Any) -> PathPatch:
@@ -62,13 +31,15 @@ def _rings(polygon: Any) -> list[Any]:
     return [np.array(ring.coords) for ring in (polygon.exterior, *polygon.interiors)]
 
 
-def house_drawing(report: Report) -> str | None:
+def subject_drawing(report: Report) -> str | None:
     """The 3D model, or with none, the outline from above."""
     assert report.scenery
-    solid, outline = report.shape(report.scenery.solid), report.shape(report.house.outline)
+    subject = report.subject
+    solid = report.shape(report.scenery.solid)
+    outline = report.shape(subject.plot if subject.kind == "plot" else subject.outline)
     if not outline:
         return None
-    figure = _figure(1.9, 1.7)
+    figure = new_figure(1.9, 1.7)
     axes = figure.add_subplot(aspect="equal")
     axes.set_axis_off()
     if solid:
@@ -87,16 +58,11 @@ def house_drawing(report: Report) -> str | None:
     else:
         for polygon in shapely.orient_polygons(outline).geoms:
             axes.add_patch(_patch(_rings(polygon), facecolor="#f0ece2", edgecolor=INK, linewidth=0.9))
-        west, south, _, _ = outline.bounds
-        _scale_bar(axes, west, south - 2, 5)
+        west, south, east, north = outline.bounds
+        side_m = max(east - west, north - south)
+        scale_bar(axes, west, south - side_m / 8, 5 if side_m < 30 else 20)
     axes.autoscale_view()
-    return _svg(figure)
-
-
-def _scale_bar(axes: Any, x: float, y: float, length_m: float) -> None:
-    axes.plot([x, x + length_m], [y, y], color=INK, linewidth=2, solid_capstyle="butt")
-    label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
-    axes.annotate(label, (x + length_m, y), xytext=(4, 0), textcoords="offset points", va="center")
+    return as_svg(figure)
 
 
 def _draw_streets(axes: Any, streets: dict[str, str], metres_a_point: float) -> list[tuple[str, Any]]:
@@ -130,20 +96,20 @@ def _name_streets(axes: Any, streets: list[tuple[str, Any]], metres_a_point: flo
 
 
 def map_drawing(report: Report) -> str:
-    home = shapely.get_coordinates(report.shape(report.house.geom))[0]
+    home = shapely.get_coordinates(report.shape(report.subject.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
     assert report.scenery and report.scenery.map_frame
     west, south, east, north = report.scenery.map_frame
     half = ((east - west) / 2, (north - south) / 2)
 
-    figure = _figure(7.0, 3.5)
+    figure = new_figure(7.0, 3.5)
     axes = figure.add_subplot(
         aspect="equal", xlim=(west, east), ylim=(south, north), xticks=[], yticks=[], facecolor="#fafaf8"
     )
     axes.spines[:].set_visible(True)
     metres_a_point = (east - west) / (7.0 * 72)
     streets = _draw_streets(axes, report.scenery.streets, metres_a_point)
-    if plot := report.shape(report.house.plot):
+    if plot := report.shape(report.subject.plot):
         for polygon in shapely.get_parts(plot):
             axes.add_patch(_patch(_rings(polygon), fill=False, edgecolor=RED, linewidth=0.7))
     parts = shapely.get_parts(shapely.from_wkb(report.scenery.footprints))
@@ -184,26 +150,18 @@ def map_drawing(report: Report) -> str:
         )
     _name_streets(axes, streets, metres_a_point, placed)
     axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
-    length_m = max(step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power < half[0] / 2)
-    _scale_bar(axes, west + half[0] * 0.05, south + half[1] * 0.07, length_m)
-    axes.annotate(
-        "N", (0.97, 0.96), (0.97, 0.86), "axes fraction", ha="center", arrowprops={"arrowstyle": "-|>", "color": INK}
-    )
-    return _svg(figure)
-
-
-def _localised(report: Report, spec: str, suffix: str = "") -> FuncFormatter:
-    return FuncFormatter(lambda tick, _: report.say.format_field(float(tick) + 0.0, spec) + suffix)
+    scale_and_north(axes)
+    return as_svg(figure)
 
 
 def trend_drawing(report: Report) -> str:
     assert report.comparison
-    say, figure = report.say, _figure(7.0, 2.3)
+    say, figure = report.say, new_figure(7.0, 2.3)
     axes = figure.add_subplot(ylabel="zł/m²")
     axes.grid(axis="y")
     near = report.sales + report.comparison.less_similar
     days = np.array([sale["sold_on"] for sale in near])
-    prices = np.array([float(sale["net_price"]) / sale["usable_area_m2"] for sale in near])
+    prices = np.array([float(sale["net_price"]) / sale["area_m2"] for sale in near])
     count, first = len(report.sales), report.sales[0]
     if len(near) > count:
         axes.scatter(days[count:], prices[count:], s=10, color=GREY, label=say("other sales as near"))
@@ -222,32 +180,36 @@ def trend_drawing(report: Report) -> str:
         axes.plot(dates, line, color=RED, linewidth=1.2, linestyle="-" if applied else "--", label=label)
     axes.xaxis.set_major_locator(AutoDateLocator(minticks=3, maxticks=9))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(DateFormatter("%m.%Y"))  # type: ignore[no-untyped-call]
-    axes.yaxis.set_major_formatter(_localised(report, ",.0f"))
+    axes.yaxis.set_major_formatter(localised(report.say, ",.0f"))
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def curves_drawing(report: Report) -> str:
     assert report.scenery and report.scenery.price_model_json
-    say, house, model = report.say, report.house, PriceModel.from_json(report.scenery.price_model_json)
-    figure = _figure(7.0, 2.0)
+    say, subject, model = report.say, report.subject, PriceModel.from_json(report.scenery.price_model_json)
+    figure = new_figure(7.0, 2.0)
     on_years = report.on_date.year - 2000 + report.on_date.timetuple().tm_yday / 365.25
-    panels: list[Any] = [
-        (model.area, say("usable area, m²"), np.exp, np.log(house.usable_area_m2 or 1)),
-        (model.plot, say("plot, m²"), np.exp, house.plot_area_m2 and np.log(house.plot_area_m2)),
-        (model.date, say("date"), lambda years: years, on_years),
-    ]
-    for axes, (curve, label, shown, own) in zip(figure.subplots(1, 3), panels, strict=True):
+    floor = subject.floor if isinstance(subject, Flat) else None
+    # Each curve's label, how its axis is shown, and where the subject is on it.
+    labels: dict[str, Any] = {
+        "area": (report.words.area, np.exp, np.log(subject.area_m2 or 1)),
+        "plot": (say("plot, m²"), np.exp, np.log(subject.plot_area_m2) if subject.plot_area_m2 else None),
+        "floor": (say("storey"), np.exp, None if floor is None else np.log(max(floor, 1))),
+        "date": (say("date"), lambda years: years, on_years),
+    }
+    panels = [(model.curves[name], *rest) for name, rest in labels.items() if name in model.curves]
+    for axes, (curve, label, shown, own) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         points = np.linspace(curve.axis.low, curve.axis.high, 60)
         axes.plot(shown(points), 100 * np.expm1(curve(points)), color=BLUE)
-        if own:
+        if own is not None:
             beyond = np.linspace(np.clip(own, curve.axis.low, curve.axis.high), own, 10)
             axes.plot(shown(beyond), 100 * np.expm1(curve(beyond)), color=BLUE, linestyle=":")
             axes.scatter(shown(own), 100 * np.expm1(curve(np.array([own]))), s=110, marker="*", color=RED, zorder=3)
         axes.grid()
         axes.set_xlabel(label)
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-        axes.xaxis.set_major_formatter(_localised(report, "g"))
-        axes.yaxis.set_major_formatter(_localised(report, "+g", "%"))
+        axes.xaxis.set_major_formatter(localised(report.say, "g"))
+        axes.yaxis.set_major_formatter(localised(report.say, "+g", "%"))
     axes.xaxis.set_major_formatter(lambda years, _: f"{int(years % 1 * 12) + 1:02}.{2000 + years // 1:.0f}")
-    return _svg(figure)
+    return as_svg(figure)

@@ -1,113 +1,15 @@
-"""What every report says of a house, its comparables and its price, in either language."""
+"""What every report says of comparables and a price, in either language."""
 
 from collections.abc import Iterator
+from datetime import date
+from statistics import mean
 
-from metraz.appraisal.results import Comparison, House, LeftOut, Sale
+from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale
 from metraz.reports.language import Language
-
-Line = tuple[str, str, str]
+from metraz.reports.subject_facts import plot_kind_name
 
 MEAN_PRICE_NEEDS = 11
 NEXT_DOOR_M = 40
-
-
-def source_name(say: Language, source: str | None) -> str:
-    names = {
-        "bdot10k": "BDOT10k",
-        "polygons": say("own layer"),
-        "cadastre": say("cadastre (EGiB)"),
-        "parcels": say("cadastral parcels (EGiB)"),
-        "addresses": say("address points (PRG)"),
-        "model": say("3D model"),
-        "rcn": say("price register"),
-        "register": say("price register"),
-        "sales": say("own sales"),
-        "lod0": say("LoD0 model"),
-        "lod1": say("LoD1 model"),
-        "lod2": say("LoD2 model"),
-        "inferred": say("inferred from the footprint and its neighbours"),
-    }
-    return names.get(source or "", say("own data"))
-
-
-def parcels(say: Language, house: House) -> str:
-    """Empty where none is known."""
-    if not house.parcel_ids:
-        return ""
-    named = say.counted("Parcel {ids}", "Parcels {ids}", len(house.parcel_ids), ids=", ".join(house.parcel_ids))
-    return say("{parcels}, district {district}", parcels=named, district=house.district) if house.district else named
-
-
-def inputs(say: Language, house: House) -> Iterator[Line]:
-    if house.plot_area_m2:
-        yield say("plot"), say("{m2:,.0f} m²", m2=house.plot_area_m2), source_name(say, house.plot_source)
-    if house.covered_area_m2:
-        dated = say(", as of {day}", day=house.outline_date) if house.outline_date else ""
-        yield (
-            say("footprint"),
-            say("{m2:.1f} m²", m2=house.covered_area_m2),
-            source_name(say, house.outline_source) + dated,
-        )
-    if house.storeys:
-        yield say("storeys"), say.format_field(house.storeys, "g"), source_name(say, house.storeys_source)
-    else:
-        yield say("storeys"), say("unknown"), ""
-    if height_m := house.model_height_m or house.height_m:
-        scanned = say(", scanned in {year}", year=house.scan_year) if house.scan_year else ""
-        reach = say(" ± {m:.1f} m", m=house.height_reach_m) if house.height_reach_m else ""
-        yield say("height"), say("{m:.2f} m", m=height_m) + reach, source_name(say, house.height_source) + scanned
-    else:
-        yield say("height"), say("unknown"), ""
-    if house.roof_type:
-        faces = say(
-            "LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m
-        )
-        yield say("roof"), say(house.roof_type), faces if house.eaves_m else source_name(say, None)
-    if house.knee_wall_m is not None:
-        yield say("knee wall"), say("{m:.2f} m", m=house.knee_wall_m), source_name(say, None)
-    if house.garage_m2 is not None:
-        yield say("garage"), say("{m2:.1f} m²", m2=house.garage_m2), source_name(say, None)
-
-
-def steps(say: Language, house: House) -> Iterator[Line]:
-    if house.height_source == "lod1" and house.height_m and house.model_height_m:
-        added = say("LoD1 stops at the roof's median, so {m:.2f} m is added", m=house.height_m - house.model_height_m)
-        yield say("ridge"), say("{m:.2f} m", m=house.height_m), added
-    if not house.plain_estimate_m2:
-        return
-    yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
-    floors = say("halfway to the {m2:.1f} m² measured inside the solid, less the usual garage", m2=house.lod2_area_m2)
-    factors = (
-        (say("LoD2 floors"), house.lod2_factor, floors),
-        (say("unsure height"), house.height_factor, say("an inferred height counts for less than a measured one")),
-        (say("local correction"), house.local_factor, say("from the areas stated in this county")),
-    )
-    for name, factor, why in factors:
-        if factor and factor != 1:
-            yield name, "× " + say.format_field(factor, ".4f"), why
-
-
-def area_verdict(say: Language, house: House) -> Iterator[str]:
-    if house.usable_area_m2 is None:
-        yield say("No estimate, since {why}.", why=say(house.note or ""))
-    elif house.usable_area_source != "estimate":
-        yield say(
-            "Usable area: {m2:g} m² ({source}).",
-            m2=house.usable_area_m2,
-            source=source_name(say, house.usable_area_source),
-        )
-    else:
-        yield say(
-            "Usable area: {m2:.0f} m², estimated ({norm}). 90% interval: {low:.0f} to {high:.0f} m².",
-            m2=house.usable_area_m2,
-            norm=house.norm,
-            low=house.usable_area_low_m2,
-            high=house.usable_area_high_m2,
-        )
-        if house.is_weak_estimate:
-            yield say("WEAK ESTIMATE: from the register's footprint alone, with no height or storeys.")
-        if house.note:
-            yield say("Note: {note}.", note=say(house.note))
 
 
 def other_columns(cells: dict[str, str]) -> str:
@@ -118,10 +20,6 @@ def area_mark(sale: Sale) -> str:
     if sale["is_weak_estimate"]:
         return "**"
     return "*" if sale["usable_area_source"] == "estimate" else ""
-
-
-def area_legend(say: Language) -> str:
-    return say("* estimated area, with its 90% interval; ** weak estimate, from the register's footprint alone.")
 
 
 def trend_is_applied(sale: Sale) -> bool:
@@ -157,6 +55,49 @@ def own_sales(say: Language, comparison: Comparison) -> Iterator[str]:
         )
 
 
+def staleness(say: Language, newest_sale: date, on_date: date) -> str:
+    return say(
+        "The newest sale is of {newest}, {months} months before {day}. Prices may have moved since.",
+        newest=newest_sale,
+        months=round((on_date - newest_sale).days / 30.44),
+        day=on_date,
+    )
+
+
+def _house_cautions(say: Language, house: House, sales: list[Sale]) -> Iterator[str]:
+    if 2 * sum(sale["is_weak_estimate"] for sale in sales) > len(sales):
+        yield say(
+            "Most of these areas are weak estimates, and so are their unit prices. "
+            "BDOT10k and a 3D model would firm them up."
+        )
+    if (house.homes_on_plot or 0) > 1:
+        yield say("Other homes stand on this parcel too, so the house's own plot may be smaller.")
+    if not house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
+        yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
+
+
+def _flat_cautions(say: Language, sales: list[Sale]) -> Iterator[str]:
+    if any(sale["market"] == "primary" for sale in sales):
+        yield say(
+            "Developers' prices are shown net of VAT; as paid, the mean is {zl:,.0f} zł/m². "
+            "A resale bears no VAT, and is better compared with the secondary market.",
+            zl=mean(sale["adjusted_price_per_m2"] for sale in sales),
+        )
+    if assumed := sum("vat_assumed" in sale["flags"] for sale in sales):
+        yield say.counted(
+            "{count} sale states no VAT, so the statutory 8% (23% beyond 150 m²) is assumed.",
+            "{count} sales state no VAT, so the statutory 8% (23% beyond 150 m²) is assumed.",
+            assumed,
+        )
+
+
+def _plot_cautions(say: Language, plot: Plot) -> Iterator[str]:
+    if not plot.zoning_source:
+        yield say("This land's zoning was not given, and is assumed from the sales around it.")
+    if plot.plot_kind in ("unzoned", "unzoned_farm"):
+        yield say("The register states no zoning for these sales. Check each in the local plan.")
+
+
 def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
     """What the regulation of 5 September 2023 asks an appraiser to mind."""
     sales = comparison.comparables
@@ -164,25 +105,30 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
         yield say(
             "Mean-price correction takes at least 11 sales, and pairwise comparison 3 (Dz.U. 2023 poz. 1832, § 8)."
         )
-    if 2 * sum(sale["is_weak_estimate"] for sale in sales) > len(sales):
-        yield say(
-            "Most of these areas are weak estimates, and so are their unit prices. "
-            "BDOT10k and a 3D model would firm them up."
-        )
+    if comparison.is_stale and comparison.latest_sale:
+        yield staleness(say, comparison.latest_sale, comparison.on_date)
+    match comparison.subject:
+        case House() as house:
+            yield from _house_cautions(say, house, sales)
+        case Plot() as plot:
+            yield from _plot_cautions(say, plot)
+        case _:
+            yield from _flat_cautions(say, sales)
     if with_land := sum("with_minor_land" in sale["flags"] for sale in sales):
         yield say.counted(
             "{count} price includes a strip of land or a share of a road.",
             "{count} prices include a strip of land or a share of a road.",
             with_land,
         )
-    if (comparison.house.homes_on_plot or 0) > 1:
-        yield say("Other homes stand on this parcel too, so the house's own plot may be smaller.")
-    if not comparison.house.outline and any(sale["distance_m"] < NEXT_DOOR_M for sale in sales):
-        yield say("A sale lies within 40 m of the given point. If it is this very house, name the house by its id.")
     if comparison.filters.get("property_right") == "perpetual_usufruct":
         yield say("The comparables are in perpetual usufruct, but the price model is fitted on ownership.")
     if any((comparison.on_date - sale["sold_on"]).days > 731 for sale in sales):
         yield say("Some sales are over two years old, which must be justified (Dz.U. 2023 poz. 1832, § 5).")
+
+
+def net_estimate(price: Sale, figure: str = "estimate") -> float:
+    """That, or an end of its interval. Only a flat's holds any VAT."""
+    return float(price[figure] * (1 - price.get("vat", 0) / price["estimate"]))
 
 
 def price_verdict(say: Language, price: Sale) -> Iterator[str]:
@@ -196,37 +142,62 @@ def price_verdict(say: Language, price: Sale) -> Iterator[str]:
         estimate=estimate,
         high=high,
     )
+    if price.get("vat"):
+        yield say("That is a developer's price. Net of VAT, it is {zl:,.0f} zł.", zl=round(net_estimate(price), -3))
     if price["note"]:
         yield say("Note: {note}.", note=say(price["note"]))
 
 
 def price_terms(say: Language, price: Sale) -> Iterator[tuple[str, str]]:
-    yield say("a typical house here"), say("{zl:,.0f} zł", zl=round(price["base_price"], -3))
+    yield say("a typical property here"), say("{zl:,.0f} zł", zl=round(price["base_price"], -3))
     names = {
-        "area": say("usable area"),
+        "area": say("area"),
         "plot": say("plot"),
+        "floor": say("storey"),
+        "rooms": say("rooms"),
+        "storeys": say("the building's storeys"),
+        "market": say("market"),
+        "zoning": say("zoning"),
         "location": say("location"),
         "date": say("date"),
         "neighbours": say("near, similar sales"),
     }
     for term, name in names.items():
+        if f"{term}_factor" not in price:
+            continue
         change = price[f"{term}_factor"] - 1
         yield name, say.format_field(100 * change, "+z.1f") + "%" if abs(change) > 1e-5 else say("not used")
     yield say("for comparison: a straight line on area"), say("{zl:,.0f} zł", zl=round(price["line_estimate"], -3))
 
 
+def market_name(say: Language, market: str) -> str:
+    return {"secondary": say("secondary or unstated"), "primary": say("primary"), "any": say("any")}[market]
+
+
 def criteria(say: Language, comparison: Comparison) -> str:
-    asked = comparison.filters
-    markets = {"secondary": say("secondary or unstated"), "primary": say("primary"), "any": say("any")}
+    asked, subject = comparison.filters, comparison.subject
     rights = {"ownership": say("ownership"), "perpetual_usufruct": say("perpetual usufruct"), "any": say("any")}
     since = say("from {day}", day=asked["sold_from"]) if asked.get("sold_from") else say("two years")
     parts = [
-        say("open-market sales of whole houses"),
+        {
+            "house": say("open-market sales of whole houses"),
+            "flat": say("open-market sales of whole flats"),
+            "plot": say("open-market sales of whole plots"),
+        }[subject.kind],
         say("period: {since} to {day}", since=since, day=comparison.on_date),
-        say("market: {name}", name=markets[asked.get("market", "secondary")]),
-        say("right: {name}", name=rights[asked.get("property_right", "ownership")]),
+        say("market: {name}", name=market_name(say, asked["market"])),
     ]
-    ranges = {"area_m2": say("usable area, m²"), "plot_m2": say("plot, m²"), "storeys": say("storeys")}
+    if subject.kind != "flat":
+        parts.append(say("right: {name}", name=rights[asked.get("property_right", "ownership")]))
+    if isinstance(subject, Plot):
+        parts.append(say("land: {name}", name=plot_kind_name(say, subject.plot_kind)))
+    ranges = {
+        "area_m2": say("area, m²"),
+        "plot_m2": say("plot, m²"),
+        "storeys": say("storeys"),
+        "floor": say("storey"),
+        "rooms": say("rooms"),
+    }
     for name, label in ranges.items():
         if any(limits := [asked.get(f"{end}_{name}") for end in ("min", "max")]):
             parts.append(f"{label}: " + "–".join(say.format_field(limit, "g") or "…" for limit in limits))
@@ -252,15 +223,8 @@ def why_left_out(say: Language, sale: Sale) -> str:
 
 def disclaimer(say: Language) -> str:
     return say(
-        "An estimated area is not a survey, and the register does not record a house's condition. "
+        "An estimated area is not a survey, and the register does not record a property's condition. "
         "This analysis supports a valuation and is not one."
-    )
-
-
-def basis(say: Language) -> str:
-    return say(
-        "Prices are for the house with its plot, net of VAT: stated VAT is deducted, "
-        "and a secondary sale is otherwise taken to bear none."
     )
 
 

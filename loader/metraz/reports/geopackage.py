@@ -1,4 +1,4 @@
-"""The house and its comparables as map layers."""
+"""The subject and its comparables as map layers."""
 
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +14,9 @@ def _column(name: str, cells: list[Any]) -> Any:
     column = pyarrow.array([float(cell) if isinstance(cell, Decimal) else cell for cell in cells])
     if column.type != pyarrow.null():
         return column
-    return column.cast(pyarrow.float64() if name.endswith(("_m", "_m2", "storeys", "price")) else pyarrow.string())
+    return column.cast(
+        pyarrow.float64() if name.endswith(("_m", "_m2", "storeys", "price", "rooms", "floor")) else pyarrow.string()
+    )
 
 
 def write(report: Report, path: Path) -> None:
@@ -24,8 +26,8 @@ def write(report: Report, path: Path) -> None:
         crs = f"EPSG:{report.srid}"
         pyogrio.write_arrow(pyarrow.table(table), path, layer=name, geometry_name="geom", geometry_type=kind, crs=crs)
 
-    house = report.house
-    layer("subject", "MultiPolygon" if house.outline else "Point", report.house_table(), [house.outline or house.geom])
+    outline = report.subject.plot if report.subject.kind == "plot" else report.subject.outline
+    layer("subject", "MultiPolygon" if outline else "Point", report.subject_table(), [outline or report.subject.geom])
     if report.comparison:
         layer("comparables", "Point", report.sales_table(), [sale["geom"] for sale in report.sales])
     if streets := report.scenery.streets if report.scenery else {}:

@@ -3,32 +3,48 @@
 from datetime import date
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import jinja2
 
-from metraz.reports import drawings, explanation
+from metraz.reports import drawings, explanation, subject_facts
+from metraz.reports.language import Language
 from metraz.reports.report import LEFT_OUT_SHOWN, Report
 from metraz_core import __version__
 
 
-def write(report: Report, path: Path) -> None:
+def render(template: str, say: Language, path: Path, **values: Any) -> None:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters["number"] = report.say.format_field
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    page = template.render(
+    environment.filters["number"] = say.format_field
+    page = environment.get_template(template).render(
+        say=say,
+        explanation=explanation,
+        subject_facts=subject_facts,
+        made_on=date.today(),
+        version=__version__,
+        **values,
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def write(report: Report, path: Path) -> None:
+    render(
+        "page.html",
+        report.say,
+        path,
         report=report,
-        say=report.say,
-        house=report.house,
+        subject=report.subject,
+        words=report.words,
         comparison=report.comparison,
         sales=report.sales,
         price=report.price,
-        explanation=explanation,
         drawings=drawings,
         mean=mean,
         left_out_shown=LEFT_OUT_SHOWN,
-        made_on=date.today(),
-        version=__version__,
     )
-    path.write_text(page, encoding="utf-8")

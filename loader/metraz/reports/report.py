@@ -1,7 +1,8 @@
 """What a report file holds, and the choice of its writer."""
 
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -11,23 +12,29 @@ from metraz.appraisal.results import Appraisal, Sale
 from metraz.errors import MetrazError
 from metraz.reports import own_columns
 from metraz.reports.explanation import other_columns
+from metraz.reports.kinds import Words, words_for
 from metraz.reports.language import Language
 
 # Each module has `write(report, path)`, and is imported only when it is needed.
 WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv"}
 LEFT_OUT_SHOWN = 20
 
-SALE_COLUMNS = (
-    "sold_on town street distance_m plot_area_m2 usable_area_m2 usable_area_low_m2 usable_area_high_m2 "
-    "usable_area_source estimate_basis norm storeys market price vat net_price price_per_m2 adjusted_price_per_m2 "
-    "fabric_type"
-)
+PRICE_COLUMNS = "market price vat net_price price_per_m2 adjusted_price_per_m2"
+SALE_COLUMNS = {
+    "house": "sold_on town street distance_m plot_area_m2 usable_area_m2 usable_area_low_m2 usable_area_high_m2 "
+    f"usable_area_source estimate_basis norm storeys {PRICE_COLUMNS} fabric_type",
+    "flat": "sold_on town street distance_m usable_area_m2 rooms floor ancillary_area_m2 storeys "
+    f"{PRICE_COLUMNS} adjusted_net_price_per_m2 fabric_type",
+    "plot": f"sold_on town street distance_m plot_area_m2 zoning plot_kind shape width_m {PRICE_COLUMNS} fabric_type",
+}
 # With a price and a date, these could name a buyer.
 IDENTIFYING_COLUMNS = "house_number cadastral_id source_id"
-HOUSE_COLUMNS = (
-    "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 usable_area_low_m2 "
-    "usable_area_high_m2 usable_area_source estimate_basis norm district"
-)
+SUBJECT_COLUMNS = {
+    "house": "name town street plot_area_m2 covered_area_m2 storeys height_m height_source usable_area_m2 "
+    "usable_area_low_m2 usable_area_high_m2 usable_area_source estimate_basis norm district",
+    "flat": "name town street usable_area_m2 usable_area_source rooms floor ancillary_area_m2 storeys height_m",
+    "plot": "name town street plot_area_m2 zoning plot_kind shape width_m district",
+}
 
 
 @dataclass(frozen=True)
@@ -41,26 +48,31 @@ class Report(Appraisal):
     def sales(self) -> list[Sale]:
         return self.comparison.comparables if self.comparison else []
 
+    @property
+    def words(self) -> Words:
+        return words_for(self.say, self.subject.kind)
+
     def place(self, sale: Sale) -> str:
         number = sale["house_number"] if self.with_house_numbers else None
-        town = None if sale["street"] and sale["town"] == self.house.town else sale["town"]
+        town = None if sale["street"] and sale["town"] == self.subject.town else sale["town"]
         market = self.say("primary market") if sale["market"] == "primary" and not sale["left_out_code"] else None
         return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))), market)))
 
     @property
-    def house_name(self) -> str:
-        """An id is the same in any language, but the stand-in for a house that has none is not."""
-        if self.house.building_id or self.house.sale_id:
-            return self.house.name
-        return "" if self.house.address or self.house.parcel_ids else self.say(self.house.name)
+    def subject_name(self) -> str:
+        """An id is the same in any language, but the stand-in for a house that has none is not. Empty if it says nothing new."""
+        subject = self.subject
+        if subject.name in (subject.address, ", ".join(subject.parcel_ids or ())):
+            return ""
+        return subject.name if subject.building_id or subject.sale_id else self.say(subject.name)
 
     @property
-    def house_place(self) -> str:
-        """A house that has been sold is named like any other sale, since its price is shown."""
-        house = self.house
-        if house.sale_id and not self.with_house_numbers:
-            return ", ".join(filter(None, (house.town, house.street)))
-        return house.address or ""
+    def subject_place(self) -> str:
+        """A property that has been sold is named like any other sale, since its price is shown."""
+        subject = self.subject
+        if subject.sale_id and not self.with_house_numbers:
+            return ", ".join(filter(None, (subject.town, subject.street)))
+        return subject.address or ""
 
     def other_columns(self, sale: Sale) -> dict[str, str]:
         return own_columns.for_files(sale["other_columns"], self.with_house_numbers)
@@ -69,14 +81,18 @@ class Report(Appraisal):
         withheld = ((sale["other_columns"] or {}).keys() - self.other_columns(sale) for sale in self.sales)
         return sorted(set().union(*withheld))
 
-    def house_table(self) -> dict[str, list[Any]]:
-        facts = {name: getattr(self.house, name) for name in HOUSE_COLUMNS.split()}
-        facts["address"] = self.house_place or None
-        facts["parcel_ids"] = ", ".join(self.house.parcel_ids or ()) or None
+    def subject_table(self) -> dict[str, list[Any]]:
+        facts = {name: getattr(self.subject, name) for name in SUBJECT_COLUMNS[self.subject.kind].split()}
+        if facts["name"] == self.subject.address:
+            facts["name"] = self.subject_place
+        facts["address"] = self.subject_place or None
+        facts["parcel_ids"] = ", ".join(self.subject.parcel_ids or ()) or None
         return {name: [round(fact, 2) if isinstance(fact, float) else fact] for name, fact in facts.items()}
 
     def sales_table(self) -> dict[str, list[Any]]:
-        names = SALE_COLUMNS.split() + (IDENTIFYING_COLUMNS.split() if self.with_house_numbers else [])
+        names = SALE_COLUMNS[self.subject.kind].split() + (
+            IDENTIFYING_COLUMNS.split() if self.with_house_numbers else []
+        )
         return {
             "rank": list(range(1, len(self.sales) + 1)),
             **{name: [sale[name] for sale in self.sales] for name in names},
@@ -100,10 +116,16 @@ def check_destination(path: Path, suffixes: Collection[str] = WRITERS) -> None:
         raise MetrazError(f"{path}: there is no folder {path.parent}")
 
 
-def write_report(report: Report, path: Path) -> None:
-    """An earlier file of that name is replaced only by a whole one."""
-    writer = import_module(f"metraz.reports.{WRITERS[path.suffix.lower()]}")
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write. An earlier file of that name is replaced only by a whole one."""
     with tempfile.TemporaryDirectory(prefix=".metraz-", dir=path.absolute().parent) as folder:
         draft = Path(folder, "report" + path.suffix.lower())
-        writer.write(report, draft)
+        yield draft
         draft.replace(path)
+
+
+def write_report(report: Report, path: Path) -> None:
+    writer = import_module(f"metraz.reports.{WRITERS[path.suffix.lower()]}")
+    with replacing(path) as draft:
+        writer.write(report, draft)

@@ -1,4 +1,4 @@
-"""The comparables, or the house alone, as CSV."""
+"""The comparables, or the subject alone, as CSV."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from metraz.reports.spreadsheet_text import write_csv
 
 
 def write(report: Report, path: Path) -> None:
-    columns = report.sales_table() if report.comparison else report.house_table()
+    columns = report.sales_table() if report.comparison else report.subject_table()
     is_text = [any(isinstance(cell, str) for cell in cells) for cells in columns.values()]
     # Without the byte-order mark, Excel misreads Polish letters.
     with path.open("w", encoding="utf-8-sig", newline="") as file:

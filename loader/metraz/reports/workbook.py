@@ -4,110 +4,31 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
-from openpyxl.utils import get_column_letter, quote_sheetname
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
 from openpyxl.workbook.defined_name import DefinedName
-from openpyxl.worksheet.datavalidation import DataValidation
 
-from metraz.reports import explanation
+from metraz.reports import explanation, kinds, subject_facts
 from metraz.reports.language import Language
 from metraz.reports.report import LEFT_OUT_SHOWN, Report
+from metraz.reports.sheets import DAY, FACTOR, FIRST_ROW, FONT, MONEY, PERCENT, WHOLE, Formula, Sheet
 
-WHOLE, MONEY, FACTOR, PERCENT, DAY = "#,##0", "#,##0.00", "0.000", "0.0%", "dd.mm.yyyy"
-FONT = "Calibri"
-TO_SET = PatternFill("solid", start_color="FFF6D6")
 BEST_GRADE, MIDDLE_GRADE = 5, 3
 PAIRWISE_NEEDS = 3
-FIRST_ROW = 5
-LEFT_OUT_FIGURES = ("distance_m", "plot_area_m2", "usable_area_m2")
 
 
-class Formula(str):
-    """Only this becomes a formula. Any other text stays text, whatever it starts with."""
-
-
-class _Sheet:
-    def __init__(self, book: Any, title: str, widths: list[int], remark: str) -> None:
-        self.book, self.cells = book, book.create_sheet(title)
-        self.cells.sheet_view.showGridLines = False
-        self.cells.sheet_properties.pageSetUpPr.fitToPage = True
-        self.cells.page_setup.orientation, self.cells.page_setup.fitToHeight = "landscape", 0
-        self.cells.page_setup.paperSize = self.cells.PAPERSIZE_A4
-        for column, width in enumerate(widths, 1):
-            self.cells.column_dimensions[get_column_letter(column)].width = width
-        self.put(1, 1, title).font = Font(FONT, bold=True, size=14)
-        self.put(2, 1, remark).font = Font(FONT, color="5B6673")
-
-    def put(self, row: int, column: int, content: Any, number_format: str = "General", *, to_set: bool = False) -> Any:
-        cell = self.cells.cell(row, column)
-        if isinstance(content, Formula):
-            cell.value = f"={content}"
-        elif isinstance(content, str):
-            cell.value = ILLEGAL_CHARACTERS_RE.sub("", content)
-            cell.data_type = "s"
-        else:
-            cell.value = content
-        cell.number_format = number_format
-        if number_format == "@":
-            cell.alignment = Alignment(horizontal="left", indent=1)
-        if to_set:
-            cell.fill = TO_SET
-        return cell
-
-    def headings(self, *names: str | Formula) -> None:
-        self.cells.row_dimensions[FIRST_ROW - 1].height = 46
-        self.cells.print_title_rows = f"{FIRST_ROW - 1}:{FIRST_ROW - 1}"
-        for column, name in enumerate(names, 1):
-            cell = self.put(FIRST_ROW - 1, column, name)
-            cell.font, cell.border = Font(FONT, bold=True), Border(bottom=Side("thin"))
-            cell.alignment = Alignment(wrap_text=True, horizontal="center")
-
-    def named(
-        self, row: int, column: int, name: str, label: str, content: Any, number_format: str, **options: bool
-    ) -> None:
-        """A labelled figure that formulas call by `name`."""
-        self.put(row, column - 1, label).alignment = Alignment(horizontal="right")
-        self.put(row, column, content, number_format, **options).font = Font(FONT, bold=True)
-        self.book.defined_names[name] = DefinedName(name, attr_text=self.address(row, column))
-
-    def address(self, row: int, column: int) -> str:
-        return f"{quote_sheetname(self.cells.title)}!${get_column_letter(column)}${row}"
-
-    def allow_grades(self, area: str, best: str) -> None:
-        rule = DataValidation("decimal", operator="between", formula1="1", formula2=best, showErrorMessage=True)
-        rule.add(area)
-        self.cells.add_data_validation(rule)
-
-
-def _features(say: Language) -> dict[str, float]:
-    return {
-        say("location"): 0.3,
-        say("condition"): 0.3,
-        say("usable area"): 0.15,
-        say("plot"): 0.15,
-        say("access"): 0.1,
-    }
-
-
-def _house_sheet(book: Any, report: Report) -> None:
-    say, house = report.say, report.house
+def _subject_sheet(book: Any, report: Report) -> None:
+    say, subject, words = report.say, report.subject, report.words
     remark = say("Generated data: this town and its sales are not real.") if report.is_generated else ""
-    subtitle = "  ".join(filter(None, (report.house_place, explanation.parcels(say, house), report.house_name, remark)))
-    sheet = _Sheet(book, say("House"), [34, 16, 60], subtitle)
+    names = (report.subject_place, subject_facts.parcels(say, subject), report.subject_name, remark)
+    sheet = Sheet(book, words.name, [34, 16, 60], "  ".join(filter(None, names)))
     sheet.named(4, 2, "valuation_date", say("Valuation date"), report.on_date, DAY)
-    sheet.named(
-        5,
-        2,
-        "usable_area",
-        say("usable area, m²"),
-        house.usable_area_m2 and round(house.usable_area_m2, 2),
-        MONEY,
-        to_set=True,
-    )
-    sheet.named(6, 2, "plot_area", say("plot, m²"), house.plot_area_m2, WHOLE)
+    # Formulas call it usable_area for a plot too.
+    sheet.named(5, 2, "usable_area", words.area, subject.area_m2 and round(subject.area_m2, 2), MONEY, to_set=True)
+    sheet.named(6, 2, "plot_area", say("plot, m²"), subject.plot_area_m2, WHOLE)
+    sheet.cells.row_dimensions[6].hidden = subject.kind != "house"
     notes = [
-        *explanation.area_verdict(say, house),
+        *subject_facts.area_verdict(say, subject),
         *(explanation.price_verdict(say, report.price) if report.price else ()),
     ]
     if comparison := report.comparison:
@@ -120,15 +41,15 @@ def _house_sheet(book: Any, report: Report) -> None:
             notes.append(say("No comparable sale was found for this date."))
     sources = [
         (
-            explanation.source_name(say, each["kind"]),
+            subject_facts.source_name(say, each["kind"]),
             each["county"],
             say("loaded on") + " " + say.format_field(each["loaded_on"]),
         )
         for each in report.datasets
     ]
     lines = [
-        *explanation.inputs(say, house),
-        *(explanation.steps(say, house) if house.usable_area_source == "estimate" else ()),
+        *subject_facts.inputs(say, subject),
+        *(subject_facts.steps(say, subject) if subject.usable_area_source == "estimate" else ()),
         (),
         *zip(notes, strict=True),
         (),
@@ -137,48 +58,41 @@ def _house_sheet(book: Any, report: Report) -> None:
     for row, line in enumerate(
         [*lines, *[(explanation.attribution(say),)] * bool(sources), (explanation.disclaimer(say),)], 8
     ):
-        for column, text in enumerate(line, 1):
-            sheet.put(row, column, text)
         if len(line) == 1:
-            sheet.cells.merge_cells(start_row=row, end_row=row, start_column=1, end_column=3)
-            sheet.cells.cell(row, 1).alignment = Alignment(wrap_text=True, vertical="top")
-            sheet.cells.row_dimensions[row].height = 15 * (1 + len("".join(line)) // 100)
+            sheet.paragraph(row, "".join(line), columns=3)
+        else:
+            for column, text in enumerate(line, 1):
+                sheet.put(row, column, text)
 
 
-def _sales_sheet(book: Any, report: Report) -> _Sheet:
-    say, first = report.say, report.sales[0]
+def _sales_sheet(book: Any, report: Report) -> Sheet:
+    say, first, words = report.say, report.sales[0], report.words
+    chief, *_ = words.figures
     own_headings = list(dict.fromkeys(heading for sale in report.sales for heading in report.other_columns(sale)))
     widths = [5, 12, 26, 11, 11, 13, 32, 14, 12, 14] + [16] * len(own_headings)
-    sheet = _Sheet(book, say("Sales"), widths, explanation.basis(say))
+    sheet = Sheet(book, say("Sales"), widths, words.basis)
     sheet.headings(
         *(
             say("no."),
             say("date"),
             say("place"),
             say("away, m"),
-            say("plot, m²"),
-            say("usable area, m²"),
-            say("source of the area"),
+            words.figures[chief],
+            words.area,
+            words.remarks,
         ),
         *(say("price, zł"), "zł/m²", say("zł/m² at the valuation date")),
         *own_headings,
     )
     for row, sale in enumerate(report.sales, FIRST_ROW):
-        source = explanation.source_name(say, sale["usable_area_source"])
-        if mark := explanation.area_mark(sale):
-            source = f"{mark} " + say(
-                "estimate; 90%: {low:,.0f}–{high:,.0f}",
-                low=sale["usable_area_low_m2"],
-                high=sale["usable_area_high_m2"],
-            )
         own_cells = report.other_columns(sale)
         cells = [
             (row - FIRST_ROW + 1, WHOLE),
             (sale["sold_on"], DAY),
             (report.place(sale), "@"),
-            *((sale[name], WHOLE) for name in ("distance_m", "plot_area_m2")),
-            (sale["usable_area_m2"], MONEY),
-            (source, "@"),
+            *((sale[name], WHOLE) for name in ("distance_m", chief)),
+            (sale["area_m2"], MONEY),
+            (kinds.remarks(say, report.subject.kind, sale), "@"),
             (sale["net_price"], WHOLE),
             (Formula(f"H{row}/F{row}"), MONEY),
             (Formula(f"I{row}*(1+yearly_trend)^((valuation_date-B{row})/365.25)"), MONEY),
@@ -193,23 +107,24 @@ def _sales_sheet(book: Any, report: Report) -> _Sheet:
     sheet.named(last + 4, 10, "mean_price", say("mean"), Formula(f"AVERAGE({prices})"), MONEY)
     trend = first["trend_pct_per_year"] / 100 if explanation.trend_is_applied(first) else 0
     sheet.named(last + 5, 10, "yearly_trend", say("yearly trend"), trend, PERCENT, to_set=True)
-    for row, note in enumerate((explanation.trend_verdict(say, first), explanation.area_legend(say)), last + 7):
+    for row, note in enumerate((explanation.trend_verdict(say, first), words.legend), last + 7):
         sheet.put(row, 1, note)
     left_out = report.comparison.left_out if report.comparison else []
     if left_out:
         sheet.put(last + 10, 1, say("Near sales that were left out")).font = Font(FONT, bold=True)
+    figures = ("distance_m", chief, "area_m2")
     for row, sale in enumerate(left_out[:LEFT_OUT_SHOWN], last + 11):
-        cells = [(sale["sold_on"], DAY), (report.place(sale), "@"), *((sale[name], WHOLE) for name in LEFT_OUT_FIGURES)]
+        cells = [(sale["sold_on"], DAY), (report.place(sale), "@"), *((sale[name], WHOLE) for name in figures)]
         for column, cell in enumerate([*cells, (explanation.why_left_out(say, sale), "@"), (sale["price"], WHOLE)], 2):
             sheet.put(row, column, *cell)
     return sheet
 
 
-def _result(sheet: _Sheet, say: Language, row: int, column: int, name: str, unit_price: str, warning: str) -> None:
+def _result(sheet: Sheet, say: Language, row: int, column: int, name: str, unit_price: str, warning: str) -> None:
     sheet.named(row, column, f"{name}_unit_value", say("value, zł/m²"), Formula(unit_price), MONEY)
     sheet.named(row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area"), WHOLE)
     wrong_weights = say("The weights must add up to 100%.")
-    ungraded = say("The house has not been graded yet, so this value means nothing.")
+    ungraded = say("The property has not been graded yet, so this value means nothing.")
     off_scale = say("Every grade must lie between 1 and its scale's best.")
     check = Formula(
         f'IF(ISNA({name}_value),"{off_scale}",IF(ABS(weights_total-1)>0.0001,"{wrong_weights}",{warning}))'
@@ -238,13 +153,13 @@ def _coefficient(row: int) -> Formula:
     return _on_scale(grade, best, f"{weight}+{position}*IF({position}<0,{weight}-{at_worst},{at_best}-{weight})")
 
 
-def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
-    say, features = report.say, _features(report.say)
+def _mean_price_sheet(book: Any, report: Report) -> Sheet:
+    say, features = report.say, report.words.features
     remark = say("Set the yellow cells. Grades run from 1, the worst, to the best grade; all start in the middle.")
-    sheet = _Sheet(book, say("Mean-price correction"), [26, 11, 11, 13, 14, 14, 16], remark)
+    sheet = Sheet(book, say("Mean-price correction"), [26, 11, 11, 13, 14, 14, 16], remark)
     sheet.headings(
-        *(say("feature"), say("weight"), say("best grade"), say("the house's grade")),
-        *(say("coefficient at the worst"), say("coefficient at the best"), say("the house's coefficient")),
+        *(say("feature"), say("weight"), say("best grade"), say("the property's grade")),
+        *(say("coefficient at the worst"), say("coefficient at the best"), say("the property's coefficient")),
     )
     for row, (feature, weight) in enumerate(features.items(), FIRST_ROW):
         for column, (content, number_format) in enumerate(
@@ -266,7 +181,7 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
         "lowest_price": say("lowest"),
         "highest_price": say("highest"),
         "mean_price": say("mean"),
-        "usable_area": say("usable area, m²"),
+        "usable_area": report.words.area,
     }
     for row, (name, label) in enumerate(figures.items(), last + 3):
         sheet.put(row, 1, label, "@")
@@ -276,12 +191,12 @@ def _mean_price_sheet(book: Any, report: Report) -> _Sheet:
     return sheet
 
 
-def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) -> None:
-    say, count = report.say, len(_features(report.say))
+def _pairwise_sheet(book: Any, report: Report, sales: Sheet, features: Sheet) -> None:
+    say, count = report.say, len(report.words.features)
     remark = say(
-        "Put 1 beside each sale to compare, and grade it. Weights and the house's grades are on the previous sheet."
+        "Put 1 beside each sale to compare, and grade it. Weights and the property's grades are on the previous sheet."
     )
-    sheet = _Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[13] * 2 * count, 14], remark)
+    sheet = Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[13] * 2 * count, 14], remark)
     rows = range(FIRST_ROW, FIRST_ROW + count)
     sheet.headings(
         *(say("no."), say("place"), say("use"), say("zł/m² at the valuation date")),
@@ -316,7 +231,7 @@ def _pairwise_sheet(book: Any, report: Report, sales: _Sheet, features: _Sheet) 
 def write(report: Report, path: Path) -> None:
     book = Workbook()
     book.remove(book.active)
-    _house_sheet(book, report)
+    _subject_sheet(book, report)
     if report.sales:
         sales = _sales_sheet(book, report)
         _pairwise_sheet(book, report, sales, _mean_price_sheet(book, report))

@@ -35,7 +35,9 @@ class Fault(NamedTuple):
 
 
 def totals(db: Connection) -> dict[str, Any]:
-    counted = "buildings heights inferred estimates transactions house_sales priced estimated_sales flat_sales plot_sales"
+    counted = (
+        "buildings heights inferred estimates transactions house_sales priced estimated_sales flat_sales plot_sales"
+    )
     sums = ", ".join(f"coalesce(sum({name}), 0) as {name}" for name in counted.split())
     return rows(db, f"select metraz.srid(), {sums}, max(latest_sale) as latest_sale from metraz.county_totals")[0]
 

@@ -72,9 +72,17 @@ def find_region(query: str) -> list[County]:
     return [county for county in counties().values() if name.zfill(2) in (county.code[:2], folded(county.voivodeship))]
 
 
+def _bare_name(query: str) -> str:
+    return folded(re.sub(r"(?i)^\s*(powiat|pow\.|miasto|m\.\s*st\.|m\.)\s*", "", query))
+
+
+def counties_named(query: str) -> list[County]:
+    name = _bare_name(query)
+    return [county for county in counties().values() if name.zfill(4) == county.code or name == folded(county.name)]
+
+
 def find_county(query: str) -> County:
-    name = folded(re.sub(r"(?i)^\s*(powiat|pow\.|miasto|m\.\s*st\.|m\.)\s*", "", query))
-    found = [county for county in counties().values() if name.zfill(4) == county.code or name == folded(county.name)]
+    name, found = _bare_name(query), counties_named(query)
     if len(found) == 1:
         return found[0]
     if found:

@@ -1,14 +1,13 @@
-"""Commands about one house."""
+"""Commands about one house, flat or plot."""
 
 import sys
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import click
 
-from metraz.cli.common import Day, Size, connect
+from metraz.cli.common import DATE, KIND, LANGUAGE, MARKET, SINCE, WITHIN, Size, connect
 
 Decorator = Callable[[Any], Any]
 
@@ -30,6 +29,8 @@ def _subject(*, required: bool) -> Decorator:
 AREA = click.option("--area", "--usable-area", "usable_area_m2", type=Size(), help="Usable area, m².")
 STOREYS = click.option("--storeys", type=Size(), help="Storeys, an attic counting as one.")
 HEIGHT = click.option("--height", "height_m", type=Size(), help="Ridge height above ground, m.")
+KIND_OF_SUBJECT = click.option("--kind", type=KIND, help="What the subject is, where its name does not tell.")
+ROOMS, FLOOR = click.IntRange(1, 50), click.IntRange(-5, 60)
 SHAPE = _together(
     click.option("--footprint", "covered_area_m2", type=Size(), help="Covered area, m²."),
     HEIGHT,
@@ -39,70 +40,80 @@ SHAPE = _together(
     click.option("--garage", "garage_m2", type=Size(zero_allowed=True), help="Built-in garage, m²; 0 for none."),
 )
 REPORT = _together(
-    click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]"),
+    DATE,
     click.option(
         "--out",
         multiple=True,
         type=click.Path(dir_okay=False, path_type=Path),
         help="Write a .html, .xlsx, .gpkg or .csv file. May be repeated.",
     ),
-    click.option(
-        "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
-    ),
+    LANGUAGE,
     click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files."),
 )
 SEARCH = _together(
     _subject(required=True),
+    KIND_OF_SUBJECT,
     AREA,
+    click.option("--rooms", type=ROOMS, help="A flat's rooms, as the register counts them."),
+    click.option("--floor", type=FLOOR, help="A flat's storey; 1 is the ground floor."),
+    click.option("--zoning", help="A plot's zone, such as MN, U or R."),
     click.option("--plot", "plot_area_m2", type=Size(), help="Plot area, m²."),
     SHAPE,
     click.option("--count", "max_count", type=click.IntRange(1, 1000), default=12, show_default=True),
     click.option("--max-distance", "max_distance_m", type=Size(), help="Metres.  [default: 50000]"),
-    click.option("--within", metavar="WKT", help="Only sales in this polygon, in degrees or the database's CRS."),
-    click.option("--since", "sold_from", type=Day(), help="The earliest sale.  [default: two years back]"),
+    WITHIN,
+    SINCE,
     click.option("--min-area", "min_area_m2", type=Size(), help="[default: half the subject's]"),
     click.option("--max-area", "max_area_m2", type=Size(), help="[default: twice the subject's]"),
     click.option("--min-plot", "min_plot_m2", type=Size()),
     click.option("--max-plot", "max_plot_m2", type=Size()),
     click.option("--min-storeys", type=Size()),
     click.option("--max-storeys", type=Size()),
-    click.option(
-        "--market", type=click.Choice(["secondary", "primary", "any"]), default="secondary", show_default=True
-    ),
+    click.option("--min-floor", type=FLOOR),
+    click.option("--max-floor", type=FLOOR),
+    click.option("--min-rooms", type=ROOMS),
+    click.option("--max-rooms", type=ROOMS),
+    click.option("--market", type=MARKET, help="[default: secondary; for a flat, its building's; for a plot, any]"),
     click.option(
         "--right",
         "property_right",
         type=click.Choice(["ownership", "perpetual_usufruct", "any"]),
-        default="ownership",
-        show_default=True,
+        help="[default: ownership]",
     ),
-    click.option("--estimates/--no-estimates", "allow_estimates", default=True, help="Allow estimated areas."),
+    click.option("--estimates/--no-estimates", "allow_estimates", default=None, help="Allow estimated areas."),
     click.option("--same-fabric", is_flag=True, help="Only sales in the subject's type of neighbourhood."),
     click.option("--restore", multiple=True, metavar="SALE|REASON", help="Let a left-out sale back in."),
 )
 
 
 def _present(subject: str | None, options: dict[str, Any], *, compare: bool = False, price: bool = False) -> None:
-    """`options` are the house's own facts, the report's, and what remains, the search's."""
+    """`options` are the property's own facts, the report's, and what remains, the search's."""
     from metraz.appraisal.appraise import Request, appraise
     from metraz.appraisal.overrides import Overrides
+    from metraz.errors import NotForThisKindError
     from metraz.reports import terminal
     from metraz.reports.language import Language
     from metraz.reports.report import Report, check_destination, needs_scenery, write_report
 
     said = Overrides(**{name: options.pop(name) for name in Overrides._fields if name in options})
     paths, language, with_house_numbers = (options.pop(name) for name in ("out", "lang", "house_numbers"))
-    on_date = options.pop("on_date")
+    on_date, kind = options.pop("on_date"), options.pop("kind")
     for path in paths:
         check_destination(path)
-    request = Request(subject, on_date, said, options if compare else None, price, any(map(needs_scenery, paths)))
+    search, with_scenery = options if compare else None, any(map(needs_scenery, paths))
     with connect() as db:
-        found = appraise(db, request)
+        try:
+            found = appraise(db, Request(subject, on_date, said, search, price, with_scenery, kind))
+        except NotForThisKindError as error:
+            flags = (each.opts[0] for each in click.get_current_context().command.params if each.name in error.names)
+            raise click.ClickException(
+                f"the subject is taken for a {error.kind}, which has no {' or '.join(flags)}. If it is none, give --kind."
+            ) from None
 
-    print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.house))
+    print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.subject))
     if found.price:
         print(f"\n{terminal.explain_price(found.price)}")
-    if found.house.usable_area_m2 is None:
+    if found.subject.area_m2 is None:
         raise click.exceptions.Exit(1)
     report = Report(**vars(found), say=Language(language), with_house_numbers=with_house_numbers)
     for path in paths:
@@ -114,13 +125,14 @@ def _present(subject: str | None, options: dict[str, Any], *, compare: bool = Fa
 
 @click.command()
 @_subject(required=False)
+@KIND_OF_SUBJECT
 @SHAPE
 @click.option("--norm", help="1970, 1997 or 2015.  [default: PN-ISO 9836:1997]")
 @REPORT
 def estimate(subject: str | None, **options: Any) -> None:
-    """Explain one house's usable area.
+    """Explain one house's usable area, or show what is known of a flat or a plot.
 
-    SUBJECT is an address, a building's id, parcels (whole ids, or "obręb NAME, dz. 12/3"), or coordinates.
+    SUBJECT is an address, a building's or a flat's id, parcels (whole ids, or "obręb NAME, dz. 12/3"), or coordinates.
     The options override its facts. With --footprint, it may be left out.
     """
     if not subject and not options["covered_area_m2"]:
@@ -132,7 +144,7 @@ def estimate(subject: str | None, **options: Any) -> None:
 @SEARCH
 @REPORT
 def comparables(subject: str, **options: Any) -> None:
-    """List sales comparable to one house. SUBJECT is as for `estimate`."""
+    """List sales comparable to one house, flat or plot. SUBJECT is as for `estimate`."""
     _present(subject, options, compare=True)
 
 
@@ -140,7 +152,7 @@ def comparables(subject: str, **options: Any) -> None:
 @SEARCH
 @REPORT
 def value(subject: str, **options: Any) -> None:
-    """Value one house: comparables, trend and the price model. SUBJECT is as for `estimate`."""
+    """Value one house, flat or plot: comparables, trend and the price model. SUBJECT is as for `estimate`."""
     _present(subject, options, compare=True, price=True)
 
 
@@ -176,7 +188,7 @@ def correct(subject: str, clear: bool, **facts: Any) -> None:
 @click.option("--reason", help="Why it is no comparable. Reports print it.")
 @click.option("--clear", is_flag=True, help="Take the exclusion back.")
 def exclude(sale: str, reason: str | None, clear: bool) -> None:
-    """Keep a sale out of all comparables. SALE is its id, its transaction's, or its building's cadastral id."""
+    """Keep a sale out of all comparables. SALE is its id, its transaction's, or the cadastral id of what it sold."""
     from metraz.appraisal.decisions import clear_unfitted, exclude_sale
     from metraz.appraisal.results import NO_REASON_GIVEN
 
