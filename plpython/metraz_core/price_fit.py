@@ -180,7 +180,7 @@ def _trial_misses(model: PriceModel, sales: Sales, residuals: Floats, noises: tu
 
 
 def student_quantile(normal: float, freedom: float) -> float:
-    """Student's t at the same probability as this quantile of the normal, to within 0.005 from six degrees of freedom."""
+    """Student's t at the probability of this quantile of the normal, to within 0.005 from six degrees of freedom."""
     first = (normal**3 + normal) / 4
     second = (5 * normal**5 + 16 * normal**3 + 3 * normal) / 96
     third = (3 * normal**7 + 19 * normal**5 + 17 * normal**3 - 15 * normal) / 384

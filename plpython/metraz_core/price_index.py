@@ -1,4 +1,4 @@
-"""A quality-adjusted price index: the price model's splines take out what was sold, and what is left is told by period."""
+"""A quality-adjusted price index: the price model's splines take out what was sold, and the rest is by period."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -74,7 +74,7 @@ def appraise(db: Connection, request: Request) -> Appraisal:
             comparison = find_comparables(db, subject, request.search | {"on_date": request.on_date})
         sales = comparison.comparables if comparison else []
         if request.with_price:
-            price = estimate_price(db, subject, request.on_date, comparison and comparison.filters.get("market"))
+            price = estimate_price(db, subject, request.on_date, comparison.filters["market"] if comparison else None)
         if request.with_scenery:
             is_priced = price and price["estimate"]
             model_json = price_model(db, subject, request.on_date) if is_priced else None

@@ -20,14 +20,16 @@ NOT_LISTED_AS_LEFT_OUT = (*ELIGIBLE, LeftOut.OWN_SALE, *OUT_OF_PERIOD, *CROWDED_
 COMPARABLES = {
     "house": """
         select *, st_x(geom) as x, st_y(geom) as y, usable_area_m2 as area_m2,
-               adjusted_price_per_m2 as adjusted_net_price_per_m2, metraz._is_weak_estimate(estimate_basis) as is_weak_estimate
+               adjusted_price_per_m2 as adjusted_net_price_per_m2,
+               metraz._is_weak_estimate(estimate_basis) as is_weak_estimate
         from metraz.comparables({})""",
     "flat": """
         select *, st_x(geom) as x, st_y(geom) as y, usable_area_m2 as area_m2, false as is_weak_estimate
         from metraz.comparable_flats({})""",
     "plot": """
         select *, st_x(geom) as x, st_y(geom) as y, plot_area_m2 as area_m2,
-               adjusted_price_per_m2 as adjusted_net_price_per_m2, false as is_weak_estimate, null as usable_area_source
+               adjusted_price_per_m2 as adjusted_net_price_per_m2, false as is_weak_estimate,
+               null as usable_area_source
         from metraz.comparable_plots({})""",
 }
 FILTERS_OF_SOME = {
@@ -42,7 +44,8 @@ FLAT_S_MARKET = """
 # In the county of the best sale. The latest up to the valuation date, or with none, the latest of all.
 LATEST_SALE = """
     select day as latest_sale, coalesce(metraz._is_long_before(day, %(on_date)s), false) as is_stale
-    from (select coalesce(max(sold_on) filter (where sold_on <= %(on_date)s), max(sold_on)) as day from metraz.derived_sales
+    from (select coalesce(max(sold_on) filter (where sold_on <= %(on_date)s), max(sold_on)) as day
+          from metraz.derived_sales
           where county = %(county)s and kind = %(kind)s and not metraz._lacks_date(flags)) as latest
 """
 

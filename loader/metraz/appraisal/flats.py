@@ -1,4 +1,4 @@
-"""The flat that a command is about: found by its id, its address or its building, with what its last sale said of it."""
+"""The flat that a command is about: found by its id, its address or its building, with what its last sale said."""
 
 from dataclasses import replace
 from typing import Any

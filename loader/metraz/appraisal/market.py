@@ -28,11 +28,13 @@ POINTS = f"""
     from metraz.market_sales({ARGUMENTS}) where not is_outlier and geom is not null group by 1, 2 order by 3 desc, 1, 2
 """
 STREETS = """select array(select geom::text from metraz.streets
-                          where geom && st_makeenvelope(%s, %s, %s, %s, metraz.srid()) order by st_length(geom) desc limit %s)"""
+                          where geom && st_makeenvelope(%s, %s, %s, %s, metraz.srid())
+                          order by st_length(geom) desc limit %s)"""
 DATASETS = f"""
     select kind, nullif(county, '') as county, max(loaded_at)::date as loaded_on, max(newest_version)::date as newest
     from metraz.datasets
-    where id in (select dataset_id from metraz.derived_sales where id in (select id from metraz.market_sales({ARGUMENTS})))
+    where id in (select dataset_id from metraz.derived_sales
+                 where id in (select id from metraz.market_sales({ARGUMENTS})))
     group by kind, county order by kind, county
 """
 

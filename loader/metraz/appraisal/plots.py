@@ -14,12 +14,14 @@ from metraz.errors import MetrazError
 # The cadastre's parcel at a point, or else the land that was sold there.
 PARCELS_AT = """
     select coalesce((metraz._parcels_under(%(point)s::geometry))[1:1],
-                    (select parcel_ids from metraz.derived_sales where id = any (metraz._own_plot_sales(%(point)s::geometry))
+                    (select parcel_ids from metraz.derived_sales
+                     where id = any (metraz._own_plot_sales(%(point)s::geometry))
                      order by metraz._believed_date(sold_on, flags) desc limit 1)) as parcel_ids
 """
 FACTS = """
     select st_pointonsurface(shape.outline) as geom, land.district, s.town, s.street, s.zoning, width_m.width_m,
-           metraz._plot_shape(shape.outline, width_m.width_m) as shape, metraz._county_in((%(parcel_ids)s::text[])[1]) as county
+           metraz._plot_shape(shape.outline, width_m.width_m) as shape,
+           metraz._county_in((%(parcel_ids)s::text[])[1]) as county
     from (select %(outline)s::geometry as outline) as shape
     cross join metraz._plot_width_m(shape.outline) as width_m (width_m)
     cross join metraz._land(%(parcel_ids)s::text[]) as land

@@ -9,7 +9,8 @@ from metraz.db.connection import Connection, rows
 PRICE = {
     "house": "select * from metraz.estimate_price(%(geom)s, %(usable_area_m2)s, %(plot_area_m2)s, %(on_date)s)",
     "flat": """select * from metraz.estimate_flat_price(
-                   %(geom)s, %(usable_area_m2)s, %(on_date)s, %(rooms)s, %(floor)s, %(market)s, %(flat)s, %(storeys)s)""",
+                   %(geom)s, %(usable_area_m2)s, %(on_date)s, %(rooms)s, %(floor)s,
+                   %(market)s, %(flat)s, %(storeys)s)""",
     "plot": "select * from metraz.estimate_plot_price(%(land)s, %(plot_area_m2)s, %(on_date)s, %(plot_kind)s)",
 }
 MODEL = {

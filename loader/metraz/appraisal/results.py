@@ -1,4 +1,4 @@
-"""An appraisal and a market as plain data, which need no database to be shown or stored. Geometries are PostGIS's hex."""
+"""An appraisal and a market as plain data, to be shown or stored with no database. Geometries are PostGIS's hex."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -19,9 +19,10 @@ FACTS_OF = {
 }
 # A block of flats by the map, or a place with no known house where flats have been sold.
 HOLDS_FLATS = """
-    select coalesce(b.kind = 'apartment_block' or b.model_area_m2 is null and b.storeys >= 4 and b.kind = 'residential', false)
-           or b.model_area_m2 is null and exists (
-               select from metraz.derived_blocks where st_dwithin(geom, (select metraz._block_at(%(geom)s::geometry)), 1))
+    select b.model_area_m2 is null and (
+               (b.kind = 'apartment_block' or b.kind = 'residential' and b.storeys >= 4) is true
+               or exists (select from metraz.derived_blocks
+                          where st_dwithin(geom, (select metraz._block_at(%(geom)s::geometry)), 1)))
     from (select) as one left join metraz.derived_buildings as b on b.id = %(building_id)s
 """
 

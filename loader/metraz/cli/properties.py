@@ -107,7 +107,8 @@ def _present(subject: str | None, options: dict[str, Any], *, compare: bool = Fa
         except NotForThisKindError as error:
             flags = (each.opts[0] for each in click.get_current_context().command.params if each.name in error.names)
             raise click.ClickException(
-                f"the subject is taken for a {error.kind}, which has no {' or '.join(flags)}. If it is none, give --kind."
+                f"the subject is taken for a {error.kind}, which has no {' or '.join(flags)}. "
+                "If it is none, give --kind."
             ) from None
 
     print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.subject))

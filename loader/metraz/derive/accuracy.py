@@ -23,7 +23,8 @@ MOST_SUBJECTS = 2000
 _MARKET = "market => case when s.market = 'primary' then 'primary' else 'secondary' end"
 _PLOTS = "comparable_plots(s.geom, s.area_m2, s.sold_on - 1, zoning => s.plot_kind)"
 COMPARABLES_OF = {
-    "house": f"comparables(s.geom, s.area_m2, s.sold_on - 1, plot_area_m2 => s.plot_m2, storeys => s.storeys, {_MARKET})",
+    "house": f"""comparables(s.geom, s.area_m2, s.sold_on - 1, plot_area_m2 => s.plot_m2,
+                             storeys => s.storeys, {_MARKET})""",
     "flat": f"""comparable_flats(s.geom, s.area_m2, s.sold_on - 1, rooms => s.rooms, floor => s.floor,
                                 flat => s.cadastral_id, {_MARKET})""",
     "plot": _PLOTS,
@@ -41,7 +42,8 @@ COMPARABLES_TRIAL = """
 
 def market_sales(db: Connection, county: str, segment: str) -> Sales:
     """What the county's price model would learn from, if it had no limit."""
-    query = "select facts from metraz._market where (county, segment) = (%s, %s) and geom is not null order by sold_on, facts"
+    query = """select facts from metraz._market where (county, segment) = (%s, %s) and geom is not null
+               order by sold_on, facts"""
     return Sales.from_rows([facts for (facts,) in db.execute(query, [county, segment], binary=True)])
 
 
@@ -124,7 +126,7 @@ def comparables_errors(
 
 
 def _comparables_table(db: Connection) -> Table:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for county, segment in _testable_markets(db):
         errors = comparables_errors(db, county, segment, (1 - prices.TEST_SHARE, 1))
         found = errors[~np.isnan(errors)]
@@ -134,8 +136,8 @@ def _comparables_table(db: Connection) -> Table:
         "This database: comparables",
         ("county", "sales tested", "with comparables", "median APE"),
         rows,
-        f"Each of up to {MOST_SUBJECTS:,} of the newest {prices.TEST_SHARE:.0%} of sales is compared with the mean adjusted "
-        "price of its 12 comparables, which are sought among earlier days' sales of its own market."
+        f"Each of up to {MOST_SUBJECTS:,} of the newest {prices.TEST_SHARE:.0%} of sales is compared with "
+        "the mean adjusted price of its 12 comparables, sought among earlier days' sales of its own market."
         if rows
         else "There are too few sales to test.",
     )

@@ -28,7 +28,8 @@ HEADINGS = {
     "price": r"((sale)?price|cena(transakcyjna|transakcji|sprzedazy|nieruchomosci|calkowita)?(brutto|netto)?)"
     r"(w?(tys|mln)?(zl|pln|eur|usd))?",
     "vat": r"(kwota|stawka)?(podat(ku|ek))?vat(rate|w?(tys)?(zl|pln))?",
-    "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)(budynku|domu|lokalu|mieszkania)?|pu|puz|metraz)(w?m2)?",
+    "usable_area_m2": r"(usablearea|pow(ierzchnia)?(uz|uzyt|uzytk|uzytkowa|domu)"
+    r"(budynku|domu|lokalu|mieszkania)?|pu|puz|metraz)(w?m2)?",
     "plot_area_m2": rf"(plotarea|pow(ierzchnia)?(ewidencyjna)?(dzialki|gruntu)){_AREA_UNIT}",
     "lon": r"lon|lng|long|longitude|dl(ugosc)?geo(gr|graficzna)?|dlugosc|easting",
     "lat": r"lat|latitude|szer(okosc)?geo(gr|graficzna)?|szerokosc|northing",

@@ -198,7 +198,7 @@ def curves_drawing(report: Report) -> str:
         "floor": (say("storey"), np.exp, None if floor is None else np.log(max(floor, 1))),
         "date": (say("date"), lambda years: years, on_years),
     }
-    panels = [(model.curves[name], *rest) for name, rest in labels.items() if name in model.curves]
+    panels: list[Any] = [(model.curves[name], *rest) for name, rest in labels.items() if name in model.curves]
     for axes, (curve, label, shown, own) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         points = np.linspace(curve.axis.low, curve.axis.high, 60)
         axes.plot(shown(points), 100 * np.expm1(curve(points)), color=BLUE)

@@ -166,7 +166,7 @@ def price_terms(say: Language, price: Sale) -> Iterator[tuple[str, str]]:
         if f"{term}_factor" not in price:
             continue
         change = price[f"{term}_factor"] - 1
-        yield name, say.format_field(100 * change, "+z.1f") + "%" if abs(change) > 1e-5 else say("not used")
+        yield name, say.format_field(100 * change, "+z.1f") + "%" if abs(change) > 1e-5 else say("no effect")
     yield say("for comparison: a straight line on area"), say("{zl:,.0f} zł", zl=round(price["line_estimate"], -3))
 
 

@@ -17,7 +17,8 @@ LEAST_MAP_HEIGHT_M = 300
 MAP_WIDTH_IN, MAP_HEIGHT_IN = 7.0, 4.6
 
 
-def _band(axes: Any, low: Any, middle: Any, high: Any, colour: str) -> None:
+def _band(axes: Any, figures: list[Any], colour: str) -> None:
+    low, middle, high = figures
     turns = np.arange(len(middle))
     axes.vlines(turns, low, high, color=colour, alpha=0.25, linewidth=min(9, 90 / len(middle)))
     axes.plot(turns, middle, color=colour, marker="o", markersize=3)
@@ -38,7 +39,7 @@ def chart(say: Language, market: Market) -> Figure:
     for axes, (label, rows, names, colour) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
     ):
-        _band(axes, *(np.array([row.get(name) for row in rows], dtype=float) for name in names), colour)
+        _band(axes, [np.array([row.get(name) for row in rows], dtype=float) for name in names], colour)
         axes.set_title(label, loc="left", fontsize=8)
         axes.set_xlim(-0.5, len(starts) - 0.5)
         axes.grid(axis="y")

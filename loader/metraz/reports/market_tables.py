@@ -72,10 +72,12 @@ def summary(say: Language, market: Market) -> str:
         newest = say("The newest sale there is of {day}.", day=market.newest_ever) if market.newest_ever else ""
         return f"{say('No open-market sale was found for this place and period.')} {newest}".strip()
     return say.counted(
-        "{count:,} sale. Median {median:,.0f} zł/m²; half lie between {lower_quartile:,.0f} and {upper_quartile:,.0f}.",
-        "{count:,} sales. Median {median:,.0f} zł/m²; half lie between {lower_quartile:,.0f} and {upper_quartile:,.0f}.",
+        "{count:,} sale. Median {median:,.0f} zł/m²; half lie between {low:,.0f} and {high:,.0f}.",
+        "{count:,} sales. Median {median:,.0f} zł/m²; half lie between {low:,.0f} and {high:,.0f}.",
         total["sales"],
-        **{name: total[name] for name in QUARTILES},
+        median=total["median"],
+        low=total["lower_quartile"],
+        high=total["upper_quartile"],
     )
 
 

@@ -60,7 +60,7 @@ class Report(Appraisal):
 
     @property
     def subject_name(self) -> str:
-        """An id is the same in any language, but the stand-in for a house that has none is not. Empty if it says nothing new."""
+        """Empty if it says nothing new. An id is the same in any language, but the stand-in for one is not."""
         subject = self.subject
         if subject.name in (subject.address, ", ".join(subject.parcel_ids or ())):
             return ""

@@ -136,7 +136,7 @@ def explain_price(price: Sale) -> str:
 
 
 def _market_table(table: market_tables.Table, most_rows: int) -> str:
-    rows = [list(map(number, row, table.formats)) for row in table.rows[:most_rows]]
+    rows = [list(map(number, row, table.formats, strict=True)) for row in table.rows[:most_rows]]
     align = ["right" if spec else "left" for spec in table.formats]
     more = f"\n… and {len(table.rows) - most_rows} more, which --out gives." if len(table.rows) > most_rows else ""
     return f"{table.title}\n\n{tabulate(rows, table.headings, disable_numparse=True, colalign=align)}{more}"
