@@ -6,6 +6,7 @@ python benchmarks/prices.py FOLDER_WITH_AMES_AND_LUCAS_COUNTY
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from pygam import LinearGAM, s, te
 from metraz.demo.town import COUNTY
 from metraz.derive.accuracy import market_sales
 from metraz.server import session
-from metraz_core.price_fit import Sales, fit_price_model
+from metraz_core.price_fit import fit_price_model
+from metraz_core.sales import Sales
 from metraz_training.evaluation import prices
 from metraz_training.evaluation.table import percentage_errors
 
@@ -27,7 +29,7 @@ def loaded_sales(county: str, *files: Path) -> Sales:
     empty_database()
     metraz("load", *files)
     with session.connect() as db:
-        return market_sales(db, county)
+        return market_sales(db, county, "house")
 
 
 def gam_inputs(sales: Sales, last_year: float) -> np.ndarray:
@@ -63,7 +65,7 @@ def real_markets(folder: Path) -> None:
     for name, srid in MARKETS.items():
         os.environ["METRAZ_SRID"] = str(srid)
         train, test = prices.split_by_time(loaded_sales("", folder / f"{name}.csv.gz"))
-        price, found = np.exp(test.log_price), prices.predictions(train, test)
+        price, found = np.exp(test.log_price), prices.predictions("house", train, test)
         rows += [
             (name, "straight line", *prices.scores(found["line_estimate"], price), ""),
             (
@@ -76,7 +78,7 @@ def real_markets(folder: Path) -> None:
                 "",
                 "Metraż",
                 *prices.scores(found["estimate"], price, found["low"], found["high"]),
-                f"{best_seconds(fit_price_model, train):.2f}",
+                f"{best_seconds(partial(fit_price_model, 'house'), train):.2f}",
             ),
         ]
     del os.environ["METRAZ_SRID"]
@@ -88,7 +90,9 @@ def generated_towns(folder: Path) -> None:
     for seed in range(TOWNS):
         train, test = prices.split_by_time(loaded_sales(COUNTY, *generated_county(folder, 3000, seed).values()))
         for each, sample in zip(errors.values(), (train, train.take(train.log_area_spread == 0)), strict=True):
-            each.append(percentage_errors(prices.predictions(sample, test)["estimate"], np.exp(test.log_price)))
+            each.append(
+                percentage_errors(prices.predictions("house", sample, test)["estimate"], np.exp(test.log_price))
+            )
     rows = [(name, f"{np.median(np.concatenate(each)):.1f}%") for name, each in errors.items()]
     show(f"{TOWNS} generated towns", ("fitted on", "median APE"), rows)
 

@@ -107,17 +107,18 @@ def comparables(db: Connection) -> None:
     places = value(
         db, "select array(select geom::text from metraz.house_sales order by md5(id::text) limit %s)", SUBJECTS
     )
-    ours = value(db, "select pg_get_functiondef('metraz.comparables'::regproc)")
-    scan = "from metraz.house_sales as s\n              where "
+    ours = value(db, "select pg_get_functiondef('metraz._search'::regproc)")
+    scan = "reads_all) as near"
     assert ours.count(scan) == 1
     expected, seconds = _answers(db, "select * from metraz.comparables(%s, 140, %s)", places)
     found = {"`comparables`": seconds}
     for name, call in AS_IT_GOES.items():
-        estimate = f"(select {call} from metraz.derived_sales as d where d.id = s.id)"
-        work = f"(s.usable_area_source <> 'estimate' or {estimate} is distinct from 0) is not false and "
-        db.execute(ours.replace("metraz.comparables", "pg_temp.comparables").replace(scan, scan + work).encode())
-        answers, found[name] = _answers(db, "select * from pg_temp.comparables(%s, 140, %s)", places)
+        estimate = f"(select {call} from metraz.derived_sales as d where d.id = near.id)"
+        work = f" where (near.usable_area_source <> 'estimate' or {estimate} is distinct from 0) is not false"
+        db.execute(ours.replace(scan, scan + work).encode())
+        answers, found[name] = _answers(db, "select * from metraz.comparables(%s, 140, %s)", places)
         assert answers == expected
+    db.execute(ours.encode())
     # The copies have no price model.
     for name, (houses, count) in PRICED.items():
         subjects = value(

@@ -124,7 +124,7 @@ set jit = off set plan_cache_mode = force_generic_plan set enable_seqscan = off 
 begin
     perform metraz._check_area(usable_area_m2, 'usable_area_m2'), _metraz_between(rooms, 'rooms', 1, 50),
             _metraz_between(floor, 'floor', -5, 60);
-    here := metraz._block_at(nullif(st_pointonsurface(metraz._here(location)), st_setsrid('point empty'::geometry, metraz.srid())));
+    here := metraz._block_at(case when not st_isempty(location) then st_pointonsurface(metraz._here(location)) end);
     own := metraz._own_flat_sales(here, flat, usable_area_m2, floor, rooms);
     building_storeys := (select b.storeys from metraz.derived_buildings as b where b.geom && here and st_intersects(b.geom, here)
                          order by b.covered_area_m2 desc limit 1);

@@ -22,7 +22,7 @@ set jit = off set plan_cache_mode = force_generic_plan set enable_sort = off set
 #variable_conflict use_variable
 declare
     fabric constant text := case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(here) end;
-    region constant geometry := metraz._here(within);
+    region constant geometry := case when within is not null then metraz._here(within) end;
     restored constant text[] := metraz._restored(restore);
     market_radius_m constant float8 := least(greatest(max_distance_m, 50000), 1e7);
     reads_all constant boolean := with_left_out is true or restored::text ~ '\d';

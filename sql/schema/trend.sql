@@ -1,13 +1,11 @@
 -- How a market's prices move in time, for any kind of property. A slope is the change of log unit price in a year.
 
--- Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
+-- One row. Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
 -- Each developer's batch has a level of its own, or a dear one that happened to sell later would pass for a rise.
 -- The slope is applied only if its 95% interval excludes zero. It takes 12 sales over about half a year.
-create or replace function metraz._trend(
-    log_prices float8[], years float8[], log_areas float8[], batches bigint[],
-    out slope float8, out low float8, out high float8, out applied float8, out sales int
-)
-immutable parallel safe
+create or replace function metraz._trend(log_prices float8[], years float8[], log_areas float8[], batches bigint[])
+returns table (slope float8, low float8, high float8, applied float8, sales int)
+immutable parallel safe rows 1
 begin atomic
     with sample as (
         select price - avg(price) over each_batch as price, year - avg(year) over each_batch as year,
