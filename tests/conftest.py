@@ -15,6 +15,7 @@ from metraz.cli import main
 from metraz.db import connection
 from metraz.server import cluster, embedded, session
 
+STATE_VIEWS = "buildings transactions own_transactions house_sales flat_sales plot_sales addresses parcels"
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 settings.register_profile(
@@ -114,7 +115,7 @@ class Metraz:
                 f"select array(select (to_jsonb(v) - '{{id, building_id, duplicate_of}}'::text[])::text "
                 f"from metraz.{view} v order by 1)"
             )
-            for view in ("buildings", "transactions", "own_transactions", "house_sales", "addresses", "parcels")
+            for view in STATE_VIEWS.split()
         }
 
 
@@ -153,6 +154,7 @@ def town(new_database, tmp_path_factory):
     """A generated town, loaded once. Tests must not change it."""
     from fixtures import TODAY
 
+    from metraz.demo.flats_and_plots import generate_flats_and_plots
     from metraz.demo.land import write_land
     from metraz.demo.market import generate_sales
     from metraz.demo.official_files import write_county
@@ -161,6 +163,7 @@ def town(new_database, tmp_path_factory):
     loaded = Metraz(new_database())
     loaded.buildings = generate_buildings(2500, seed=7)
     loaded.sales = list(generate_sales(loaded.buildings, 7, TODAY, sold_share=0.35))
+    loaded.sales += generate_flats_and_plots(loaded.buildings, 7, TODAY)
     folder = tmp_path_factory.mktemp("town")
     loaded.files = write_county(folder, COUNTY, loaded.buildings, loaded.sales)
     loaded.files |= write_land(folder, COUNTY, loaded.buildings, 7)

@@ -11,7 +11,7 @@ import shapely
 from pyproj import Transformer
 
 from metraz.demo import land, official_files
-from metraz.demo.market import Sale, SoldProperty
+from metraz.demo.market import Premises, Sale, SoldProperty
 from metraz.demo.town import CENTRE, COUNTY, Building, rectangle
 
 TODAY = date(2025, 12, 1)
@@ -35,6 +35,28 @@ def house(number, /, **facts):
 def sale(building, price=800_000, *, stated=None, sold=None, **facts):
     sold = replace(SoldProperty(building, building.plot, price, stated_area_m2=stated), **(sold or {}))
     return replace(Sale(f"sale-of-{building.number}", date(2025, 6, 1), price, (sold,)), **facts)
+
+
+def block(number, /, **facts):
+    """Of flats: 40 m by 12 m, in a row north of the houses."""
+    plain = {"centre": CENTRE + 200j + 80 * number, "length_m": 40, "width_m": 12, "recorded_storeys": 5}
+    high = {"eaves_m": 15, "ridge_m": 15, "roof_type": "flat", "function": "budynek wielorodzinny", "street": "Długa"}
+    return house(500 + number, **plain | high | {"number": number} | facts)
+
+
+def flat(building, number, area_m2=50, price=None, **facts):
+    """As a property. `price` is the property's."""
+    return SoldProperty(building, None, price, kind=4, right=3, premises=(Premises(area_m2, number, **facts),))
+
+
+def bare(number, price=None, length_m=36, width_m=25, **facts):
+    """Land as a property, in a row south of the houses."""
+    ring = rectangle(facts.pop("centre", CENTRE - 300j + 200 * number), length_m, width_m)
+    return SoldProperty(None, ring, price, kind=1, parcel_id=f"{COUNTY}01_1.0002.{number}", **{"land_use": 3} | facts)
+
+
+def deed(name, total, *properties, sold_on=date(2025, 6, 1), **facts):
+    return Sale(str(name), sold_on, total, properties, **facts)
 
 
 def write(path, parts):

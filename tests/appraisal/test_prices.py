@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metraz.demo.market import true_value
-from metraz_core.price_fit import Sales, fit_price_model, nearest_sales
-from metraz_core.prices import Subjects, predict
+from metraz_core.neighbours import nearest_sales
+from metraz_core.price_fit import fit_price_model
+from metraz_core.prices import predict
+from metraz_core.sales import Sales
 from metraz_core.splines import Axis
 from metraz_training.evaluation.prices import scores
 
@@ -24,11 +26,11 @@ def market(count, seed, area_effect=lambda size: 0.7 * size):
     x, y, years = random.uniform(0, 4000, count), random.uniform(0, 3000, count), random.uniform(22, 25, count)
     size, plot = random.normal(0, 0.3, count), random.normal(6.5, 0.4, count)
     log_price = 13.5 + area_effect(size) + 0.2 * np.sin(x / 700) + 0.05 * (years - 22) + random.normal(0, 0.1, count)
-    return Sales(x, y, size + 4.9, plot, years, log_price, x * 0)
+    return Sales.of(x=x, y=y, log_area=size + 4.9, log_plot=plot, years=years, log_price=log_price)
 
 
 def predicted(sales, subjects):
-    model, residuals = fit_price_model(sales)
+    model, residuals = fit_price_model("house", sales)
     return predict(model, subjects, nearest_sales(sales, residuals, subjects))
 
 
@@ -48,14 +50,14 @@ def test_b_splines_sum_to_one_and_reproduce_a_line(point, segments, degree):
 )
 def test_price_never_falls_with_area_whatever_the_sales_say(count, area_effect):
     areas = np.linspace(3.5, 6.5, 400)
-    subjects = Subjects(areas * 0 + 2000, areas * 0 + 1500, areas, areas * 0 + 6.5, areas * 0 + 25)
+    subjects = Sales.of(x=areas * 0 + 2000, y=1500, log_area=areas, log_plot=6.5, years=25)
     assert (np.diff(np.log(predicted(market(count, count, area_effect), subjects)["estimate"])) > -1e-9).all()
 
 
 def test_token_prices_move_nothing_and_intervals_hold():
     sales, later = market(1500, 1), market(800, 2)
     spoilt = sales._replace(log_price=np.where(np.arange(1500) % 25 == 0, np.log(2000), sales.log_price))
-    clean, found = predicted(sales, later.subjects), predicted(spoilt, later.subjects)
+    clean, found = predicted(sales, later), predicted(spoilt, later)
     assert np.quantile(np.abs(found["estimate"] / clean["estimate"] - 1), 0.95) < 0.04
     true = np.exp(later.log_price)
     assert 0.85 < np.mean((clean["low"] <= true) & (true <= clean["high"])) < 0.95
@@ -63,8 +65,8 @@ def test_token_prices_move_nothing_and_intervals_hold():
 
 
 def test_identical_sales_in_one_place_give_their_price():
-    sales = Sales(*(np.full(150, value) for value in (100.0, 100.0, 4.9, np.nan, 25.0, np.log(8e5), 0.0)))
-    assert predicted(sales, sales.subjects)["estimate"] == pytest.approx(8e5, rel=1e-3)
+    sales = Sales.of(x=np.full(150, 100), y=100, log_area=4.9, years=25, log_price=np.log(8e5))
+    assert predicted(sales, sales)["estimate"] == pytest.approx(8e5, rel=1e-3)
 
 
 def test_ratio_statistics():

@@ -39,6 +39,9 @@ def test_every_public_object_says_what_is_null_and_the_reference_is_current(metr
     [
         ("buildings", "MULTIPOLYGON"),
         ("house_sales", "POINT"),
+        ("flat_sales", "POINT"),
+        ("plot_sales", "POINT"),
+        ("transactions", "POINT"),
         ("addresses", "POINT"),
         ("streets", "MULTILINESTRING"),
         ("parcels", "MULTIPOLYGON"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from fixtures import bdot10k, edit, house, layer, rcn, sale, write
 
-from metraz.demo.market import SoldProperty
+from metraz.demo.market import Premises, SoldProperty
 from metraz.demo.town import rectangle
 
 HOME = house(1)
@@ -92,7 +92,7 @@ def test_the_strip_may_be_another_transaction_of_the_same_deed(metraz, tmp_path)
 def test_every_transaction_is_a_house_sale_or_says_why_not_and_a_load_counts_them(metraz, tmp_path):
     deeds = {
         None: sale(house(1)),
-        "premises": sale(house(2), sold={"kind": 4, "flat_area_m2": 50}),
+        "premises": sale(house(2), sold={"kind": 4, "premises": (Premises(50),)}),
         "bare_land": sale(house(3), sold={"kind": 1, "building": None}),
         "share": sale(house(4), sold={"share": "1/2"}),
         "no_house": sale(house(5), sold={"building": None}),

@@ -181,3 +181,23 @@ def test_berkel_learns_from_every_fifth_area(open_metraz, shared, tmp_path):
         [float(house[1]) for house in houses],
     )
     assert scores["error"] <= 0.05 and 0.85 <= scores["coverage"] <= 0.95
+
+
+def test_lodz_gives_its_flats_and_one_gets_a_report(metraz, shared, tmp_path):
+    metraz.load(shared / "rcn/lodz_rcn.zip")
+    found = metraz.row("select count(*) as sales, count(price) as priced, count(geom) as placed from metraz.flat_sales")
+    assert found == {"sales": 3100, "priced": 3097, "placed": 3100}
+    assert metraz.count("plot_sales") == metraz.count("house_sales") == 0
+    told = metraz.run(
+        "value", "Łódź, Piotrkowska 256A/46", "--date", "2025-09-01", "--out", tmp_path / "flat.html"
+    ).stdout
+    assert "12 comparable sales" in told and "Price model: " in told and "Its own sale: 2025-05-16" in told
+
+
+def test_each_of_lomza_s_transactions_is_a_sale_or_says_why_not(metraz, shared, tmp_path):
+    metraz.load(shared / "rcn/lomza_rcn.gml", shared / "rcn/lomza_2_rcn.gml")
+    sold = " union ".join(f"select source_id from metraz.{kind}_sales" for kind in ("house", "flat", "plot"))
+    assert metraz.count(f"transactions where (source_id in ({sold})) = (why_no_sale is null)") == 461
+    assert metraz.count("transactions where geom is not null and property_kind is not null") == 461
+    told = metraz.run("value", "206201_1.0004.40443/1", "--date", "2025-09-01", "--out", tmp_path / "plot.html").stdout
+    assert "12 comparable sales" in told and "Price model: " in told

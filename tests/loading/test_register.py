@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 from fixtures import bdot10k, edit, house, rcn, sale, write
 
-from metraz.demo.market import SoldProperty
+from metraz.demo.market import Premises, SoldProperty
 
 HOME = house(1)
 MEADOW = SoldProperty(plot=house(9).plot, kind=1)
@@ -72,12 +72,12 @@ def test_one_sale_entered_twice_is_flagged_once(metraz, tmp_path):
     "deed",
     [
         *(sale(HOME, sold={"share": share}) for share in ("1/2", "7182/225250", "11/1", "2", "1/1/2", "0/0")),
-        sale(HOME, sold={"kind": 4, "flat_area_m2": 50}),
+        sale(HOME, sold={"kind": 4, "premises": (Premises(50),)}),
         sale(HOME, sold={"kind": 1}),
-        sale(HOME, sold={"flat_area_m2": 50}),
+        sale(HOME, sold={"premises": (Premises(50),)}),
         sale(house(1, length_m=60)),
         sale(house(1, length_m=2)),
-        with_others(SoldProperty(HOME, kind=4, flat_area_m2=50), own_price=1000),
+        with_others(SoldProperty(HOME, kind=4, premises=(Premises(50),)), own_price=1000),
     ],
 )
 def test_shares_flats_and_blocks_are_not_house_sales(metraz, tmp_path, deed):

@@ -16,6 +16,19 @@ STATED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
+class Premises:
+    """Codes are the register's own."""
+
+    area_m2: float
+    number: int = 1
+    function: int | None = 1
+    rooms: int | None = None
+    floor: int | None = None
+    ancillary_area_m2: float | None = None
+    price: float | None = None
+
+
+@dataclass(frozen=True)
 class SoldProperty:
     """Codes are the register's own."""
 
@@ -27,7 +40,11 @@ class SoldProperty:
     right: int = 1
     stated_area_m2: float | None = None
     outbuildings: tuple[Building, ...] = ()
-    flat_area_m2: float | None = None
+    premises: tuple[Premises, ...] = ()
+    # Of its parcel. One under a building has an id after that building's.
+    parcel_id: str | None = None
+    zoning: str | None = None
+    land_use: int | None = None
 
 
 @dataclass(frozen=True)
@@ -99,7 +116,9 @@ def generate_sales(buildings: list[Building], seed: int, until: date, sold_share
         )
         if is_block:
             area_m2 = round(random.uniform(30, 80), 1)
-            flat = SoldProperty(building, None, round(area_m2 * 7500, -3), kind=4, right=3, flat_area_m2=area_m2)
+            flat = SoldProperty(
+                building, None, round(area_m2 * 7500, -3), kind=4, right=3, premises=(Premises(area_m2),)
+            )
             yield replace(sale, total=flat.price, properties=(flat,))
         else:
             price = true_value(building, buildings[0].centre, years_ago) * random.lognormvariate(0, 0.1)

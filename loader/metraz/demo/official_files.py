@@ -189,7 +189,13 @@ def _property(ref: str, sold: SoldProperty) -> Iterator[str]:
         yield _feature("Adres", f"{ref}_a{number}", address)
     if sold.plot:
         links.append(_link("dzialka", f"{ref}_d"))
-        fields = _fields("rcn", idDzialki=house_id and house_id.removesuffix("_BUD"), geometria=_in_zone_7(sold.plot))
+        fields = _fields(
+            "rcn",
+            idDzialki=sold.parcel_id or (house_id and house_id.removesuffix("_BUD")),
+            geometria=_in_zone_7(sold.plot),
+            przeznaczenieWMPZP=sold.zoning,
+            sposobUzytkowania=sold.land_use,
+        )
         # Square metres labelled as hectares, as some counties write them.
         yield _feature(
             "Dzialka",
@@ -197,10 +203,19 @@ def _property(ref: str, sold: SoldProperty) -> Iterator[str]:
             fields,
             _area("polePowierzchniEwidencyjnej", round(polygon_area_m2(sold.plot)), "ha"),
         )
-    if sold.flat_area_m2:
-        links.append(_link("lokal", f"{ref}_l"))
-        fields = _fields("rcn", idLokalu=f"{house_id}.1_LOK", funkcjaLokalu=1)
-        yield _feature("Lokal", f"{ref}_l", fields, _area("powUzytkowaLokalu", sold.flat_area_m2, "m2"))
+    for premises in sold.premises:
+        links.append(_link("lokal", own_ref := f"{ref}_l{premises.number}"))
+        fields = _fields(
+            "rcn",
+            idLokalu=f"{house_id}.{premises.number}_LOK",
+            funkcjaLokalu=premises.function,
+            liczbaIzb=premises.rooms,
+            nrKondygnacji=premises.floor,
+            cenaLokaluBrutto=premises.price,
+        )
+        area = _area("powUzytkowaLokalu", premises.area_m2, "m2")
+        ancillary = _area("powUzytkowaPomieszczenPrzynal", premises.ancillary_area_m2, "m2")
+        yield _feature("Lokal", own_ref, fields, area, ancillary, _link("adresBudynkuZLokalem", f"{ref}_a0"))
     fields = _fields(
         "rcn",
         rodzajNieruchomosci=sold.kind,

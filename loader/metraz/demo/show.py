@@ -11,6 +11,7 @@ from tabulate import tabulate
 from metraz import settings
 from metraz.appraisal.appraise import Request, appraise
 from metraz.db import connection
+from metraz.demo.flats_and_plots import generate_flats_and_plots
 from metraz.demo.land import write_land
 from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
@@ -56,7 +57,11 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
     upgrade(settings.DEMO_DATABASE, settings.POLISH_SRID)
     with session.connect(settings.DEMO_DATABASE) as db, tempfile.TemporaryDirectory() as scratch:
         (folder := keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
-        paths = write_county(folder, COUNTY, buildings, generate_sales(buildings, seed, date.today()))
+        sales = [
+            *generate_sales(buildings, seed, date.today()),
+            *generate_flats_and_plots(buildings, seed, date.today()),
+        ]
+        paths = write_county(folder, COUNTY, buildings, sales)
         paths |= write_land(folder, COUNTY, buildings, seed)
         loaded = {}
         reports = load_together(db, [Load(path, path.name, path.name) for path in paths.values()])
@@ -83,5 +88,6 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
             explain_price(found.price),
             "Add --out report.html for the report, or explore: "
             'metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
+            "Flats and plots were sold too. Try: metraz --demo market --kind flat",
             sep="\n\n",
         )
