@@ -10,8 +10,8 @@ returns table (area float8, near_m float8, distance float8, days float8, plot fl
 immutable parallel safe rows 1
 begin atomic
     select area, near_m, distance, days, plot, storeys, floor, rooms, other_building
-    from (values ('house', 0.2, 1000, 0.6, 730, 0.7, 1.0, 'infinity'::float8, 'infinity'::float8, 'infinity'::float8),
-                 ('flat', 0.4, 80, 1.0, 365, 'infinity'::float8, 0.7, 2.4, 3.2, 1.1),
+    from (values ('house', 0.11, 560, 0.6, 730, 0.7, 1.0, 'infinity'::float8, 'infinity'::float8, 'infinity'::float8),
+                 ('flat', 0.72, 80, 1.8, 365, 'infinity'::float8, 0.7, 2.4, 5.8, 1.1),
                  ('plot', 0.5, 500, 0.6, 730, 'infinity', 'infinity', 'infinity', 'infinity', 'infinity')
          ) as steps (kind, area, near_m, distance, days, plot, storeys, floor, rooms, other_building)
     where kind = asked_kind;

@@ -15,6 +15,13 @@ PLACE = "(select geom from metraz.house_sales order by id limit 1)"
 FOOTPRINT = "st_makeenvelope(0, 0, 12, 9)"
 ARGUMENTS = {
     "attic_usable_area": "8, 11, 1, 40",
+    "comparable_flats": f"{PLACE}, 50, '2025-12-01'",
+    "comparable_plots": f"{PLACE}, 900, '2025-12-01'",
+    "estimate_flat_price": f"{PLACE}, 50, '2025-06-01'",
+    "estimate_plot_price": f"{PLACE}, 900, '2025-06-01'",
+    "find_flats": "(select min(cadastral_id) from metraz.flat_sales)",
+    "find_plots": "(select min(cadastral_id) from metraz.plot_sales)",
+    **dict.fromkeys(("market_sales", "market_summary", "price_index"), "'flat', on_date => '2025-12-01'"),
     "complete_place": "'1499'",
     "comparables": f"{PLACE}, 140, '2025-12-01'",
     # A sold house on a past date, for which the model is fitted anew.

@@ -8,7 +8,22 @@ from pathlib import Path
 
 import pytest
 from conftest import Metraz
-from fixtures import EDITION, bdot10k, citygml, house, layer, pretend_release_changed, rcn, row, sale, sales_csv
+from fixtures import (
+    EDITION,
+    bare,
+    bdot10k,
+    block,
+    citygml,
+    deed,
+    flat,
+    house,
+    layer,
+    pretend_release_changed,
+    rcn,
+    row,
+    sale,
+    sales_csv,
+)
 
 from metraz.db import connection
 from metraz.server import embedded, session
@@ -29,7 +44,7 @@ USERS_OBJECTS = """
 USERS_QUERIES = (
     "table my_areas",
     "table my_snapshot",
-    "select id, price, round(usable_area_m2 / 2), round(dissimilarity::numeric, 1) from my_comparables order by id",
+    "select id, price, round(usable_area_m2 / 2) from my_comparables order by id",
 )
 
 
@@ -138,6 +153,20 @@ def test_an_upgrade_keeps_every_decision_and_row_and_each_source_can_then_be_unl
     for source in [*metraz.value("select array_agg(location) from metraz.sources"), with_ids]:
         metraz.run("forget", source, "--unload")
     assert metraz.count("datasets") == metraz.count("buildings") == metraz.count("house_sales") == 0
+
+
+def test_an_upgrade_finds_flats_and_plots_and_the_next_reload_their_floors(earlier_release, tmp_path):
+    sales = [deed("a", 400_000, flat(block(1), 7, rooms=3, floor=2)), deed("b", 180_000, bare(1, zoning="MN"))]
+    mine = [row(block(2).centre, usable_area_m2=60, rooms=4, floor=5, property_kind="flat")]
+    earlier_release("load", rcn(tmp_path, sales), sales_csv(tmp_path / "mine.csv", mine))
+    session.connect().close()
+    metraz = Metraz(embedded.url("metraz"))
+    flats = "select id, usable_area_m2, rooms, floor from metraz.flat_sales where usable_area_m2 = 50"
+    ((sale_id, *facts),) = metraz.db.execute(flats)
+    assert facts == [50, None, None] and metraz.count("plot_sales where plot_kind = 'single_family'") == 1
+    metraz.run("reload")
+    assert metraz.db.execute(flats).fetchall() == [(sale_id, 50, 3, 2)]
+    assert metraz.count("flat_sales where (rooms, floor) = (4, 5)") == 1
 
 
 @pytest.mark.parametrize("earlier_release", [EARLIER_COMMITS["0.3.0"]], indirect=True)

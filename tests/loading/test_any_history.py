@@ -5,7 +5,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from fixtures import EDITION, bdot10k, citygml, egib, house, layer, prg, rcn, row, sale, sales_csv
+from fixtures import EDITION, bare, bdot10k, citygml, deed, egib, flat, house, layer, prg, rcn, row, sale, sales_csv
 
 from metraz.server import health
 
@@ -65,6 +65,11 @@ class History:
                 sale(h, 700_000 + 9000 * h.number + pick([0, 0, 500]), stated=pick([None, 140, 160]), version=version)
                 for h in self.some(0.8)
             ]
+            for h in self.some(0.5):
+                sold = pick(
+                    [flat(pick(HOMES[:3]), h.number, floor=pick([1, 2])), bare(h.number, zoning=pick(["MN", "R"]))]
+                )
+                sales.append(deed(f"other-{h.number}", pick([300_000, 310_000]), sold, version=version))
             return rcn(folder, self.grown(name, {each.id: each for each in sales}), f"{name}.gml")
         if name.startswith("prg"):
             homes = self.some(0.85)
@@ -77,6 +82,10 @@ class History:
             rows = [
                 {"sold_on": "2025-03-01", "price": 600_000 + n, "adres": name, "stan": n}
                 for n, name in enumerate(names)
+            ]
+            rows += [
+                {"sold_on": "2025-06-01", "price": 300_000, "adres": f"Polna {h.number}/4", "piętro": 1, "metraż": 50}
+                for h in self.some(0.2)
             ]
             return sales_csv(folder / f"{name}.csv", rows)
         if name.startswith("layer"):

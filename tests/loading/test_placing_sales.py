@@ -92,8 +92,7 @@ def test_the_strip_may_be_another_transaction_of_the_same_deed(metraz, tmp_path)
 def test_every_transaction_is_a_house_sale_or_says_why_not_and_a_load_counts_them(metraz, tmp_path):
     deeds = {
         None: sale(house(1)),
-        "premises": sale(house(2), sold={"kind": 4, "premises": (Premises(50),)}),
-        "bare_land": sale(house(3), sold={"kind": 1, "building": None}),
+        "premises": sale(house(2), sold={"kind": 4, "premises": (Premises(14, function=5),)}),
         "share": sale(house(4), sold={"share": "1/2"}),
         "no_house": sale(house(5), sold={"building": None}),
         "not_a_house_size": sale(house(6, length_m=60)),
@@ -101,7 +100,7 @@ def test_every_transaction_is_a_house_sale_or_says_why_not_and_a_load_counts_the
         "missing_parts": sale(house(8), properties=()),
     }
     told = metraz.load(rcn(tmp_path, deeds.values()))
-    assert "1 in house_sales" in told and "1 of bare land" in told and "1 of a share" in told
+    assert "1 in house_sales" in told and "1 of premises" in told and "1 of a share" in told
     assert metraz.value("select array_agg(why_no_sale order by source_id) from metraz.transactions") == list(deeds)
 
 
