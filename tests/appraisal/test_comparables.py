@@ -74,8 +74,9 @@ def test_a_reason_has_a_code_and_is_restored_by_its_code_or_its_label(metraz, tm
 
 def test_every_code_that_is_given_or_read_has_a_label(metraz):
     rules = metraz.value("""select string_agg(pg_get_functiondef(oid), '') from pg_proc
-                            where pronamespace = 'metraz'::regnamespace and proname ~ '^(_why_|comparables$)'""")
-    given = set(re.findall(r"(?:then|coalesce\(reason,) '(\w+)'", rules, re.IGNORECASE))
+                            where pronamespace = 'metraz'::regnamespace and proname ~ '^(_why_|_search$)'""")
+    given = set(re.findall(r"then '(\w+)'", rules, re.IGNORECASE))
+    given |= {"road", "sliver", "farmland"}  # a plot's kind is its reason
     assert set(LeftOut) <= given == set(metraz.value("select metraz._left_out_labels()"))
 
 

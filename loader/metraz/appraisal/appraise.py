@@ -67,7 +67,14 @@ def appraise(db: Connection, request: Request) -> Appraisal:
     with db.transaction():
         # One appraisal shows one state of the data, even during a reload.
         db.execute("set transaction isolation level repeatable read, read only")
-        subject = find_subject(db, request.subject or None, request.kind, request.overrides, request.on_date)
+        subject = find_subject(
+            db,
+            request.subject or None,
+            request.kind,
+            request.overrides,
+            request.on_date,
+            is_to_value=request.search is not None,
+        )
 
         comparison, price, scenery = None, None, None
         if request.search is not None:

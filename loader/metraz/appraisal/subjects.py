@@ -35,8 +35,8 @@ def _holds_flats(db: Connection, building_id: int | None, geom: str | None) -> b
     return bool(db.execute(HOLDS_FLATS, {"building_id": building_id, "geom": geom}).fetchall()[0][0])
 
 
-def kind_of(db: Connection, name: str, said: Overrides) -> str:
-    """A name that tells nothing is a house's."""
+def kind_of(db: Connection, name: str, said: Overrides, is_to_value: bool) -> str:
+    """A name that tells nothing is a house's. So is one whose area alone is asked for, unless it was sold as a flat."""
     given = said.given()
     if given & OF_FLATS or _is_flat_s_id(name):
         return "flat"
@@ -45,6 +45,8 @@ def kind_of(db: Connection, name: str, said: Overrides) -> str:
 
     point = point_named(db, name)
     flats, houses = [] if point else flats_named(db, name), houses_named(db, name)
+    if not is_to_value and houses and not any(flat["sale_id"] for flat in flats):
+        return "house"
     # "Piątnica 12/3" may be a flat or a parcel. As a house's, it is refused with both.
     if any(flat["sale_id"] or (flat["flat"] and len(houses) <= 1) for flat in flats):
         return "flat"
@@ -61,13 +63,15 @@ def kind_of(db: Connection, name: str, said: Overrides) -> str:
     return "plot" if is_bare else "house"
 
 
-def find_subject(db: Connection, name: str | None, kind: str | None, said: Overrides, on_date: date) -> Subject:
+def find_subject(
+    db: Connection, name: str | None, kind: str | None, said: Overrides, on_date: date, *, is_to_value: bool
+) -> Subject:
     """With no name, what the user has said describes a whole house."""
     if name is None:
         return with_overrides(db, House(UNNAMED_HOUSE), said)
     if kind == "house" and _is_flat_s_id(name):
         raise MetrazError(f"{name.strip()} is a flat's id, and a flat is never valued as a house")
-    kind = kind or kind_of(db, name, said)
+    kind = kind or kind_of(db, name, said, is_to_value)
     if others := said.given() - FACTS_OF[kind]:
         raise NotForThisKindError(kind, others)
     if kind == "flat":

@@ -505,7 +505,6 @@ def _sales(metadata: MetaData, srid: int) -> None:
         _id(),
         # house, flat or plot
         _required("kind", Text, server_default="house"),
-        *_of_flats_and_plots(),
         _required("is_outlier", Boolean, server_default="false"),
         _required("transaction_key", Text, index=True),
         _required("dataset_id", BigInteger),
@@ -521,6 +520,7 @@ def _sales(metadata: MetaData, srid: int) -> None:
         Column("told_plot_m2", Double),
         *_estimate(),
         *_final_area(),
+        *_of_flats_and_plots(),
         _required("flags", ARRAY(Text)),
         _required("is_own", Boolean),
         Column("excluded_because", Text),
