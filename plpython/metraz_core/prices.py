@@ -141,10 +141,12 @@ def predict(model: PriceModel, subjects: Sales, near: Neighbours) -> dict[str, F
 def estimate_price(
     model_json: str, subject: list[float | None], neighbours: list[list[float | None]]
 ) -> dict[str, Any]:
-    """For one property, in SQL. The neighbours come nearest first."""
-    model, sold = PriceModel.from_json(model_json), Sales.from_rows(neighbours)
+    """For one property, in SQL."""
+    model, asked, sold = PriceModel.from_json(model_json), Sales.from_rows([subject]), Sales.from_rows(neighbours)
+    # Nearest first. Sales that are equally near take one order, so that the answer never depends on how they are stored.
+    sold = sold.take(np.lexsort((*sold, np.hypot(sold.x - asked.x, sold.y - asked.y))))
     near = Neighbours(sold.take(np.newaxis), model.residuals(sold)[np.newaxis])
-    found = predict(model, Sales.from_rows([subject]), near)
+    found = predict(model, asked, near)
     figures = {name: values.item() for name, values in found.items()}
     factors = {name.removesuffix("_factor"): figure for name, figure in figures.items() if name.endswith("_factor")}
     return figures | {"base_price": np.exp(model.base).item(), "factors": json.dumps(factors)}

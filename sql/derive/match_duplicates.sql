@@ -5,7 +5,7 @@ create temp table suspects on commit drop as
 with marked as (
     select id, cadastral_id from metraz._sold_houses where is_own or duplicate_of is not null
 ), houses as (
-    select cadastral_id from marked union select cadastral_id from next_sales union select named from earlier_sales where kind = 'house'
+    select cadastral_id from marked union select cadastral_id from next_sales union select sold_id from earlier_sales where kind = 'house'
 ), ids as (
     select id from marked
     union

@@ -14,7 +14,7 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), 'flat', s.k
        height_source, s.county, flags, geom, fabric_type, s.block_id, placed_by, other_columns
 from (select *, row_number() over (partition by key, cadastral_id order by identity, area_m2, price, id) as turn from next_flats) as s
 left join earlier_sales as earlier
-       on (earlier.key, earlier.kind, earlier.named, earlier.place) = (s.key, 'flat', coalesce(s.cadastral_id, ''), s.turn)
+       on (earlier.key, earlier.kind, earlier.sold_id, earlier.place) = (s.key, 'flat', coalesce(s.cadastral_id, ''), s.turn)
 -- A search reads a building's newest sales together.
 order by s.block_id, s.sold_on, s.price, area_m2, source_id;
 
@@ -37,5 +37,5 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), 'plot', s.k
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(geom) end, other_columns
 from (select *, row_number() over (partition by key, cadastral_id order by area_m2, sale_id) as turn from next_plots) as s
 left join earlier_sales as earlier
-       on (earlier.key, earlier.kind, earlier.named, earlier.place) = (s.key, 'plot', coalesce(s.cadastral_id, ''), s.turn)
+       on (earlier.key, earlier.kind, earlier.sold_id, earlier.place) = (s.key, 'plot', coalesce(s.cadastral_id, ''), s.turn)
 order by geom;

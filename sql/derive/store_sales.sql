@@ -3,10 +3,10 @@
 create temp table earlier_sales on commit drop as
 with gone as (
     delete from metraz.derived_sales where transaction_key = any (array(table stale_keys))
-    returning id, transaction_key as key, kind, coalesce(cadastral_id, '') as named, county, building_id, block_id, sold_on,
+    returning id, transaction_key as key, kind, coalesce(cadastral_id, '') as sold_id, county, building_id, block_id, sold_on,
               price
 )
-select *, row_number() over (partition by key, kind, named order by id) as place from gone;
+select *, row_number() over (partition by key, kind, sold_id order by id) as place from gone;
 analyze earlier_sales;
 
 insert into stale_counties (county)
@@ -41,7 +41,7 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.da
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
 from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
 left join earlier_sales as earlier
-       on (earlier.key, earlier.kind, earlier.named, earlier.place) = (s.key, 'house', coalesce(s.cadastral_id, ''), s.turn)
+       on (earlier.key, earlier.kind, earlier.sold_id, earlier.place) = (s.key, 'house', coalesce(s.cadastral_id, ''), s.turn)
 left join estimated as e on e.id = s.id,
 lateral (select nullif(round(s.land_m2::numeric, 1), 0) as m2) as land,
 lateral (select coalesce(st_pointonsurface(s.outline), s.point, s.place) as geom offset 0) as spot,

@@ -168,7 +168,7 @@ def test_several_parcels_make_one_plot(street):
 
 @pytest.mark.parametrize("subject", ["Przykładowo, Polna 40", "149901_1.0001.10", "640405 560010"])
 def test_a_house_that_no_source_knows_is_valued_from_its_parcel(street, subject, tmp_path):
-    assert "--footprint" in street.refusal("comparables", subject)
+    assert "--footprint" in street.refusal("comparables", subject, "--kind", "house")
     facts = ("--footprint", 110, "--storeys", 2, "--date", TODAY, "--out", tmp_path / "r.html")
     told = street.run("value", subject, *facts).stdout
     assert told.startswith("Przykładowo, Polna 40\nParcel 149901_1.0001.10") and "Plot: 600 m²" in told

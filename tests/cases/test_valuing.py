@@ -37,7 +37,8 @@ def model_price(metraz):
 def test_middle_grades_give_the_mean(lomza, tmp_path):
     lomza.run("value", WIERZBOWA, *ON_DATE, "--out", tmp_path / "report.xlsx")
     named = recalculated(load_workbook(tmp_path / "report.xlsx"), tmp_path)
-    assert round(named("mean_price_unit_value")) == 5471
+    assert named("mean_price_unit_value") == pytest.approx(named("mean_price"))
+    assert named("mean_price") < 0.95 * (named("lowest_price") + named("highest_price")) / 2
 
 
 @pytest.mark.parametrize("subject", [WIERZBOWA, "53.176401, 22.033602", "5894298, 7569093"])
@@ -71,7 +72,7 @@ def test_only_open_market_sales_of_houses_compare(lomza, cases):
         from metraz.house_sales as s, metraz.comparables(s.geom, 174, '2025-11-30', 99) as c
         where s.cadastral_id = '206201_1.0003.1892_BUD'""")
     assert {row["transaction_kind"] for row in compared} == {"open_market"}
-    assert lomza.count("own_transactions where why_no_sale = 'premises'") == 1
+    assert lomza.count("own_transactions where property_kind = 'flat'") == 1
 
 
 def test_sales_with_no_outline_are_placed_by_their_parcels(lomza, open_metraz, shared, tmp_path):

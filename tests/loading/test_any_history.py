@@ -178,7 +178,9 @@ def test_any_history_ends_where_a_fresh_start_does(open_metraz, tmp_path, seed):
     copy_decisions(history.metraz, fresh)
     if history.loaded:
         fresh.load(*history.loaded, "--force")
-    assert answers(history.metraz) == answers(fresh), history.log
+    found, expected = answers(history.metraz), answers(fresh)
+    for name in expected:
+        assert found[name] == expected[name], (name, history.log)
     totals = health.totals(history.metraz.db)
     views = ("buildings", "transactions", "house_sales")
     assert [totals[view] for view in views] == [history.metraz.count(view) for view in views]

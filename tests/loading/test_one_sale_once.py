@@ -126,18 +126,19 @@ def test_the_register_s_own_copy_counts_once_without_a_deed_s_number(metraz, tmp
         ({"property_kind": "2 - nieruchomość gruntowa zabudowana", "transaction_kind": "tender"}, None, "tender"),
         ({"Typ transakcji": "sprzedaż w postępowaniu egzekucyjnym"}, None, "enforcement"),
         ({"Rodzaj": "sprzedaż z zastosowaniem bonifikaty"}, None, "discounted"),
-        ({"Rodzaj nieruchomości": "lokal mieszkalny"}, "premises", None),
-        ({"Typ": "MIESZKANIE"}, "premises", None),
-        ({"Piętro": 3}, "premises", None),
-        ({"Prawo": "3 - własność lokalu wraz z prawem związanym do nieruchomości wspólnej"}, "premises", None),
-        ({"property_kind": "nieruchomoscGruntowaNiezabudowana"}, "bare_land", None),
+        ({"Rodzaj nieruchomości": "lokal mieszkalny"}, "flat", None),
+        ({"Typ": "MIESZKANIE"}, "flat", None),
+        ({"Piętro": 3}, "flat", None),
+        ({"Prawo": "3 - własność lokalu wraz z prawem związanym do nieruchomości wspólnej"}, "flat", None),
+        ({"property_kind": "nieruchomoscGruntowaNiezabudowana"}, "plot", None),
         ({"property_kind": "kamienica"}, "no_house", None),
         ({"Udział": "1/2"}, "share", None),
     ],
 )
 def test_a_table_s_kinds_are_read_and_only_a_house_is_a_house_sale(metraz, tmp_path, cells, why_no_sale, terms):
     metraz.load(sales_csv(tmp_path / "own.csv", [SOLD | cells]))
-    assert metraz.row("select why_no_sale from metraz.own_transactions") == {"why_no_sale": why_no_sale}
+    told = metraz.value("select coalesce(why_no_sale, nullif(property_kind, 'house')) from metraz.own_transactions")
+    assert told == why_no_sale
     assert metraz.value("select transaction_kind from metraz.house_sales") == terms
 
 

@@ -143,7 +143,8 @@ STAGES = (
             ),
             Step(
                 "place_flats",
-                reads="priced_flats placed_rows deed_objects source_objects derived_buildings source_addresses",
+                reads="priced_flats placed_rows deed_objects source_objects derived_buildings source_addresses "
+                "fabric_types",
                 writes="next_flats",
             ),
             Step(

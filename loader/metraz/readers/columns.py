@@ -50,7 +50,7 @@ def refuse_our_own_export(columns: Sequence[str]) -> None:
     """Loaded, an estimate would pass for a stated area, and then teach other estimates."""
     # Only Metraż writes these names, whether to a report or to a view that the user then exports.
     whole_names = set(map(folded, columns))
-    if whole_names & {"usableareasource", "plotkind"} or "basis" in find_columns(
+    if whole_names & {"usableareasource", "plotkind", "adjustednetpriceperm2"} or "basis" in find_columns(
         columns, {"basis": ["estimate_basis"]}
     ):
         raise OwnExportError(OUR_OWN_RESULTS)
