@@ -21,6 +21,7 @@ DERIVED = """
     create table metraz.derived_blocks (
         id bigint primary key, is_primary boolean not null, geom geometry(point, {srid}) not null);
     create index derived_blocks_geom_idx on metraz.derived_blocks using gist (geom);
+    create index derived_blocks_point_idx on metraz.derived_blocks using gist ((geom::point));
 
     alter table metraz.derived_transactions
         add property_kind text, add town text, add street text, add house_number text, add geom geometry(point, {srid});

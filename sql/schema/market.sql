@@ -177,7 +177,7 @@ begin
         from metraz.market_sales(kind, county, town, district, location, radius_m, within, on_date, sold_from, market, zoning) as s
         join metraz._market as m using (id)
         where not s.is_outlier and s.geom is not null
-    ), fitted as (
+    ), fitted as materialized (
         select found.*
         from (select coalesce(min(segment), 'plot') as segment, array_agg(facts order by sold_on, facts) as facts,
                      array_agg(start - '2000-01-01' order by sold_on, facts) as periods

@@ -71,9 +71,9 @@ select id, kind, county, source_id, cadastral_id, geom, block_id, sold_on, coale
 from metraz.derived_sales
 where not is_repeat;
 
--- Only the row type of _sales_near(). turn_in_block counts a building's flats of the period from the newest.
+-- Only the row type of _sales_near().
 create or replace view metraz._nearby_sale as
-select *, null::float8 as distance_m, null::bigint as turn_in_block from metraz._sales where false;
+select *, null::float8 as distance_m from metraz._sales where false;
 
 -- The sales of one kind in a square around `here`, nearest first, for the caller to stop reading when it has enough.
 -- A building gives its flats newest first, and at most `newest` for each market, so that a large one costs no more than a
@@ -84,22 +84,22 @@ create or replace function metraz._sales_near(
 ) returns setof metraz._nearby_sale
 stable parallel safe
 begin atomic
-    (select s.*, s.geom <-> here, null::bigint from metraz._sales as s
+    (select s.*, s.geom <-> here from metraz._sales as s
      where asked_kind = 'house' and s.kind = 'house' and s.geom && st_expand(here, reach_m)
        and (with_all or s.sold_on between sold_from and on_date)
      order by s.geom <-> here)
     union all
-    (select s.*, s.geom <-> here, null from metraz._sales as s
+    (select s.*, s.geom <-> here from metraz._sales as s
      where asked_kind = 'plot' and s.kind = 'plot' and s.geom && st_expand(here, reach_m)
        and (with_all or s.sold_on between sold_from and on_date)
      order by s.geom <-> here)
     union all
     select flats.*
-    from (select id, geom <-> here as distance_m from metraz.derived_blocks
-          where asked_kind = 'flat' and geom && st_expand(here, reach_m) and (with_all or (is_primary = in_primary) is not false)
-          order by geom <-> here) as block,
-         lateral (select s.*, block.distance_m,
-                         count(*) filter (where s.day <= on_date) over (order by s.day desc, s.id desc rows unbounded preceding)
+    from (select id, geom::point <-> (select here::point) as distance_m from metraz.derived_blocks
+          where asked_kind = 'flat' and geom::point <@ st_expand(here, reach_m)::box
+            and (with_all or (is_primary = in_primary) is not false)
+          order by distance_m) as block,
+         lateral (select s.*, block.distance_m
                   from metraz._sales as s
                   where s.block_id = block.id and s.day >= case when with_all then '-infinity' else sold_from end
                     and s.day <= case when with_all then 'infinity' else on_date end

@@ -66,7 +66,10 @@ begin
                    metraz._why_other_terms(s.transaction_kind, s.property_right, s.is_named, property_right, restored),
                    case when s.is_named then null
                         when kind = 'house' then metraz._why_unusual_house(s.covered_area_m2, s.plot_m2, s.other_buildings_m2, restored)
-                        when kind = 'flat' then metraz._why_unusual_flat(s.flags, s.turn_in_block > newest_in_block, restored)
+                        when kind = 'flat' then metraz._why_unusual_flat(s.flags, reads_all and exists (
+                            select from metraz._sales as newer
+                            where newer.block_id = s.block_id and (newer.day, newer.id) > (s.day, s.id) and newer.day <= on_date
+                            offset newest_in_block - 1), restored)
                         else metraz._why_other_land(s.plot_kind, s.flags, plot_kind, restored) end
                ) as fault,
                -- A misfit only makes it unlike what was asked for.
@@ -104,10 +107,10 @@ begin
     ), trend as materialized (
         select t.*
         from (select array_agg(log_price) as prices, array_agg(years) as years, array_agg(log_area) as areas,
-                     array_agg(batch) as batches
+                     array_agg(coalesce(batch, 0)) as batches
               from local_market, usual where not metraz._is_outlier(log_price, median, reach)) as s,
              metraz._trend(s.prices, s.years, s.areas, s.batches) as t
-    ), decided as not materialized (
+    ), decided as materialized (
         -- Subqueries, since a join to `usual` need not keep the sales nearest first.
         select n.id, n.distance_m, n.dissimilarity, n.is_named, n.batch, coalesce(n.fault, n.misfit, case
             when n.is_named then null

@@ -1,25 +1,27 @@
 -- How a market's prices move in time, for any kind of property. A slope is the change of log unit price in a year.
 
 -- One row. Least squares of log unit price on time, holding size fixed, since larger houses sell for less a metre.
--- Each developer's batch has a level of its own, or a dear one that happened to sell later would pass for a rise.
+-- Each developer's batch has a level of its own, or a dear one that sold later would pass for a rise. Other sales are batch 0.
 -- The slope is applied only if its 95% interval excludes zero. It takes 12 sales over about half a year.
 create or replace function metraz._trend(log_prices float8[], years float8[], log_areas float8[], batches bigint[])
 returns table (slope float8, low float8, high float8, applied float8, sales int)
 immutable parallel safe rows 1
 begin atomic
-    with sample as (
-        select price - avg(price) over each_batch as price, year - avg(year) over each_batch as year,
-               area - avg(area) over each_batch as area, 1 / (count(*) over each_batch)::float8 as share_of_level
-        from unnest(log_prices, years, log_areas, batches) as sale (price, year, area, batch)
-        window each_batch as (partition by batch)
+    with sales as (
+        select * from unnest(log_prices, years, log_areas, batches) as sale (price, year, area, batch)
+    ), levels as (
+        select batch, avg(price) as price, avg(year) as year, avg(area) as area from sales group by batch
+    ), sample as (
+        select s.price - l.price as price, s.year - l.year as year, s.area - l.area as area
+        from sales as s join levels as l using (batch)
     ), apart_from_size as (
-        select price - coalesce(by_price, 0) * area as price, year - coalesce(by_year, 0) * area as year, share_of_level
+        select price - coalesce(by_price, 0) * area as price, year - coalesce(by_year, 0) * area as year
         from sample left join (
             select regr_slope(price, area) as by_price, regr_slope(year, area) as by_year
             from sample having stddev_pop(area) > 0.01) as size on true
     ), fit as (
-        select count(*)::int as sales, count(*) - 2 - sum(share_of_level) as freedom,
-               case when count(*) - sum(share_of_level) > 10.5 and stddev_pop(year) > 0.1
+        select count(*)::int as sales, count(*) - 2.0 - (select count(*) from levels) as freedom,
+               case when count(*) - (select count(*) from levels) >= 11 and stddev_pop(year) > 0.1
                     then regr_slope(price, year) end as slope,
                regr_syy(price, year) / nullif(regr_sxx(price, year), 0) as ratio
         from apart_from_size

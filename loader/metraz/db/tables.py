@@ -498,6 +498,8 @@ def _sales(metadata: MetaData, srid: int) -> None:
         _required("is_primary", Boolean),
         _geometry("geom", "POINT", srid, nullable=False),
         _gist("derived_blocks", "geom"),
+        # PostgreSQL's own points are read nearest first in a third of the time.
+        Index("derived_blocks_point_idx", text("(geom::point)"), postgresql_using="gist"),
     )
     Table(
         "derived_sales",
