@@ -64,13 +64,17 @@ begin atomic
           from metraz._zones() where code = any (string_to_array(zoning, ';'))) as found;
 end;
 
+create or replace function metraz._is_sliver(area_m2 float8, width_m float8) returns boolean
+immutable parallel safe
+return area_m2 < 150 or width_m < 10;
+
 -- Most registers state no zoning, and the cadastre calls land farmland until it is built on. Under 0.3 ha, the size from
 -- which the law on farm holdings restricts its sale, such land may be either, and is a kind of its own.
 create or replace function metraz._plot_kind(zoning text, use text, area_m2 float8, width_m float8) returns text
 immutable parallel safe
 return case
     when use = 'transport' then 'road'
-    when area_m2 < 150 or width_m < 10 then 'sliver'
+    when metraz._is_sliver(area_m2, width_m) then 'sliver'
     else coalesce(case when zoning is not null then metraz._zoned_kind(zoning) end, case
         when use = 'forest' then 'forest'
         when use = 'farm' and area_m2 < 3000 then 'unzoned_farm'
@@ -137,8 +141,9 @@ return array(
       and (s.plot && land and case when st_dimension(land) = 2 then metraz._same_place(s.plot, land) else st_intersects(s.plot, land) end
            or s.plot is null and st_dwithin(s.geom, land, 3)));
 
--- The kind of plot that the argument `zoning` names. With none, it is that of the plot's own latest sale, or else the
--- commonest among the nearest sales. Only land of 0.3 ha is ever assumed to be farmland.
+-- The kind of plot that the argument `zoning` names. With none, it is a sliver if it is one, or has the kind of its own
+-- latest sale, or else the commonest among the nearest sales.
+-- Only land of 0.3 ha is ever assumed to be farmland.
 create or replace function metraz._kind_of_plot(land geometry, area_m2 float8, zoning text, on_date date) returns text
 language plpgsql stable parallel safe set search_path from current
 set jit = off set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
@@ -156,6 +161,8 @@ begin
                                    || array_to_string(metraz._plot_kinds(), ', '), quote_literal(zoning));
         end if;
         return coalesce(metraz._zoned_kind(array_to_string(codes, ';')), 'unzoned');
+    elsif metraz._is_sliver(area_m2, case when st_dimension(land) = 2 then metraz._plot_width_m(land) end) then
+        return 'sliver';
     end if;
     return coalesce(
         (select s.plot_kind from metraz._sales as s

@@ -199,5 +199,5 @@ def test_each_of_lomza_s_transactions_is_a_sale_or_says_why_not(metraz, shared, 
     sold = " union ".join(f"select source_id from metraz.{kind}_sales" for kind in ("house", "flat", "plot"))
     assert metraz.count(f"transactions where (source_id in ({sold})) = (why_no_sale is null)") == 461
     assert metraz.count("transactions where geom is not null and property_kind is not null") == 461
-    told = metraz.run("value", "206201_1.0004.40443/1", "--date", "2025-09-01", "--out", tmp_path / "plot.html").stdout
+    told = metraz.run("value", "200702_2.0036.54/1", "--date", "2025-09-01", "--out", tmp_path / "plot.html").stdout
     assert "12 comparable sales" in told and "Price model: " in told

@@ -65,4 +65,5 @@ def find_plot(db: Connection, name: str, said: Overrides, on_date: date) -> Plot
     if said.zoning:
         plot = replace(plot, zoning=said.zoning, zoning_source="you")
     facts = (plot.plot or plot.geom, plot.plot_area_m2, said.zoning, on_date)
-    return replace(plot, plot_kind=value(db, "select metraz._kind_of_plot(%s::geometry, %s, %s, %s)", *facts))
+    plot = replace(plot, plot_kind=value(db, "select metraz._kind_of_plot(%s::geometry, %s, %s, %s)", *facts))
+    return replace(plot, zoning_source=plot.zoning_source or plot.plot_source) if plot.plot_kind == "sliver" else plot
