@@ -108,6 +108,9 @@ def _latest_slope(dates: Axis, coefficients: Floats) -> float:
 
 
 def _straight_line(sales: Sales) -> tuple[float, float]:
+    """Without the prices that are ten times off, since one mistyped total would set it."""
+    unit_prices = sales.log_price - sales.log_area
+    sales = sales.take(np.abs(unit_prices - np.quantile(unit_prices, 0.5, method="lower")) < np.log(10))
     if np.ptp(sales.log_area) < 0.01:
         return float(np.exp(sales.log_price).mean()), 0.0
     slope, intercept = np.polyfit(np.exp(sales.log_area), np.exp(sales.log_price), 1)
