@@ -5,7 +5,9 @@ from alembic import context, op
 revision = "0008"
 down_revision = "0007"
 
-SAID = "alter table metraz.source_objects add rooms int, add floor int, add ancillary_area_m2 float8"
+SAID = """
+    alter table metraz.source_objects add rooms int, add floor int, add ancillary_area_m2 float8, add flat_number text
+"""
 DERIVED = """
     alter table metraz.derived_sales
         add kind text not null default 'house', add is_outlier boolean not null default false,

@@ -1,4 +1,5 @@
 -- Marks the unit prices that lie far from their market's, by the rule of outliers.sql.
+-- New flats and each kind of plot are judged apart.
 -- A sale's market is its square of 2 km in its two years. With under 30 open-market sales there, it is the county in those
 -- years, and failing that, the county.
 
@@ -11,9 +12,9 @@ select s.id, s.is_outlier, ln(s.compared_price::float8 / s.area_m2) as log_price
                         period.number) as in_square
 from (select distinct county from stale_counties) as stale,
      lateral (select id, is_outlier, coalesce(compared_price, price) as compared_price, area_m2, duplicate_of, excluded_because,
-                     transaction_kind, flags, geom, sold_on, kind, plot_kind
+                     transaction_kind, flags, geom, sold_on, kind, plot_kind, market
               from metraz._sales where county = stale.county and coalesce(compared_price, price) > 0 and area_m2 > 0 offset 0) as s,
-     lateral (select concat_ws(' ', stale.county, s.kind, s.plot_kind) as name) as county,
+     lateral (select concat_ws(' ', stale.county, s.kind, s.plot_kind, s.kind = 'flat' and s.market is not distinct from 'primary') as name) as county,
      lateral (select coalesce(date_part('year', s.sold_on)::int / 2, 0) + 1 as number) as period;
 analyze unit_prices;
 

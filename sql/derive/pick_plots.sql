@@ -29,30 +29,46 @@ from (select o.property_id, o.id, o.use, o.zoning, o.cadastral_id, o.area, o.are
       where p.is_bare and p.origin = 'table' group by p.id) as parcel;
 analyze land_parcels;
 
+create temp table land_shapes on commit drop as
+select property_id as id, string_agg(cadastral_id, ' ' order by cadastral_id) as parcel_ids, sum(area_m2) as area_m2,
+       st_union(geom) as shape
+from land_parcels group by property_id;
+analyze land_shapes;
+
+-- Those on which a building of the same deed stands.
+create temp table built_on on commit drop as
+select distinct p.id
+from (select deed, house.outline as geom from land_deeds join linked_houses as house using (id)
+      union all
+      select deed, geom from land_objects where kind = 'building' and not is_bare) as building
+join land_deeds as p using (deed) join land_shapes as land using (id)
+where st_intersects(land.shape, st_pointonsurface(building.geom));
+analyze built_on;
+
 -- Land that was sold with a building is a sale only if it has a price of its own, and nothing of the deed stands on it.
 create temp table bare_lands on commit drop as
-select p.deed, p.key, p.id, p.identity, p.is_whole, p.share, p.property_right, p.vat, p.total, p.land_area, land.shape,
+select p.deed, p.key, p.id, p.identity, p.is_whole, p.share, p.property_right, p.vat, p.land_area, land.shape,
+       case when not metraz._exceeds_total(p.price, p.total) then p.total end as total,
        coalesce(land.parcel_ids, p.id::text) as thing, land.area_m2 * metraz._share(p.share) as share_m2, own.price as own_price,
        case
            when not p.is_whole then 'share'
            when p.missing_kinds && '{parcel}' then 'missing_parts'
-           when not deed.is_all_bare and (own.price is null or exists (
-               select from (select outline as geom from linked_houses as house where house.key = p.key
-                            union all
-                            select geom from land_objects as o where o.deed = p.deed and o.kind = 'building' and not o.is_bare
-                           ) as building
-               where st_intersects(land.shape, st_pointonsurface(building.geom)))) then 'bare_land'
+           when not deed.is_all_bare and (own.price is null or built_on.id is not null) then 'bare_land'
            else placed.why_no_sale
        end as why_no_sale
 from land_deeds as p
-join (select deed, bool_and(is_bare is true) as is_all_bare, count(distinct identity) as properties
+join (select deed, bool_and(is_bare is true) as is_all_bare, count(distinct identity) as properties,
+             case when count(price) = count(*) then sum(price) end as prices
       from land_deeds group by deed) as deed using (deed)
 left join placed_rows as placed using (key)
-left join (select property_id as id, string_agg(cadastral_id, ' ' order by cadastral_id) as parcel_ids,
-                  sum(area_m2) as area_m2, st_union(geom) as shape
-           from land_parcels group by property_id) as land using (id),
-lateral (select case when p.price > 0 and (p.price < p.total or deed.properties = 1 and p.price <= 1.25 * p.total or p.total is null)
-                     then p.price end as price) as own
+left join land_shapes as land using (id)
+left join built_on using (id),
+lateral (select case
+    -- The national tables merge properties whose figures are alike. The price is then that of only one.
+    when p.origin = 'flat' and p.is_whole and metraz._exceeds_total(p.total, deed.prices) then null
+    when p.price < p.total or p.total is null then nullif(p.price, 0)
+    when deed.properties = 1 and not metraz._exceeds_total(p.price, p.total) then p.price
+end as price) as own
 where p.is_bare;
 analyze bare_lands;
 
@@ -85,6 +101,7 @@ select sale_id, array_agg(cadastral_id order by cadastral_id) filter (where cada
        metraz._first(array_agg(st_pointonsurface(geom) order by area_m2 desc nulls last, cadastral_id)) as point,
        metraz._first(array_agg(use order by use = 'transport', area_m2 desc nulls last, cadastral_id) filter (where is_major)) as use,
        string_agg(array_to_string(codes, ';'), ';') filter (where is_major) as zones,
+       bool_or(is_major and use in ('farm', 'forest') and coalesce(codes, '{BP}') = '{BP}') as has_unzoned_field,
        (array_agg(array[town, street, house_number] order by street is null, town is null, area_m2 desc, cadastral_id))[1:1] as address
 from parcels group by sale_id;
 analyze plot_lands;
@@ -94,14 +111,15 @@ create temp table plot_prices on commit drop as
 select sale.*, coalesce(sale.own_price, case when shares.unpriced_m2 <= greatest(300, sale.area_m2 / 4) or shares.unpriced_m2 is null
                                              then nullif(greatest(sale.total - coalesce(shares.prices, 0), 0), 0) end) as price,
        sale.own_price is null and shares.unpriced > 0 as with_shares
-from (select sale_id, deed, min(key) as key, min(total) as total, min(property_right) as property_right,
+from (select sale_id, deed, min(key) as key, case when count(total) = count(*) then min(total) end as total, min(property_right) as property_right,
              bool_or(share is null) as lacks_share, sum(share_m2) as area_m2, sum(land_area) as land_area,
-             case when count(own_price) = count(*) and (sum(own_price) > 1.25 * min(total)) is not true then sum(own_price) end as own_price,
+             case when count(own_price) = count(*) and not metraz._exceeds_total(sum(own_price), min(total))
+                  then sum(own_price) end as own_price,
              case when count(vat) = count(*) then case when metraz._is_vat_rate(max(vat)) then max(vat) else sum(vat) end end as vat
       from plot_parts group by sale_id, deed) as sale
 left join (select deed, sum(own_price) as prices, count(*) filter (where own_price is null) as unpriced,
-                  sum(share_m2) filter (where own_price is null) as unpriced_m2
-           from bare_lands where not is_whole group by deed) as shares using (deed);
+                  sum(case when is_whole then 'infinity' else share_m2 end) filter (where own_price is null) as unpriced_m2
+           from bare_lands where why_no_sale is not null group by deed) as shares using (deed);
 analyze plot_prices;
 
 -- The other transactions that a deed was entered as.
@@ -115,7 +133,7 @@ select sale.sale_id, sale.key, t.source_id, t.dataset_id, t.origin, t.sold_on, t
        land.cadastral_id, coalesce(land.parcel_ids, placed.parcel_ids) as parcel_ids, sized.outline, sized.area_m2,
        coalesce(land.point, placed.point, st_pointonsurface(placed.plot)) as geom, land.use, zoned.zoning, measured.width_m,
        metraz._plot_shape(sized.outline, measured.width_m) as shape,
-       metraz._plot_kind(zoned.zoning, land.use, sized.area_m2, measured.width_m) as plot_kind,
+       metraz._plot_kind(zoned.zoning, land.use, sized.area_m2, measured.width_m, land.has_unzoned_field) as plot_kind,
        coalesce(metraz._county_in(coalesce(land.cadastral_id, placed.parcel_ids[1])), t.county) as county,
        coalesce(placed.town, land.address[1][1]) as town, coalesce(placed.street, land.address[1][2]) as street,
        coalesce(placed.house_number, land.address[1][3]) as house_number,

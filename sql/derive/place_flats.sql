@@ -24,13 +24,13 @@ analyze flat_sites;
 
 create temp table placed_sites on commit drop as
 select site.flat_ids, site.town, site.street, site.house_number, b.id as building_id, b.storeys, b.height_m, b.height_source,
-       b.county as building_county, case when has_no_geometry then coalesce(building_name, '') end as placed_by,
+       b.county as building_county, case when has_no_geometry then coalesce(building_name, '') when site.outline is null then building_name end as placed_by,
        addressed.geom is not null as is_placed_by_address, spot.geom,
        case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end as fabric_type
 from flat_sites as site
 cross join lateral (
-    select case when has_no_geometry then metraz._registered_outline(building_name)
-                when (st_dwithin(site.outline, point, 5)) is not false then site.outline end as outline offset 0) as drawn
+    select case when st_dwithin(outline, point, 5) is not false then outline end as outline
+    from (select coalesce(site.outline, metraz._registered_outline(building_name)) as outline offset 0) as known offset 0) as drawn
 cross join lateral (
     select coalesce(named_building_id, case when exists (select from metraz.derived_buildings) then coalesce(
                case when building_name is not null then metraz._building_named(building_name, drawn.outline) end,
@@ -48,7 +48,7 @@ cross join lateral (select coalesce(st_pointonsurface(coalesce(b.geom, drawn.out
 create temp table next_flats on commit drop as
 select f.key, f.identity, f.id, f.source_id, f.dataset_id, f.origin, f.cadastral_id, f.sold_on, f.price, f.transaction_kind,
        f.market, f.property_right, f.rooms, f.floor, f.ancillary_area_m2, f.other_columns, area.m2 as area_m2,
-       coalesce(f.vat, assumed.vat) as vat, metraz._flat_number(f.cadastral_id, f.written_place) as flat_number,
+       coalesce(f.vat, assumed.vat) as vat, coalesce(lower(f.flat_number), metraz._flat_number(f.cadastral_id, f.written_place)) as flat_number,
        coalesce(metraz._county_in(f.cadastral_id), nullif(f.county, ''), site.building_county, '') as county,
        site.town, site.street, site.house_number, site.building_id, site.storeys, site.height_m, site.height_source,
        site.placed_by, site.geom, site.fabric_type, metraz._block_id(site.geom, f.market = 'primary') as block_id,
@@ -58,6 +58,7 @@ select f.key, f.identity, f.id, f.source_id, f.dataset_id, f.origin, f.cadastral
            case when f.share is null then 'share_unstated' end,
            case when f.with_extras then 'with_extras' end,
            case when f.with_land then 'with_minor_land' end,
+           case when f.is_unchecked_total then 'deed_total' end,
            case when assumed.vat is not null then 'vat_assumed' end,
            case when site.is_placed_by_address then 'placed_by_address' end) as flags
 from (select unnest(flat_ids) as id, town, street, house_number, building_id, storeys, height_m, height_source, building_county,

@@ -1,7 +1,7 @@
 -- A user's sale that names no county belongs to the market around it: that of the nearest register sale within 3 km.
 
 create temp table own_sales on commit drop as
-select s.id, s.geom, s.county, s.cadastral_id is null and coalesce(b.county, '') = '' as has_no_county
+select s.id, s.geom, s.county, s.cadastral_id is null and metraz._county_in(s.parcel_ids[1]) is null and coalesce(b.county, '') = '' as has_no_county
 from metraz.derived_sales as s left join metraz.derived_buildings as b on b.id = s.building_id
 where s.is_own;
 analyze own_sales;

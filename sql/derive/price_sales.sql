@@ -33,8 +33,7 @@ from linked_houses as s
 left join extras on extras.id = s.id,
 lateral (select case
     when s.own_price >= s.total and s.total > 0 and not extras.are_minor then null
-    -- Beyond what VAT explains, one of the two is mistyped.
-    when s.own_price > 1.25 * s.total and s.total > 0 then null
+    when metraz._exceeds_total(s.own_price, s.total) then null
     when s.own_price > 0 then s.own_price
     when extras.are_minor is not false and s.sees_whole_deed then s.total
 end as price) as priced,

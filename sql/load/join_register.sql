@@ -36,7 +36,7 @@ create temp table linked_objects on commit drop as
 select distinct on (l.file_no, l.owner, l.target)
        l.file_no, l.owner, l.role as kind, o.ref is null as is_missing, upper(o.cadastral_id) as cadastral_id, o.use,
        o.zoning, o.area_unit, a.town, a.street, a.house_number, a.other_addresses, a.other_house_numbers, o.area,
-       o.price, o.shape_ref, o.rooms, o.floor, o.ancillary_area_m2
+       o.price, o.shape_ref, o.rooms, o.floor, o.ancillary_area_m2, o.flat_number
 from links as l
 left join staged_objects as o on (o.file_no, o.ref, o.kind) = (l.file_no, l.target, l.role)
 left join object_addresses as a on (a.file_no, a.owner) = (o.file_no, o.ref)
@@ -65,9 +65,9 @@ select row_no, identity, kind, property_right, share, price, vat, land_area, mis
 
 insert into read_objects (
     row_no, identity, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, other_addresses,
-    other_house_numbers, area, price, shape_ref, rooms, floor, ancillary_area_m2)
+    other_house_numbers, area, price, shape_ref, rooms, floor, ancillary_area_m2, flat_number)
 select p.row_no, p.identity, o.kind, o.cadastral_id, o.use, o.zoning, o.area_unit, o.town, o.street, o.house_number,
-       o.other_addresses, o.other_house_numbers, o.area, o.price, o.shape_ref, o.rooms, o.floor, o.ancillary_area_m2
+       o.other_addresses, o.other_house_numbers, o.area, o.price, o.shape_ref, o.rooms, o.floor, o.ancillary_area_m2, o.flat_number
 from linked_properties as p join linked_objects as o on (o.file_no, o.owner) = (p.file_no, p.ref)
 where not o.is_missing;
 analyze read_objects (row_no, shape_ref);
@@ -93,7 +93,7 @@ left join (
     from (select row_no, metraz._county_in(cadastral_id) as county, s.srid, s.x, s.y,
                  md5(concat(row(identity, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, area,
                                 price, s.digest), other_addresses,
-                            ' rooms ' || rooms, ' floor ' || floor, ' ancillary ' || ancillary_area_m2)) as digest
+                            ' rooms ' || rooms, ' floor ' || floor, ' ancillary ' || ancillary_area_m2, ' no. ' || flat_number)) as digest
           from read_objects left join staged_shapes as s on s.ref = shape_ref offset 0) as each_object
     group by row_no
 ) as o using (row_no);

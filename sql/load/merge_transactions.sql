@@ -30,9 +30,9 @@ select id, transaction_id, identity, kind, property_right, share, price, vat, la
 with objects as (
     insert into metraz.source_objects (
         property_id, kind, cadastral_id, use, zoning, area_unit, town, street, house_number, other_addresses,
-        other_house_numbers, area, price, geom, rooms, floor, ancillary_area_m2)
+        other_house_numbers, area, price, geom, rooms, floor, ancillary_area_m2, flat_number)
     select p.id, o.kind, o.cadastral_id, o.use, o.zoning, o.area_unit, o.town, o.street, o.house_number, o.other_addresses,
-           o.other_house_numbers, o.area, o.price, s.geom, o.rooms, o.floor, o.ancillary_area_m2
+           o.other_house_numbers, o.area, o.price, s.geom, o.rooms, o.floor, o.ancillary_area_m2, o.flat_number
     from read_objects as o
     join merged_properties as p using (row_no, identity)
     left join staged_shapes as s on s.ref = o.shape_ref

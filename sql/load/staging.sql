@@ -69,7 +69,7 @@ create temp table staged_properties (
 
 create temp table staged_objects (
     file_no int, ref text, kind text, cadastral_id text, use text, zoning text, area float8, area_unit text, price numeric,
-    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8
+    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8, flat_number text
 ) on commit drop;
 
 create temp table staged_addresses (
@@ -119,5 +119,5 @@ create temp table read_properties (
 create temp table read_objects (
     row_no bigint, identity uuid, kind text, cadastral_id text, use text, zoning text, area_unit text, town text,
     street text, house_number text, other_addresses text[], other_house_numbers text[], area float8, price numeric,
-    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8
+    shape_ref bytea, rooms int, floor int, ancillary_area_m2 float8, flat_number text
 ) on commit drop;

@@ -27,10 +27,10 @@ insert into read_objects (
     area, price, shape_ref, rooms, floor, ancillary_area_m2)
 select r.row_no, r.identity, r.object_kind, r.cadastral_id, r.use, r.zoning, a.town, a.street, a.house_number,
        a.other_addresses, a.other_house_numbers, r.area, r.object_price, r.shape_ref, r.rooms, r.floor, r.ancillary_area_m2
-from (select distinct on (row_no, identity, object_kind, coalesce(cadastral_id, concat(shape_ref, use, area)))
+from (select distinct on (row_no, identity, object_kind, coalesce(cadastral_id, concat_ws(' ', shape_ref, use, area, rooms, floor, object_price)))
              row_no, identity, file_no, object_kind, cadastral_id, use, zoning, area, object_price, shape_ref, addresses_ref,
              rooms, floor, ancillary_area_m2
       from accepted_rows where object_kind is not null and not lacks_object
-      order by row_no, identity, object_kind, coalesce(cadastral_id, concat(shape_ref, use, area)), shape_ref is null) as r
+      order by row_no, identity, object_kind, coalesce(cadastral_id, concat_ws(' ', shape_ref, use, area, rooms, floor, object_price)), shape_ref is null) as r
 left join object_addresses as a on (a.file_no, a.owner) = (r.file_no, r.addresses_ref);
 analyze read_properties (row_no, identity), read_objects (row_no, identity, shape_ref);

@@ -175,13 +175,14 @@ end;
 -- Roads, slivers and farmland are never let in as a class. Other land may be, where the register is silent or the user knows better.
 create or replace function metraz._why_other_land(plot_kind text, flags text[], asked_kind text, restored text[]) returns text
 immutable parallel safe
-return case
-    when plot_kind = asked_kind then
-        case when 'with_buildings' = any (flags) and 'other_buildings' <> all (restored) then 'other_buildings' end
-    when plot_kind in ('road', 'sliver', 'farmland') then plot_kind
-    when plot_kind in ('unzoned', 'unzoned_farm') then case when 'zoning_not_stated' <> all (restored) then 'zoning_not_stated' end
-    when 'different_zoning' <> all (restored) or metraz._land_segment(plot_kind) is distinct from 'plot' then 'different_zoning'
-end;
+return coalesce(
+    case
+        when plot_kind = asked_kind then null
+        when plot_kind in ('road', 'sliver', 'farmland') then plot_kind
+        when plot_kind in ('unzoned', 'unzoned_farm') then case when 'zoning_not_stated' <> all (restored) then 'zoning_not_stated' end
+        when 'different_zoning' <> all (restored) or metraz._land_segment(plot_kind) is distinct from 'plot' then 'different_zoning'
+    end,
+    case when 'with_buildings' = any (flags) and 'other_buildings' <> all (restored) then 'other_buildings' end);
 
 -- The filters that hold even for a sale restored by name.
 create or replace function metraz._why_filtered_out(geom geometry, area_source text, region geometry, allow_estimates boolean)

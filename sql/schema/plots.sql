@@ -64,17 +64,24 @@ begin atomic
           from metraz._zones() where code = any (string_to_array(zoning, ';'))) as found;
 end;
 
+-- Whose price model a kind of plot belongs to. NULL for land that has no market of its own.
+create or replace function metraz._land_segment(plot_kind text) returns text
+immutable parallel safe
+return case when plot_kind in ('farmland', 'forest') then 'farmland' when plot_kind not in ('other', 'road', 'sliver') then 'plot' end;
+
 create or replace function metraz._is_sliver(area_m2 float8, width_m float8) returns boolean
 immutable parallel safe
 return area_m2 < 150 or width_m < 10;
 
 -- Most registers state no zoning, and the cadastre calls land farmland until it is built on. Under 0.3 ha, the size from
 -- which the law on farm holdings restricts its sale, such land may be either, and is a kind of its own.
-create or replace function metraz._plot_kind(zoning text, use text, area_m2 float8, width_m float8) returns text
+create or replace function metraz._plot_kind(zoning text, use text, area_m2 float8, width_m float8, has_unzoned_field boolean)
+returns text
 immutable parallel safe
 return case
     when use = 'transport' then 'road'
     when metraz._is_sliver(area_m2, width_m) then 'sliver'
+    when has_unzoned_field and metraz._land_segment(metraz._zoned_kind(zoning)) = 'plot' then 'mixed'
     else coalesce(case when zoning is not null then metraz._zoned_kind(zoning) end, case
         when use = 'forest' then 'forest'
         when use = 'farm' and area_m2 < 3000 then 'unzoned_farm'
@@ -89,11 +96,6 @@ create or replace function metraz._plot_kinds() returns text[]
 immutable parallel safe
 return '{single_family, unzoned, unzoned_farm, permit, multi_family, commercial, industrial, mixed, farmland, forest, other, road,
          sliver}'::text[];
-
--- Whose price model a kind of plot belongs to. NULL for land that has no market of its own.
-create or replace function metraz._land_segment(plot_kind text) returns text
-immutable parallel safe
-return case when plot_kind in ('farmland', 'forest') then 'farmland' when plot_kind not in ('other', 'road', 'sliver') then 'plot' end;
 
 -- That of the rectangle with its area and perimeter. A drive makes that too narrow, so a narrow plot is measured by
 -- the widest circle in it, which is slow.
@@ -167,6 +169,7 @@ begin
     return coalesce(
         (select s.plot_kind from metraz._sales as s
          where s.id = any (metraz._own_plot_sales(land)) and s.area_m2 between _kind_of_plot.area_m2 / 2 and _kind_of_plot.area_m2 * 2
+           and s.day <= until
          order by s.day desc, s.id limit 1),
         (select mode() within group (order by plot_kind)
          from (select s.plot_kind from metraz._sales_near('plot', here, 50000, '1950-01-01', until, null, null, false) as s

@@ -68,6 +68,11 @@ create or replace function metraz._believed_date(sold_on date, flags text[]) ret
 immutable parallel safe
 return case when sold_on is null or 'impossible_date' = any (flags) then '-infinity' else sold_on end;
 
+-- A part costs more than its deed, beyond what VAT explains, so one of the two is mistyped.
+create or replace function metraz._exceeds_total(price numeric, total numeric) returns boolean
+immutable parallel safe
+return (price > 1.25 * total and total > 0) is true;
+
 create or replace function metraz._price_flag(price numeric) returns text
 immutable parallel safe
 return case when price is null then 'no_price' when price < 1000 then 'token_price' end;

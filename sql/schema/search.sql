@@ -56,7 +56,8 @@ begin
     -- Sales are judged once each, nearest first, and only as far out as the steps below read.
     with nearest as materialized (
         select s.id, s.sold_on, s.area_m2, s.plot_m2, s.distance_m, s.is_named,
-               case when s.market = 'primary' then s.block_id end as batch,
+               case when s.market = 'primary' and kind = 'flat'
+                    then coalesce(hashtextextended(metraz._building_of_flat(s.cadastral_id), 0), s.block_id) end as batch,
                case when s.compared_price > 0 then ln(s.compared_price::float8 / s.area_m2) end as log_price,
                -- A fault makes a sale no evidence of this market.
                coalesce(

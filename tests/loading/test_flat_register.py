@@ -154,3 +154,22 @@ def test_a_parcel_with_a_curved_edge_is_measured_along_it(metraz, tmp_path):
     layers["dzialki"][0] |= {"geometry": circle(HOME.centre, 15), "dzi_pow_ewid": 0.0}
     metraz.load(geopackage(tmp_path, layers))
     assert metraz.value("select plot_area_m2 from metraz.house_sales") == pytest.approx(707, rel=0.01)
+
+
+def test_plots_whose_figures_are_alike_share_the_deed_s_total(metraz, tmp_path):
+    sold = SALE | {"nier_rodzaj": "nieruchomoscGruntowaNiezabudowana", "nier_cena_brutto": 400_000.0}
+    rows = [sold | {"dzi_id_dzialki": f"149901_1.0001.{n}", "geometry": wkb(house(n).plot)} for n in (1, 40)]
+    metraz.load(geopackage(tmp_path, {"dzialki": rows}))
+    assert metraz.row("select price, plot_area_m2 from metraz.plot_sales") == {"price": 800_000, "plot_area_m2": 1200}
+
+
+@pytest.mark.parametrize(
+    ("floors", "expected"),
+    [([2], [(2, 800_000, ["deed_total"])]), ([2, 3], [(2, None, ["no_price"]), (3, None, ["no_price"])])],
+)
+def test_flats_with_no_id_are_told_apart_by_their_floors(metraz, tmp_path, floors, expected):
+    sold = {name: cell for name, cell in SALE.items() if name != "nier_cena_brutto"}
+    sold |= {"nier_rodzaj": "nieruchomoscLokalowa", "lok_funkcja": "mieszkalna", "lok_pow_uzyt": 50.0}
+    point = shapely.Point(HOME.centre.real, HOME.centre.imag).wkb
+    metraz.load(geopackage(tmp_path, {"lokale": [sold | {"lok_nr_kond": n, "geometry": point} for n in floors]}))
+    assert metraz.db.execute("select floor, price, flags from metraz.flat_sales order by 1").fetchall() == expected

@@ -54,6 +54,18 @@ DEEDS = {
         [together(900_000, Premises(50, 1, price=900_000), Premises(60, 2, price=900_000))],
         [(None, ["no_price"])] * 2,
     ),
+    "one with a token price": (500_000, [flat(BLOCK, 1), flat(BLOCK, 2, price=1.23)], [(None, ["no_price"])] * 2),
+    "with a garage for a token": (440_000, [flat(BLOCK, 1), garage(1)], [(440_000, ["with_extras"])]),
+    "with two garages at one price": (
+        460_000,
+        [flat(BLOCK, 1), together(60_000, Premises(14, 90, 5), Premises(14, 91, 5))],
+        [(400_000, [])],
+    ),
+    "twins that the national tables have merged": (
+        800_000,
+        [together(400_000, Premises(50, 1, price=400_000), Premises(50, 2, price=400_000))],
+        [(400_000, [])] * 2,
+    ),
     "a garage alone": (40_000, [garage(40_000)], []),
     "of no stated use, with no rooms": (40_000, [garage(40_000, function=None)], []),
     "half a flat": (200_000, [replace(flat(BLOCK, 1), share="1/2")], []),
@@ -161,6 +173,20 @@ def test_a_table_of_flats_reads_the_same_under_any_usual_headings(metraz, tmp_pa
     metraz.load(sales_csv(tmp_path / "mine.csv", [row(BLOCK.centre, **cells)]))
     found = metraz.db.execute("select usable_area_m2, rooms, floor, other_columns from metraz.flat_sales").fetchall()
     assert found == [(48.5, 2, 3, None)]
+
+
+def test_a_table_s_flat_numbers_tell_twins_apart(metraz, tmp_path):
+    rows = [row(BLOCK.centre, usable_area_m2=50, **{"Nr lokalu": number}) for number in (4, "5A")]
+    metraz.load(sales_csv(tmp_path / "mine.csv", rows))
+    assert metraz.value(
+        "select array_agg(flat_number order by flat_number) from metraz.flat_sales where flags = '{}'"
+    ) == ["4", "5a"]
+
+
+def test_resales_among_dear_new_flats_are_no_outliers(metraz, tmp_path):
+    new = [deed(n, 750_000 + n, flat(BLOCK, n), market=1) for n in range(1, 81)]
+    metraz.load(rcn(tmp_path, new + [deed(n, 350_000 + n, flat(block(2), n)) for n in range(100, 130)]))
+    assert metraz.count("flat_sales where 'outlying_price' = any (flags)") == 0
 
 
 @given(st.integers(0, 19))

@@ -23,6 +23,7 @@ ROAD_SHARE = bare(9, length_m=100, width_m=6, share="1/10", land_use=4)
         (180_000, [bare(1), ROAD_SHARE], [(180_000, 900, ["with_minor_land"])]),
         (185_000, [bare(1), replace(ROAD_SHARE, price=5000)], [(180_000, 900, [])]),
         (400_000, [bare(1), bare(2, length_m=100, share="1/2")], [(None, 900, ["no_price"])]),
+        (180_000, [bare(1, 1_800_000)], [(None, 900, ["no_price"])]),
         (5000, [ROAD_SHARE], []),
     ],
 )
@@ -77,6 +78,17 @@ def test_roads_slivers_and_farmland_are_no_building_plots(metraz, tmp_path):
     metraz.load(rcn(tmp_path, [deed(f"{n:02}", 90_000, bare(n, **facts)) for n, (facts, *_) in enumerate(KINDS, 1)]))
     found = metraz.db.execute("select plot_kind, is_building_plot from metraz.plot_sales order by source_id").fetchall()
     assert found == [tuple(expected) for _, *expected in KINDS]
+
+
+def test_a_zoned_corner_does_not_make_a_field_a_building_plot(metraz, tmp_path):
+    corner, field = bare(1, zoning="MN", length_m=120), bare(2, land_use=1, length_m=160, width_m=150)
+    metraz.load(rcn(tmp_path, [deed("a", 900_000, corner, field)]))
+    assert metraz.value("select plot_kind from metraz.plot_sales") == "mixed"
+
+
+def test_a_plot_does_not_take_the_price_of_land_whose_record_is_missing(metraz, tmp_path):
+    metraz.load(edit(rcn(tmp_path, [deed("a", 200_000, bare(1), bare(2))]), 'gml:id="n0_1_d"', 'gml:id="lost"'))
+    assert metraz.db.execute(PLOTS).fetchall() == [(None, 900, ["no_price"])]
 
 
 def test_every_zone_s_official_name_gives_its_code(metraz):

@@ -19,7 +19,9 @@ PARCELS_AT = """
                      order by metraz._believed_date(sold_on, flags) desc limit 1)) as parcel_ids
 """
 FACTS = """
-    select st_pointonsurface(shape.outline) as geom, land.district, s.town, s.street, s.zoning, width_m.width_m,
+    select st_pointonsurface(shape.outline) as geom, land.district, s.town, s.street, width_m.width_m,
+           case when s.sold_on <= %(on_date)s then s.zoning end as zoning,
+           case when s.sold_on <= %(on_date)s then 'rcn' end as zoning_source,
            metraz._plot_shape(shape.outline, width_m.width_m) as shape,
            metraz._county_in((%(parcel_ids)s::text[])[1]) as county
     from (select %(outline)s::geometry as outline) as shape
@@ -35,7 +37,7 @@ def plots_named(db: Connection, name: str) -> list[dict[str, Any]]:
     return rows(db, "select * from metraz.find_plots(%s)", [name])
 
 
-def _as_loaded(db: Connection, name: str) -> Plot:
+def _as_loaded(db: Connection, name: str, on_date: date) -> Plot:
     found = plots_named(db, name)
     if len(found) > 1:
         choices = "".join(f"\n  {', '.join(each['parcel_ids'])}" for each in found[:CHOICES_SHOWN])
@@ -45,7 +47,7 @@ def _as_loaded(db: Connection, name: str) -> Plot:
             return Plot(name.strip(), point)
         raise unknown(db, name)
     (land,) = found
-    facts = rows(db, FACTS, land)[0]
+    facts = rows(db, FACTS, land | {"on_date": on_date})[0]
     return Plot(
         ", ".join(land["parcel_ids"]),
         sale_id=land["sale_id"],
@@ -53,13 +55,12 @@ def _as_loaded(db: Connection, name: str) -> Plot:
         plot=land["outline"],
         plot_area_m2=land["plot_area_m2"],
         plot_source=land["area_source"],
-        zoning_source="rcn" if land["sale_id"] else None,
         **facts,
     )
 
 
 def find_plot(db: Connection, name: str, said: Overrides, on_date: date) -> Plot:
-    plot = _as_loaded(db, name)
+    plot = _as_loaded(db, name, on_date)
     if area_m2 := said.plot_area_m2 or said.usable_area_m2:
         plot = replace(plot, plot_area_m2=area_m2, plot_source="you")
     if said.zoning:

@@ -262,6 +262,7 @@ def _what_sources_said(metadata: MetaData, srid: int) -> None:
         *_optional(Text, "use zoning area_unit town street house_number"),
         *_optional(Double, "area ancillary_area_m2"),
         *_optional(Integer, "rooms floor"),
+        Column("flat_number", Text),
         Column("price", Numeric),
         _geometry("geom", "GEOMETRY", srid),
         Index(
@@ -482,7 +483,7 @@ def _of_flats_and_plots() -> list[Any]:
             "usable_area_m2",
             postgresql_where=text("block_id is not null"),
         ),
-        # Of a flat whose record has no geometry: its building's cadastral id, or else ''. Other sources place it.
+        # Of a flat whose record draws no building: that building's cadastral id, or '' if it has no point either.
         Column("placed_by", Text),
         Index("derived_sales_placed_by_idx", "placed_by", postgresql_where=text("placed_by is not null")),
         Index("derived_sales_copies_idx", "sold_on", "price", postgresql_where=text("kind <> 'house'")),

@@ -138,6 +138,7 @@ class SoldObject(NamedTuple):
     rooms: int | None = None
     floor: int | None = None  # as the register counts: 1 is the ground floor
     ancillary_area_m2: float | None = None
+    flat_number: str | None = None  # where it is given apart from the id and the address
 
 
 class Shape(NamedTuple):

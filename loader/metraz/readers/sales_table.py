@@ -38,7 +38,7 @@ A_PLACE = "the place: an address (Adres), a parcel's id (Identyfikator działki)
 NAMES_OF_PLACES = {"address", "postcode", "commune", "parcel_number", "parcel_id", "district"}
 # These are read for the one kind of row, and in any other are kept like any other column.
 READ_FOR = {
-    "flat": {"rooms", "floor", "kondygnacja", "pietro", "flat_id", "some_area"},
+    "flat": {"rooms", "floor", "kondygnacja", "pietro", "flat_id", "flat_number", "some_area"},
     "plot": {"zoning", "land_use", "some_area"},
 }
 SIGNS_OF_A_FLAT = ("floor", "pietro", "flat_number", "flat_id")
@@ -130,7 +130,7 @@ class _Sheet:
         """Those that a row of this kind only keeps, by their headings. A notary's name is personal data."""
         has_coordinates = any(axes <= self.columns.keys() for axes in ({"lon", "lat"}, {"x", "y"}))
         of_other_kinds = set().union(*READ_FOR.values()) - READ_FOR.get(kind, set())
-        kept = {"flat_number", *of_other_kinds, *(NAMES_OF_PLACES if has_coordinates else ())}
+        kept = {*of_other_kinds, *(NAMES_OF_PLACES if has_coordinates else ())}
         read = {column for meaning, column in self.columns.items() if meaning not in kept}
         headings = ((values.text(" ".join(heading.split())), column) for column, heading in enumerate(self.headings))
         return {
@@ -283,6 +283,7 @@ class _Sheet:
                 area=self._area_m2(row, "usable_area_m2"),
                 rooms=typed_rooms(self._cell(row, "rooms")),
                 floor=next((floor for floor in floors if floor is not None), None),
+                flat_number=values.text(self._cell(row, "flat_number")),
             )
         building_id = self._cadastral_id(row, "building_id", "_BUD")
         return SoldObject(ref, object_kind, building_id, use, area=self._size(row, "usable_area_m2"))
