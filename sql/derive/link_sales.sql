@@ -36,6 +36,8 @@ select s.*, b.id as building_id, link.is_by_parcel, coalesce(b.geom, s.footprint
            select from metraz.derived_buildings as standing
            where standing.geom && s.footprint and metraz._same_place(standing.geom, s.footprint)) as was_rebuilt,
        case
+           -- A user's row that does not say so may be of a flat.
+           when b.kind = 'apartment_block' and s.written_area_m2 < b.covered_area_m2 / 2 then 'apartment_block'
            when s.origin = 'table' then null
            when b.kind = 'apartment_block' or b.storeys > 5 or (b.height_m > 20 and b.height_source <> 'inferred')
            then 'apartment_block'

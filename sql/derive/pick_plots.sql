@@ -129,7 +129,7 @@ where why_no_sale is null and not exists (select from plot_prices as sale where 
 create temp table next_plots on commit drop as
 select sale.sale_id, sale.key, t.source_id, t.dataset_id, t.origin, t.sold_on, t.market, t.other_columns, sale.price,
        sale.property_right, case when t.origin = 'table' then coalesce(t.kind, 'open_market') else t.kind end as transaction_kind,
-       metraz._vat(sale.price, coalesce(sale.vat, case when sale.price = t.price or metraz._is_vat_rate(t.vat) then t.vat end)) as vat,
+       coalesce(stated.vat, metraz._evident_vat(sale.price)) as vat,
        land.cadastral_id, coalesce(land.parcel_ids, placed.parcel_ids) as parcel_ids, sized.outline, sized.area_m2,
        coalesce(land.point, placed.point, st_pointonsurface(placed.plot)) as geom, land.use, zoned.zoning, measured.width_m,
        metraz._plot_shape(sized.outline, measured.width_m) as shape,
@@ -142,6 +142,7 @@ select sale.sale_id, sale.key, t.source_id, t.dataset_id, t.origin, t.sold_on, t
            case when sale.lacks_share then 'share_unstated' end,
            case when land.is_doubtful then 'doubtful_plot_area' end,
            case when sale.with_shares and sale.price is not null then 'with_minor_land' end,
+           case when stated.vat is null and metraz._evident_vat(sale.price) > 0 then 'vat_assumed' end,
            case when built.sale_id is not null then 'with_buildings' end) as flags
 from plot_prices as sale
 join next_transactions as t using (key)
@@ -153,6 +154,8 @@ lateral (select coalesce(land.outline, metraz._outline(placed.plot)) as outline,
                 nullif(round(coalesce(land.area_m2, st_area(placed.plot),
                                       case when land.sale_id is null then metraz._parcel_m2(sale.land_area, null, null) end)::numeric, 1),
                        0)::float8 as area_m2 offset 0) as sized,
+lateral (select metraz._vat(sale.price, coalesce(sale.vat, case when sale.price = t.price or metraz._is_vat_rate(t.vat) then t.vat end))
+         as vat) as stated,
 lateral (select metraz._plot_width_m(sized.outline) as width_m offset 0) as measured,
 lateral (select string_agg(distinct code, ';' order by code) as zoning from string_to_table(land.zones, ';') as code) as zoned;
 analyze next_plots;

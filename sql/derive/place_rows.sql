@@ -1,10 +1,13 @@
 -- Places the rows of a user's tables that give an address or cadastral ids in place of coordinates.
 -- Each gets a point, or else a plot on which link_sales.sql then seeks the house.
 
--- A row may name its place in several ways. The price register's outline stands in for an id that no other source knows.
+-- A row may name its place in several ways. The price register's outline stands in for an id, or a block's address,
+-- that no other source knows.
 create temp table row_sites on commit drop as
-select t.key, told.turn, sites.*, told.name ~* '_(BUD|LOK)$' as names_building,
-       case when sites.count = 0 then metraz._registered_outline(upper(told.name)) end as registered
+select t.key, told.turn, sites.*, told.name ~* '_(BUD|LOK)$' or told.name !~ '_' as names_building,
+       case when sites.count = 0 then coalesce(
+           metraz._registered_outline(coalesce(metraz._building_of_flat(upper(told.name)), upper(told.name))),
+           metraz._block_addressed(told.name)) end as registered
 from next_transactions as t,
 string_to_table(t.written_place, ' | ') with ordinality as told (name, turn),
 lateral (select count(distinct site), min(address_id) as address_id, (array_agg(geom))[1] as geom,

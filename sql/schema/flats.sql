@@ -14,7 +14,7 @@ return nullif(split_part(cadastral_id, '_BUD.', 1), cadastral_id) || '_BUD';
 create or replace function metraz._flat_number_in(address text) returns text
 immutable parallel safe
 return substring(metraz._folded(case when address !~ '_' then left(address, 300) end)
-                 from '\d ?[a-z]?(?:\s*/\s*|[\s,]*(?:m|lok|lokal|mieszk|mieszkanie)\.?\s*(?:nr\.?\s*)?)(\d+[a-z]?)\M(?!\s*(?:/|,?\s*(?:m|lok)[a-z]*\.?\s*\d))');
+                 from '\d ?[a-z]?(?:\s*/\s*|[\s,]*(?:m|lok|lokal|mieszk|mieszkanie)\.?\s*(?:nr\.?\s*)?)0*([1-9]\d*[a-z]?)\M(?!\s*(?:/|,?\s*(?:m|lok)[a-z]*\.?\s*\d))');
 
 create or replace function metraz._flat_number(cadastral_id text, written_place text) returns text
 immutable parallel safe

@@ -5,10 +5,36 @@ create or replace function metraz._district_id(cadastral_id text) returns text
 immutable parallel safe
 return case when metraz._county_in(cadastral_id) is not null then left(cadastral_id, 13) end;
 
+-- That of a sale's ids, or else of the parcel under it.
+create or replace function metraz._district_of(cadastral_id text, parcel_ids text[], geom geometry) returns text
+stable parallel safe
+return coalesce(metraz._district_id(coalesce(cadastral_id, parcel_ids[1])), metraz._district_id((metraz._parcels_under(geom))[1]));
+
 create or replace function metraz._district_name(district_id text) returns text
 stable strict parallel safe set enable_seqscan = off
 return (select district from metraz.source_parcels
         where key ~>=~ (lower(district_id) || '.') and key ~<~ (lower(district_id) || '/') and district is not null limit 1);
+
+-- Among those of these sales: the one district that a name, a number or an id means, or all of a cadastral unit.
+create or replace function metraz._districts_named(asked text, sale_ids bigint[]) returns text[]
+language plpgsql stable parallel safe set search_path from current set jit = off as $$
+declare
+    named text[];
+begin
+    select array_agg(id order by id) into named
+    from (select distinct metraz._district_of(s.cadastral_id, s.parcel_ids, s.geom) as id
+          from unnest(sale_ids) as asked (id) join metraz.derived_sales as s using (id) offset 0) as each_once
+    where upper(trim(asked)) in (id, left(id, 8))
+       or metraz._district_phrase(asked) in (metraz._district_phrase(metraz._district_name(id)), ltrim(right(id, 4), '0'));
+    if named is null and asked !~ '\d' then
+        raise exception 'no sale there is in a district named %. Names are known only where the cadastre is loaded.', asked
+            using errcode = 'invalid_parameter_value';
+    elsif cardinality(named) > 1 and asked !~ '_' then
+        raise exception '% fits several districts. Give one''s id: %', asked, array_to_string(named, ', ')
+            using errcode = 'invalid_parameter_value';
+    end if;
+    return named;
+end $$;
 
 create or replace function metraz._period_of(day date, period text) returns date
 immutable parallel safe
@@ -30,6 +56,8 @@ declare
 begin
     if (location is null) <> (_metraz_size(radius_m, 'radius_m') is null) then
         perform _metraz_refuse('location and radius_m', 'given together', 'one alone');
+    elsif trim(asked_county) !~ '^(\d{4})?$' then
+        perform _metraz_refuse('county', 'its four-digit code', quote_literal(asked_county));
     elsif st_dimension(region) < 2 then
         perform _metraz_refuse('within', 'a polygon', lower(geometrytype(region)));
     end if;
@@ -72,6 +100,7 @@ declare
     until constant date := coalesce(on_date, current_date);
     asked_plots constant text := case when zoning is not null then metraz._kind_of_plot(null, null, zoning, null) end;
     ids bigint[];
+    asked_districts text[];
 begin
     perform metraz._check_search(until, sold_from, asked_market, null, null, null);
     if (asked_kind in ('house', 'flat', 'plot')) is not true then
@@ -83,13 +112,14 @@ begin
     if cardinality(ids) > 1000000 then
         perform _metraz_refuse('the place', 'one with up to a million sales', 'a larger one');
     end if;
+    if district is not null then
+        asked_districts := metraz._districts_named(district, ids);
+    end if;
 
     return query
     with sold as materialized (
         select m.id, m.geom, m.sold_on, m.area_m2, m.compared_price, m.market, m.plot_kind, m.is_outlier, s.town, s.street,
-               coalesce(metraz._district_id(coalesce(s.cadastral_id, s.parcel_ids[1])),
-                        case when exists (select from metraz.source_parcels)
-                             then metraz._district_id((metraz._parcels_under(s.geom))[1]) end) as district_id
+               metraz._district_of(s.cadastral_id, s.parcel_ids, s.geom) as district_id
         from unnest(ids) as asked (id) join metraz._market as m using (id) join metraz.derived_sales as s using (id)
         where m.sold_on between metraz._period_start(sold_from, until) and until
           and (asked_market is null or (m.market is not distinct from 'primary') = (asked_market = 'primary'))
@@ -100,9 +130,7 @@ begin
     select s.id, s.geom::geometry, s.sold_on, s.area_m2, s.compared_price, round(s.compared_price / s.area_m2::numeric, 2), s.market,
            s.plot_kind, s.district_id, d.name, s.town, s.street, s.is_outlier
     from sold as s left join districts as d using (district_id)
-    where district is null or upper(trim(district)) in (s.district_id, left(s.district_id, 8))
-       or s.district_id in (select district_id from districts
-                            where metraz._district_phrase(district) in (metraz._district_phrase(name), ltrim(right(district_id, 4), '0')))
+    where district is null or s.district_id = any (asked_districts)
     order by s.sold_on, s.id;
 end $$;
 

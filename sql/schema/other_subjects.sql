@@ -12,6 +12,13 @@ begin atomic
                   where p.id = o.property_id and s.cadastral_id is not distinct from o.cadastral_id offset 0) as s;
 end;
 
+-- A point in the one building where the register has flats at an address. NULL if there is none, or several.
+create or replace function metraz._block_addressed(query text) returns geometry
+stable strict parallel safe
+return (select st_pointonsurface(coalesce(metraz._registered_outline(min(building)), (array_agg(geom order by geom))[1]))
+        from metraz._objects_addressed(query, true), metraz._building_of_flat(cadastral_id) as building
+        where building is not null having count(distinct building) = 1);
+
 create or replace function metraz.find_flats(query text)
 returns table (flat text, building_address text, geom geometry, building_id bigint, sale_id bigint)
 language plpgsql stable parallel safe rows 1 set search_path from current
@@ -60,7 +67,7 @@ begin
               union
               select id from metraz.derived_sales
               where block_id in (metraz._block_id(known.geom, false), metraz._block_id(known.geom, true))
-                and not exists (select from sold)) as there
+                and (is_own or not exists (select from sold))) as there
         join metraz.derived_sales as s using (id)
         where s.flat_number = asked.number and (name !~ '_LOK$' or s.cadastral_id = name)
         order by metraz._believed_date(s.sold_on, s.flags) desc, s.is_own, s.id limit 1) as s on true;

@@ -7,17 +7,17 @@ immutable parallel safe
 begin atomic
     values ('BP', null, '', '^brak|^bez(planu|mpzp)'),
            ('WZ', 'permit', '', 'warunk.*zabudowy'),
-           ('MN', 'single_family', 'MNW MNB MNS MJ', 'jednorodzinn'),
            ('MW', 'multi_family', 'MWW MWK', 'wielorodzinn'),
+           ('MN', 'single_family', 'MNW MNB MNS MJ', 'jednorodzinn|mieszkaniow|^(dzialka)?budowlan'),
            ('UC', 'commercial', '', 'obiektowhandlow'),
            ('RU', 'industrial', '', 'obslugiprodukcji'),
            ('U', 'commercial', 'UH', 'uslug'),
            ('US', 'other', '', 'sport|rekreac'),
            ('RM', 'farmland', 'RZM', 'zagrodow'),
-           ('R', 'farmland', 'RN RP RNR', 'roln'),
+           ('R', 'farmland', 'RN RP RNR', 'roln|orne|^lak[ai]|pastwisk|^(r|ps)[iv]+[ab]?$'),
            ('PG', 'other', '', 'gornicz'),
            ('P', 'industrial', 'PP PS', 'produkc|przemysl'),
-           ('ZN', 'other', '', 'ochronyprzyrody'),
+           ('ZN', 'other', '', 'ochronyprzyrody|zakazzabudowy'),
            ('ZL', 'forest', 'L LS', '^las|lesn'),
            ('ZP', 'other', 'Z', 'zielen'),
            ('ZD', 'other', '', 'ogrod'),
@@ -60,8 +60,11 @@ begin atomic
         when kinds <@ '{farmland, forest}' then 'farmland'
         else 'mixed'
     end
-    from (select array_agg(distinct plot_kind) filter (where plot_kind <> 'road') as kinds, bool_or(plot_kind = 'road') as has_road
-          from metraz._zones() where code = any (string_to_array(zoning, ';'))) as found;
+    from (select array_agg(distinct kind) filter (where kind <> 'road') as kinds, bool_or(kind = 'road') as has_road
+          from string_to_table(zoning, ';') as written
+          left join metraz._zones() as zone on zone.code = written,
+          -- Land of a zone that is not understood must not pass for land that may be built on.
+          lateral (select case when zone.code is null then 'other' else zone.plot_kind end as kind) as known) as found;
 end;
 
 -- Whose price model a kind of plot belongs to. NULL for land that has no market of its own.
@@ -115,6 +118,11 @@ return case
     when st_area(outline) > 4 * width_m ^ 2 then 'elongated'
     when outline is not null then 'compact'
 end;
+
+-- Registers seldom state the 23% VAT on land. It shows in an odd price that is 1.23 times a whole one.
+create or replace function metraz._evident_vat(price numeric) returns numeric
+immutable parallel safe
+return case when price >= 1000 and price % 1.23 = 0 and price % 1000 <> 0 then round(price - price / 1.23, 2) end;
 
 create or replace view metraz.plot_sales as
 select id, cadastral_id, geom, sold_on, price, plot_area_m2, round(price / plot_area_m2::numeric, 2) as price_per_m2, zoning,

@@ -34,6 +34,10 @@ begin
     select * into priced from _metraz_price_of(fitted.model, facts, array(
         select s.facts from metraz._market_near(segment, here, 50000, fitted.first_sale, on_date, own) as s
         where s.county = fitted.county limit least(48, fitted.sales)));
+    if priced.high > 25 * priced.low then
+        note := 'the prices here scatter too widely';
+        return;
+    end if;
     select round(priced.low), round(priced.estimate), round(priced.high), round(priced.base_price), priced.factors,
            round(priced.line_estimate), fitted.method, fitted.sales, nullif(fitted.county, '')
     into low, estimate, high, base_price, factors, line_estimate, method, sales, county;

@@ -65,7 +65,7 @@ def told_by_data(metraz):
     yield from (*ROOF_TYPES, *PRICE_METHODS, *filter(None, NOTES), NO_BUILDING, UNNAMED_HOUSE)
     for function in FUNCTIONS_WITH_NOTES:
         definition = metraz.value("select pg_get_functiondef(%s::regproc)", function)
-        yield from re.findall(r"(?:then|else) '(\w+ [^']+)'", definition, re.IGNORECASE)
+        yield from re.findall(r"(?:then|else|note :=) '(\w+ [^']+)'", definition, re.IGNORECASE)
 
 
 def forms(text):

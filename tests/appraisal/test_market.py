@@ -71,6 +71,7 @@ def test_each_part_of_a_place_narrows_it(town):
     "arguments",
     [
         "'castle'",
+        "'flat', 'Łódź'",
         "'flat', radius_m => 5",
         "'flat', period => 'week', on_date => '2025-12-01'",
         "'flat', zoning => 'MN'",
@@ -86,7 +87,7 @@ def test_the_command_writes_each_form_and_says_when_sales_are_old(town, tmp_path
     told = town.run("market", TOWN, "--kind", "flat", "--date", TODAY, "--out", page, "--out", book).stdout
     assert "2025 quarter 3" in told and "By district" in told and "may have moved" not in told
     root = html.parse(page).getroot()
-    assert len(root.xpath("//svg")) == 2 and "3 kw. 2025" in root.text_content()
+    assert len(root.xpath("//svg")) == 2 and "III kw. 2025" in root.text_content()
     assert [link for _, _, link, _ in root.iterlinks() if not link.startswith(("#", "data:"))] == []
     sheets = load_workbook(book)
     assert len(sheets.sheetnames) == 4 and len(sheets.worksheets[0]._images) == 2
@@ -95,6 +96,7 @@ def test_the_command_writes_each_form_and_says_when_sales_are_old(town, tmp_path
     assert "12 months before" in town.run("market", "--date", TODAY + timedelta(365)).stdout
     assert "The newest sale there is of 2025" in town.run("market", "--date", "2030-01-01", status=1).stdout
     assert "within 300 m" in town.run("market", "--near", "640000, 560000", "--radius", 300, "--date", TODAY).stdout
+    assert "in a district named Bałuty" in town.refusal("market", "--district", "Bałuty")
     assert "no county 2062" in town.refusal("market", "2062")
 
 

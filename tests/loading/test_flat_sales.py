@@ -183,6 +183,37 @@ def test_a_table_s_flat_numbers_tell_twins_apart(metraz, tmp_path):
     ) == ["4", "5a"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ({"Adres": "Długa 1 m. 32"}, [(400_000, [])]),
+        ({"Kondygnacja": 2}, [(400_000, [])]),
+        ({"Rodzaj": "mieszkanie z garażem"}, [(400_000, ["with_extras"])]),
+        ({"Piętro": -1, "usable_area_m2": 18}, []),
+        ({"Rodzaj": "mieszkanie", "Rynek": "pierwotny", "price": "", "Cena netto": 400_000}, [(432_000, [])]),
+        ({}, []),
+    ],
+)
+def test_a_table_s_row_in_a_block_is_never_a_house(metraz, tmp_path, cells, expected):
+    mine = row(BLOCK.centre, **{"price": 400_000, "usable_area_m2": 50} | cells)
+    metraz.load(bdot10k(tmp_path, [BLOCK]), sales_csv(tmp_path / "mine.csv", [mine]))
+    assert metraz.db.execute("select price, flags from metraz.flat_sales").fetchall() == expected
+    assert metraz.count("house_sales") == 0
+
+
+def test_the_register_s_addresses_place_a_table_s_flats_and_a_rounded_copy_counts_once(metraz, tmp_path):
+    mine = [
+        {"sold_on": "2025-06-01", "price": 494_000, "Adres": f"Długa 1/{number}", "Metraż": area_m2, "Piętro": 1}
+        for number, area_m2 in ((7, "70,7"), (41, "50,7"))
+    ]
+    register = rcn(tmp_path, [deed("a", 493_900, flat(BLOCK, 7, 70.68))])
+    metraz.load(sales_csv(tmp_path / "mine.csv", mine))
+    metraz.load(register)
+    found = metraz.db.execute("select flat_number, flags from metraz.flat_sales order by 1, 2").fetchall()
+    assert found == [("41", []), ("7", []), ("7", ["duplicate"])]
+    assert "Usable area: 50.7 m²" in metraz.run("estimate", "Długa 1 m. 041").stdout
+
+
 def test_resales_among_dear_new_flats_are_no_outliers(metraz, tmp_path):
     new = [deed(n, 750_000 + n, flat(BLOCK, n), market=1) for n in range(1, 81)]
     metraz.load(rcn(tmp_path, new + [deed(n, 350_000 + n, flat(block(2), n)) for n in range(100, 130)]))

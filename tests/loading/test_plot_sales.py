@@ -24,6 +24,8 @@ ROAD_SHARE = bare(9, length_m=100, width_m=6, share="1/10", land_use=4)
         (185_000, [bare(1), replace(ROAD_SHARE, price=5000)], [(180_000, 900, [])]),
         (400_000, [bare(1), bare(2, length_m=100, share="1/2")], [(None, 900, ["no_price"])]),
         (180_000, [bare(1, 1_800_000)], [(None, 900, ["no_price"])]),
+        (104_550, [bare(1)], [(104_550, 900, ["vat_assumed"])]),
+        (123_000, [bare(1)], [(123_000, 900, [])]),
         (5000, [ROAD_SHARE], []),
     ],
 )
@@ -62,6 +64,9 @@ KINDS = [
     ({"zoning": "MW;U"}, "multi_family", True),
     ({"zoning": "dezycjaWarunkiZabudowy"}, "permit", True),
     ({"zoning": "MN;R"}, "mixed", None),
+    ({"zoning": "teren zabudowy mieszkaniowo-usługowej"}, "single_family", True),
+    ({"zoning": "grunty orne"}, "farmland", False),
+    ({"zoning": "studium: coś nowego"}, "other", False),
     ({"zoning": "R"}, "farmland", False),
     ({"zoning": "KDW"}, "road", False),
     ({"zoning": "MN", "land_use": 4}, "road", False),

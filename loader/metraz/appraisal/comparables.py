@@ -91,7 +91,7 @@ def _check_is_described(subject: Subject) -> None:
     if isinstance(subject, Flat):
         raise MetrazError(
             f"{subject.name} is taken for a flat, and no sale gives its area. Give --area, and --floor and --rooms "
-            "if you know them. For a whole house, give --kind house."
+            "if you know them." + ("" if subject.name.endswith("_LOK") else " For a whole house, give --kind house.")
         )
     raise MetrazError(f"{subject.name} is on no known parcel. Give its area with --plot.")
 

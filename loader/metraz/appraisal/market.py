@@ -19,7 +19,8 @@ ARGUMENTS = """%(kind)s, %(county)s, %(town)s, %(district)s, %(location)s::geome
                %(on_date)s, %(sold_from)s, %(market)s, %(zoning)s"""
 SUMMARY = f"select * from metraz.market_summary({ARGUMENTS}, %(period)s)"
 INDEX = f"select * from metraz.price_index({ARGUMENTS}, %(period)s)"
-COUNT = f"select count(*) from metraz.market_sales({ARGUMENTS})"
+COUNT = """select count(*) from metraz._sales_in(%(kind)s, %(county)s, %(town)s, %(location)s::geometry, %(radius_m)s,
+                                                  %(within)s::geometry)"""
 NEWEST = f"select max(sold_on) from metraz.market_sales({ARGUMENTS})"
 # Flats share their building's point.
 POINTS = f"""
@@ -100,7 +101,7 @@ def analyse_market(db: Connection, request: MarketRequest, *, for_a_file: bool =
         ever = {"sold_from": date(1950, 1, 1), "on_date": date(9999, 1, 1)}
         if not request.kind:
             kinds = ("plot",) if request.zoning else KINDS
-            asked["kind"] = max(kinds, key=lambda kind: rows(db, COUNT, asked | ever | {"kind": kind})[0]["count"])
+            asked["kind"] = max(kinds, key=lambda kind: rows(db, COUNT, asked | {"kind": kind})[0]["count"])
 
         summary = rows(db, SUMMARY, asked)
         total, *_ = summary

@@ -54,7 +54,7 @@ def kind_of(db: Connection, name: str, said: Overrides, is_to_value: bool) -> st
         return "house"
 
     building_id, geom = (houses[0]["building_id"], houses[0]["geom"]) if houses else (None, point)
-    if (flats and not houses) or _holds_flats(db, building_id, geom):
+    if "plot_area_m2" not in given and ((flats and not houses) or _holds_flats(db, building_id, geom)):
         return "flat"
     if building_id or given - {"plot_area_m2"}:
         return "house"

@@ -73,10 +73,11 @@ KIND_IN_A_TABLE = CodeList(
     house="2 3 dom domJednorodzinny domMieszkalny domWolnostojący domSzeregowy domWZabudowie domZDziałką bliźniak "
     "szeregowiec segment willa budynek budynekMieszkalny budynekJednorodzinny zabudowana gruntowaZabudowana "
     "działkaZabudowana budynkowa nieruchomośćZabudowana nieruchomoscGruntowaZabudowana nieruchomoscBudynkowa",
-    flat="4 apartment mieszkanie apartament kawalerka lokal lokalMieszkalny lokalowa nieruchomoscLokalowa",
-    plot="1 land działka grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny niezabudowana "
+    flat="4 mieszkanie apartment apartament kawalerka lokal lokalMieszkalny lokalowa nieruchomoscLokalowa spółdzielcze",
+    plot="1 działka land działkaLeśna grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny niezabudowana "
     "gruntowaNiezabudowana nieruchomośćNiezabudowana nieruchomoscGruntowaNiezabudowana",
     other="inna inne garaż miejscePostojowe hala magazyn biuro kamienica komercyjna lokalUżytkowy lokalUsługowy "
+    "lokalNiemieszkalny "
     "budynekWielorodzinny budynekMieszkalnyWielorodzinny budynekGospodarczy budynekUsługowy budynekBiurowy",
 )
 RIGHT = CodeList(

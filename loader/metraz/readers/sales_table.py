@@ -41,7 +41,11 @@ READ_FOR = {
     "flat": {"rooms", "floor", "kondygnacja", "pietro", "flat_id", "flat_number", "some_area"},
     "plot": {"zoning", "land_use", "some_area"},
 }
-SIGNS_OF_A_FLAT = ("floor", "pietro", "flat_number", "flat_id")
+SIGNS_OF_A_FLAT = {"floor", "pietro", "flat_number", "flat_id"}
+FLAT_IN_ADDRESS = re.compile(r"(?i)\d\s?[a-z]?[\s,]*(m|lok|lokal|mieszk|mieszkanie)\.?\s*\d")
+WITH_A_GARAGE = re.compile("garaz|postojow|parking")
+LARGEST_GARAGE_M2 = 20
+NEW_FLATS_VAT_RATE = Decimal(8)
 GROUND_FLOORS = {"floor": 1, "kondygnacja": 1, "pietro": 0}
 NEVER_KEPT = re.compile("notar|^lp$")
 USUAL = {
@@ -113,6 +117,8 @@ class _Sheet:
         kept = dict.fromkeys(heading for kind in self._kinds() for heading in self.other_columns[kind])
         self.notes = [f"keeping the columns {', '.join(kept)} as they are"] if kept else []
         self.notes += plot_notes
+        if "zoning" in self.columns and not self.columns.keys() & {"property_kind", "usable_area_m2"}:
+            self.notes.append("taking its rows for houses. If they are plots, add a column Rodzaj that says działka.")
         self.units = {meaning: unit_of(self._cell(self.headings, meaning) or "", meaning) for meaning in UNITS}
         days = with_whole_years([self._cell(row, "sold_on") for _, row in self.rows])
         self.days, self.day_first = dict(zip(dict(self.rows), days, strict=True)), slashes_put_day_first(days)
@@ -231,7 +237,7 @@ class _Sheet:
             return values.money(written.removesuffix("%"), "the VAT rate")
         return values.money(self._size(row, "vat"), "VAT")
 
-    def _gross_price_and_vat(self, row: list[Any]) -> tuple[Decimal | None, Decimal | None]:
+    def _gross_price_and_vat(self, row: list[Any], usual_rate: Decimal) -> tuple[Decimal | None, Decimal | None]:
         net, vat = values.money(self._size(row, "net_price"), "price"), self._vat(row)
         has_gross = self.columns["price"] != self.columns.get("net_price")
         gross = values.money(self._size(row, "price"), "price") if has_gross else None
@@ -241,7 +247,7 @@ class _Sheet:
             if gross < net:
                 raise BadFeatureError(Reason.BAD_VALUE, "its net price is above its gross price")
             return gross, gross - net
-        vat = vat or Decimal(0)
+        vat = usual_rate if vat is None else vat
         if vat <= HIGHEST_VAT_RATE:
             # A spreadsheet holds 8% as 0.08.
             vat = round(net * (vat if vat < 1 else vat / 100), 2)
@@ -251,8 +257,13 @@ class _Sheet:
         if stated := self._code(row, "property_kind", rcn_codes.KIND_IN_A_TABLE):
             return stated
         is_owned_as_premises = rcn_codes.RIGHT.word(self._cell(row, "right")) == "premises_ownership"
-        has_sign = any(values.text(self._cell(row, sign)) for sign in SIGNS_OF_A_FLAT)
-        return "flat" if is_owned_as_premises or has_sign else "house"
+        filled = {meaning for meaning in self.columns if values.text(self._cell(row, meaning))}
+        # Beside a plot, a kondygnacja is more likely a house's count of them.
+        has_sign = filled & SIGNS_OF_A_FLAT or ("kondygnacja" in filled and "plot_area_m2" not in filled)
+        has_number = any(
+            FLAT_IN_ADDRESS.search(str(self._cell(row, name))) for name in ("address", "street", "house_number")
+        )
+        return "flat" if is_owned_as_premises or has_sign or has_number else "house"
 
     def _area_m2(self, row: list[Any], meaning: str) -> float | None:
         """Of a flat or a plot, for which a bare `Powierzchnia` can mean only one thing."""
@@ -269,20 +280,27 @@ class _Sheet:
         """The one that bears the row's place."""
         _, object_kind, use = AS_REGISTERED[kind]
         if kind == "plot":
-            is_farm = "roln" in values.folded(str(self._cell(row, "property_kind")))
-            zoning = values.text(self._cell(row, "zoning")) or ("R" if is_farm else None)
+            named = values.folded(str(self._cell(row, "property_kind")))
+            zoning = values.text(self._cell(row, "zoning")) or (
+                "R" if "roln" in named else "ZL" if "lesn" in named else None
+            )
             use = rcn_codes.USES["parcel"].word(self._cell(row, "land_use"))
             return SoldObject(ref, object_kind, use=use, zoning=zoning)
         if kind == "flat":
             floors = (typed_floor(self._cell(row, name), ground) for name, ground in GROUND_FLOORS.items())
+            floor, area_m2 = (
+                next((each for each in floors if each is not None), None),
+                self._area_m2(row, "usable_area_m2"),
+            )
+            is_garage = floor is not None and floor < 0 and area_m2 is not None and area_m2 < LARGEST_GARAGE_M2
             return SoldObject(
                 ref,
                 object_kind,
                 self._cadastral_id(row, "flat_id", "_LOK"),
-                use,
-                area=self._area_m2(row, "usable_area_m2"),
+                "garage" if is_garage else use,
+                area=area_m2,
                 rooms=typed_rooms(self._cell(row, "rooms")),
-                floor=next((floor for floor in floors if floor is not None), None),
+                floor=floor,
                 flat_number=values.text(self._cell(row, "flat_number")),
             )
         building_id = self._cadastral_id(row, "building_id", "_BUD")
@@ -316,12 +334,12 @@ class _Sheet:
         is_polish = not point or is_in_poland(*point) or self.grid.srid in (POLISH_SRID, *PL_2000_ZONES.values())
         if is_polish and FOREIGN_MONEY.search(" ".join(map(str, written))):
             raise BadFeatureError(Reason.BAD_VALUE, "its price is not in złoty")
-        price, vat = self._gross_price_and_vat(row)
+        kind, market = self._property_kind(row), self._code(row, "market", rcn_codes.MARKET)
+        usual_rate = NEW_FLATS_VAT_RATE if (kind, market) == ("flat", "primary") else Decimal(0)
+        price, vat = self._gross_price_and_vat(row, usual_rate)
         own_id = values.text(self._cell(row, "id"))
         ref = self._ref(own_id, f"{sold_on} {point[0]:.6f} {point[1]:.6f}" if point else f"{sold_on} {place}")
-        market = self._code(row, "market", rcn_codes.MARKET)
         terms = self._code(row, "transaction_kind", rcn_codes.TRANSACTION_KIND)
-        kind = self._property_kind(row)
         yield Transaction(
             ref,
             ref,
@@ -342,6 +360,11 @@ class _Sheet:
             yield shape
         sold = f"sold in {ref}"
         yield self._sold_object(row, kind, sold)._replace(shape_ref=shape.ref if shape else None)
+        if kind == "flat" and WITH_A_GARAGE.search(values.folded(str(self._cell(row, "property_kind")))):
+            yield from (
+                SoldObject(garage := f"garage in {ref}", "premises", use="garage"),
+                Link(ref, "premises", garage),
+            )
         plot_m2 = self._area_m2(row, "plot_area_m2") if kind == "plot" else self._size(row, "plot_area_m2")
         yield SoldObject(ref, "parcel", area=plot_m2, area_unit="m2")
         town, street, house_number = (values.text(self._cell(row, name)) for name in ("town", "street", "house_number"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from statistics import mean
 
-from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale
+from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale, Subject
 from metraz.reports.language import Language
 from metraz.reports.subject_facts import plot_kind_name
 
@@ -46,13 +46,25 @@ def trend_verdict(say: Language, sale: Sale) -> str:
     return say("Trend: none found, so none applied. The fit gives {found}.", found=found)
 
 
+def _what_explains_a_price(say: Language, subject: Subject, sale: Sale) -> Iterator[str]:
+    is_stated = sale["area_m2"] and sale["usable_area_source"] != "estimate"
+    if is_stated and subject.area_m2 and abs(sale["area_m2"] / subject.area_m2 - 1) > 0.05:
+        yield say("That was for {m2:,g} m².", m2=sale["area_m2"])
+    if sale["transaction_kind"] not in (None, "open_market"):
+        yield say("It was sold on special terms.")
+    if "with_extras" in sale["flags"]:
+        yield say("That includes a garage or other premises.")
+    if sale["vat"]:
+        yield say("That includes VAT.")
+
+
 def own_sales(say: Language, comparison: Comparison) -> Iterator[str]:
     for sale in comparison.own_sales:
-        yield (
-            say("Its own sale: {sold_on}, {price:,.0f} zł.", **sale)
-            if sale["price"]
-            else say("Its own sale: {sold_on}, price not stated.", **sale)
-        )
+        if sale["price"]:
+            told = say("Its own sale: {sold_on}, {price:,.0f} zł.", **sale)
+            yield " ".join([told, *_what_explains_a_price(say, comparison.subject, sale)])
+        else:
+            yield say("Its own sale: {sold_on}, price not stated.", **sale)
 
 
 def staleness(say: Language, newest_sale: date, on_date: date) -> str:
@@ -83,6 +95,8 @@ def _flat_cautions(say: Language, sales: list[Sale]) -> Iterator[str]:
             "A resale bears no VAT, and is better compared with the secondary market.",
             zl=mean(sale["adjusted_price_per_m2"] for sale in sales),
         )
+    if any("with_extras" in sale["flags"] for sale in sales):
+        yield say("Some prices include a garage or other premises.")
     if assumed := sum("vat_assumed" in sale["flags"] for sale in sales):
         yield say.counted(
             "{count} sale states no VAT, so the statutory 8% (23% beyond 150 m²) is assumed.",
@@ -91,7 +105,9 @@ def _flat_cautions(say: Language, sales: list[Sale]) -> Iterator[str]:
         )
 
 
-def _plot_cautions(say: Language, plot: Plot) -> Iterator[str]:
+def _plot_cautions(say: Language, plot: Plot, sales: list[Sale]) -> Iterator[str]:
+    if any("vat_assumed" in sale["flags"] for sale in sales):
+        yield say("Where an odd price is exactly 1.23 times a whole one, 23% VAT is assumed.")
     if not plot.zoning_source:
         yield say("This land's zoning was not given, and is assumed from the sales around it.")
     if plot.plot_kind in ("unzoned", "unzoned_farm"):
@@ -111,7 +127,7 @@ def cautions(say: Language, comparison: Comparison) -> Iterator[str]:
         case House() as house:
             yield from _house_cautions(say, house, sales)
         case Plot() as plot:
-            yield from _plot_cautions(say, plot)
+            yield from _plot_cautions(say, plot, sales)
         case _:
             yield from _flat_cautions(say, sales)
     if with_land := sum("with_minor_land" in sale["flags"] for sale in sales):

@@ -50,7 +50,7 @@ def _write_workbook(say: Language, market: Market, path: Path) -> None:
     book.remove(book.active)
     sheet = Sheet(book, market_tables.title(say, market), [34, 16, 60], scope)
     sheet.cells.page_setup.orientation = "portrait"
-    sheet.named(4, 2, "market_date", say("Valuation date"), market.request.on_date, DAY)
+    sheet.named(4, 2, "market_date", say("As of"), market.request.on_date, DAY)
     notes = [
         market_tables.summary(say, market),
         *market_tables.cautions(say, market),

@@ -32,7 +32,7 @@ def scope(say: Language, market: Market) -> str:
     """The place and the period, as they were asked for."""
     asked, parts = market.request, []
     if asked.county:
-        parts.append(say("county {name}", name=" ".join(filter(None, (market.county_name, asked.county)))))
+        parts.append(" ".join(filter(None, (market.county_name, f"(TERYT {asked.county})"))))
     if asked.town:
         parts.append(asked.town)
     if asked.district:
@@ -51,10 +51,11 @@ def scope(say: Language, market: Market) -> str:
 
 
 def period_name(say: Language, start: date, period: str) -> str:
+    numerals = ("I", "II", "III", "IV") if say.code == "pl" else "1234"
     names = {
         "month": f"{start:%Y-%m}",
-        "quarter": say("{year} quarter {number}", year=str(start.year), number=(start.month + 2) // 3),
-        "half": say("{year} half {number}", year=str(start.year), number=(start.month + 5) // 6),
+        "quarter": say("{year} quarter {number}", year=str(start.year), number=numerals[(start.month - 1) // 3]),
+        "half": say("{year} half {number}", year=str(start.year), number=numerals[(start.month - 1) // 6]),
         "year": str(start.year),
     }
     return names[period]
@@ -116,7 +117,7 @@ def by_period(say: Language, market: Market) -> Table:
         index = market.index.get(row["period_start"], {})
         name = period_name(say, row["period_start"], market.request.period)
         rows.append([name, *_figures(row), *map(index.get, ("index", "low", "high"))])
-    headings = [say("period"), *_figure_headings(say), say("index"), say("at least"), say("at most")]
+    headings = [say("period"), *_figure_headings(say), say("index"), say("95% from"), say("95% to")]
     return Table(say("By period"), headings, ["", *[",.0f"] * 5, *[".1f"] * 3], rows)
 
 
