@@ -85,7 +85,7 @@ def _curve_term(axis: Axis, values: Floats, slope: float, spread: float) -> Term
 def _category_term(categories: Axis, dates: Axis, sales: Sales) -> Term:
     """With a single category it is held at nothing, and leaves the trend to the date's curve."""
     size = categories.size * dates.size
-    roughness = np.kron(np.eye(categories.size), _differences(dates.size, 1))
+    roughness = np.kron(np.eye(categories.size), _differences(dates.size, 1)).astype(float)
     spread = CATEGORY_SPREAD if np.ptp(sales.category) else 1e-4
     basis = surface_basis(categories, dates, sales.category, sales.years)
     return Term(basis, roughness, size - categories.size, np.eye(size) / dates.size / spread**2, np.zeros(size))

@@ -143,7 +143,7 @@ def estimate_price(
 ) -> dict[str, Any]:
     """For one property, in SQL."""
     model, asked, sold = PriceModel.from_json(model_json), Sales.from_rows([subject]), Sales.from_rows(neighbours)
-    # Nearest first. Sales that are equally near take one order, so that the answer never depends on how they are stored.
+    # Nearest first. Sales equally near take one order, so that the answer never depends on how they are stored.
     sold = sold.take(np.lexsort((*sold, np.hypot(sold.x - asked.x, sold.y - asked.y))))
     near = Neighbours(sold.take(np.newaxis), model.residuals(sold)[np.newaxis])
     found = predict(model, asked, near)

@@ -74,8 +74,8 @@ KIND_IN_A_TABLE = CodeList(
     "szeregowiec segment willa budynek budynekMieszkalny budynekJednorodzinny zabudowana gruntowaZabudowana "
     "działkaZabudowana budynkowa nieruchomośćZabudowana nieruchomoscGruntowaZabudowana nieruchomoscBudynkowa",
     flat="4 mieszkanie apartment apartament kawalerka lokal lokalMieszkalny lokalowa nieruchomoscLokalowa spółdzielcze",
-    plot="1 działka land działkaLeśna grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny niezabudowana "
-    "gruntowaNiezabudowana nieruchomośćNiezabudowana nieruchomoscGruntowaNiezabudowana",
+    plot="1 działka land działkaLeśna grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny "
+    "niezabudowana gruntowaNiezabudowana nieruchomośćNiezabudowana nieruchomoscGruntowaNiezabudowana",
     other="inna inne garaż miejscePostojowe hala magazyn biuro kamienica komercyjna lokalUżytkowy lokalUsługowy "
     "lokalNiemieszkalny "
     "budynekWielorodzinny budynekMieszkalnyWielorodzinny budynekGospodarczy budynekUsługowy budynekBiurowy",

@@ -75,7 +75,8 @@ def _found(comparison: Comparison) -> Iterator[str]:
     sales = comparison.comparables
     if not sales:
         latest = f" The county's latest sale is of {comparison.latest_sale}." if comparison.latest_sale else ""
-        yield f"No comparable sale for {comparison.on_date}.{latest} Try another --date, or looser filters, such as --min-area and --max-area."
+        advice = "Try another --date, or looser filters, such as --min-area and --max-area."
+        yield f"No comparable sale for {comparison.on_date}.{latest} {advice}"
         return
     prices = [sale["adjusted_net_price_per_m2"] for sale in sales]
     radius = number(sales[0]["search_radius_m"])
