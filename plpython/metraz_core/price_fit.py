@@ -31,6 +31,8 @@ FUTURE_WIDENING = 1.05
 TRIAL_SALES, TRIAL_FOLDS = 1200, 6
 NOISES = (0.3, 1, 3, 10, 50)
 CAUTIOUS_NOISE = 10
+# How much of a price its building shares. Chosen on the older 80% of sales in Kraków, Łódź and Łomża.
+BUILDING_SHARE = 0.1
 
 
 def _axis(values: Floats, segments: int, degree: int, least_span: float) -> Axis:
@@ -117,6 +119,13 @@ def _straight_line(sales: Sales) -> tuple[float, float]:
     return float(intercept), float(slope)
 
 
+def _say_of_each(sales: Sales) -> Floats:
+    """A hundred sales in one building tell little more of its district than a few do."""
+    _, building, counts = np.unique(sales.x + 1j * sales.y, return_inverse=True, return_counts=True)
+    say: Floats = 1 / (1 + (counts[building] - 1) * BUILDING_SHARE)
+    return say
+
+
 def fit_splines(segment: str, sales: Sales) -> tuple[PriceModel, float]:
     """The model without its neighbours, and the degrees of freedom that it took."""
     has_splines = len(sales.x) >= FEWEST_FOR_SPLINES
@@ -133,7 +142,7 @@ def fit_splines(segment: str, sales: Sales) -> tuple[PriceModel, float]:
     terms["category"] = _category_term(categories, axes["date"], sales)
     terms["location"] = _location_term(east, north, sales, 1 if has_splines else 1e-4)
     area_noise = (slopes["area"] * sales.log_area_spread) ** 2
-    coefficients, freedom = fit_terms(list(terms.values()), sales.log_price, area_noise)
+    coefficients, freedom = fit_terms(list(terms.values()), sales.log_price, area_noise, _say_of_each(sales))
     fitted = dict(zip(terms, coefficients, strict=True))
 
     # Each term is measured from its median over the sales, so that the base is a typical property's price.

@@ -53,10 +53,16 @@ class _Design:
         return np.asarray(system, dtype=float), np.asarray(right, dtype=float)
 
 
-def fit_terms(terms: list[Term], log_price: Floats, area_noise: Floats) -> tuple[list[Floats], float]:
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    return float(values[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]])
+
+
+def fit_terms(terms: list[Term], log_price: Floats, area_noise: Floats, say: Floats) -> tuple[list[Floats], float]:
     """Each term's coefficients, the first term's rising, and the fit's degrees of freedom.
 
-    `area_noise` is the variance that each sale has from an estimated area.
+    `area_noise` is the variance that each sale has from an estimated area, and `say` is 1 for one that is
+    evidence of its own.
     Every round reweights the sales by Student's t, so that token prices count for nothing, and moves each
     smoothing weight towards its restricted-likelihood optimum (Wood and Fasiolo, 2017).
     """
@@ -70,9 +76,9 @@ def fit_terms(terms: list[Term], log_price: Floats, area_noise: Floats) -> tuple
     steps = np.diff(np.eye(len(terms[0].prior)), axis=0)
 
     for _ in range(ROUNDS):
-        noise = max(1.4826 * np.median(np.abs(residuals)), 0.01) ** 2 * len(target) / (len(target) - freedom)
+        noise = max(1.4826 * weighted_median(np.abs(residuals), say), 0.01) ** 2 * say.sum() / (say.sum() - freedom)
         variance = np.maximum(noise - area_noise.mean(), noise / 2) + area_noise
-        weights = 5 / (4 * variance + residuals**2)
+        weights = 5 * say / (4 * variance + residuals**2)
         system, right = design.normal_equations(weights, target)
         system += 1e-4 * np.eye(design.size)
         penalty = np.zeros_like(system)
@@ -86,7 +92,7 @@ def fit_terms(terms: list[Term], log_price: Floats, area_noise: Floats) -> tuple
         change = covariance @ right
         residuals = target - design.basis.value(change)
         falling |= np.diff((change + prior)[blocks[0]]) < 0
-        freedom = min(ends[-1] - np.sum(covariance * penalty), len(target) / 2)
+        freedom = min(ends[-1] - np.sum(covariance * penalty), say.sum() / 2)
         for index, (term, block) in enumerate(zip(terms, blocks, strict=True)):
             if (roughness := change[block] @ term.roughness @ change[block]) > 1e-12:
                 used = term.rank - smoothing[index] * np.sum(covariance[block, block] * term.roughness)
