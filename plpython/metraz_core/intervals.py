@@ -1,11 +1,13 @@
 """How far the true usable area may lie from the estimate."""
 
+import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from metraz_core.area import GARAGE, HEIGHT, ROOF, ROOF_CODES, STOREYS, usable_area_m2, without
+from metraz_core.attics import AtticShares, attic_readings, weigh_attics
 from metraz_core.norms import DEFAULT_NORM
 from metraz_core.runtime import Floats, Model, shipped_numbers
 
@@ -27,7 +29,10 @@ NOTES = (
 
 
 class AreaRange(NamedTuple):
-    """The estimate is the area model's plain answer times the two factors."""
+    """The estimate is the area model's plain answer times the two factors. It takes the storeys as true.
+
+    Where they are only recorded, the last two are what `attics.weigh_attics` needs. Otherwise they are None.
+    """
 
     low_m2: list[float]
     estimate_m2: list[float]
@@ -36,6 +41,12 @@ class AreaRange(NamedTuple):
     plain_m2: list[float]
     lod2_factor: list[float]
     height_factor: list[float]
+    with_attic_m2: list[float | None]
+    attic_evidence: list[float | None]
+
+
+def unknown_as_none(numbers: Floats) -> list[float | None]:
+    return [None if math.isnan(number) else number for number in numbers.tolist()]
 
 
 def normal_quantile(confidence: float) -> float:
@@ -94,6 +105,7 @@ def usable_area_range(
     confidence: float = CONFIDENCE,
     model: Model | None = None,
     spreads: dict[str, float] | None = None,
+    are_storeys_recorded: Any = None,
 ) -> AreaRange:
     error_m = np.nan_to_num(np.asarray(height_error_m, dtype=float))
     plain_m2 = usable_area_m2(houses, norm, model)
@@ -108,6 +120,7 @@ def usable_area_range(
     # so a 90% range also reaches to any other fair reading of them.
     rivals = np.maximum(rival_readings_m2(houses, norm, model) / estimate, 1) ** (z / normal_quantile(CONFIDENCE))
     reach = np.vstack([factor, rivals])
+    with_attic_m2, attic_evidence = attic_readings(houses, are_storeys_recorded, error_m <= MEASURED_ERROR_M, norm)
     return AreaRange(
         (estimate / factor).tolist(),
         estimate.tolist(),
@@ -116,6 +129,8 @@ def usable_area_range(
         plain_m2.tolist(),
         lod2_factor.tolist(),
         height_factor.tolist(),
+        unknown_as_none(with_attic_m2 * lod2_factor),
+        unknown_as_none(attic_evidence),
     )
 
 
@@ -129,3 +144,18 @@ def locally_corrected(
         corrected_m2,
         corrected_m2 * (high_m2 / estimate_m2) ** widening,
     )
+
+
+def one_final_range(
+    range_m2: tuple[float, float, float],
+    attic: tuple[float | None, float | None, float | None],
+    shares: list[float | None] | None,
+    factor: float | None,
+    widening: float | None,
+) -> list[float | None]:
+    """For SQL: the range, then the attic's probability and factor. `attic` has its area, evidence and the storeys."""
+    given = {name: share for name, share in zip(AtticShares._fields, shares or (), strict=False) if share is not None}
+    low, estimate, high, with_attic, evidence, storeys = np.array([*range_m2, *attic], dtype=float)[:, None]
+    weighed = weigh_attics(low, estimate, high, with_attic, evidence, storeys, AtticShares(**given))
+    corrected = locally_corrected(weighed.low_m2, weighed.estimate_m2, weighed.high_m2, factor or 1, widening or 1)
+    return unknown_as_none(np.concatenate([*corrected, weighed.attic_probability, weighed.attic_factor]))

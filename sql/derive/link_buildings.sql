@@ -13,13 +13,14 @@ with squares as (
     select o.id as building_id, m.key = o.key as has_its_key, m.id, m.source_id, m.lod, m.county, m.storeys, m.height_m, m.version, m.scan_year,
            m.is_official, m.dataset_id,
            min(m.height_m) filter (where m.lod = 2) over each_building as lod2_height_m,
-           max(m.scan_year) filter (where m.lod = 2) over each_building as lod2_scan_year
+           max(m.scan_year) filter (where m.lod = 2) over each_building as lod2_scan_year,
+           min(m.height_m) filter (where m.lod = 1) over each_building as lod1_height_m
     from near as m join outlines as o using (square)
     where case when m.geom && o.geom
                then metraz._same_outline(m.geom, o.geom, m.key = o.key or lower(m.source_id) = lower(o.source_id)) end
     window each_building as (partition by o.id)
 )
-select distinct on (building_id) building_id, id, lod, county, storeys, height_m
+select distinct on (building_id) building_id, id, lod, county, storeys, height_m, lod1_height_m
 from fitting
 -- A later scan whose median stands above the old ridge has found a new storey.
 order by building_id, (lod = 1 and scan_year > lod2_scan_year and height_m > lod2_height_m + 1) is true desc,
@@ -38,6 +39,7 @@ select o.id, o.key, o.source_id, o.footprint_id, o.cadastral_building_id, o.kind
        height.source as height_source,
        case when height.source = 'given' then coalesce(c.height_m, o.height_m) else model.height_m end as height_m,
        case when height.source <> 'given' then model.id end as model_id,
+       case height.source when 'lod1' then model.height_m when 'lod2' then model.lod1_height_m end as lod1_top_m,
        -- An extension spoils a LoD2 model's outline, but its roof still tells how to correct a LoD1 height.
        case when model.lod = 2 then model.id when height.source = 'lod1' then (
            select m.id from metraz.source_models as m

@@ -1,10 +1,18 @@
--- Stores the estimates of the houses whose inferred height has changed.
+-- Stores the inferred heights that have changed. A NULL height takes one back.
 
-with stored as (
+analyze inferred_heights;
+
+with rounded as (
+    select id, round(height_m::numeric, 1)::float8 as height_m, round(reach_m::numeric, 1)::float8 as reach_m
+    from inferred_heights
+), changed as (
     update metraz.derived_buildings as b
-    set (plain_area_m2, lod2_factor, height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note)
-      = (e.plain_m2, e.lod2_factor, e.height_factor, e.area_m2, e.low_m2, e.high_m2, e.basis, e.note)
-    from estimated as e where e.id = b.id
-    returning b.county
+    set height_m = i.height_m, height_reach_m = i.reach_m, height_source = case when i.height_m is not null then 'inferred' end
+    from rounded as i
+    where i.id = b.id and coalesce(b.height_source, 'inferred') = 'inferred'
+      and (b.height_m, b.height_reach_m) is distinct from (i.height_m, i.reach_m)
+    returning b.id, b.county
+), counties as (
+    insert into recounted_counties select distinct county from changed
 )
-insert into stale_counties (county) select distinct county from stored;
+insert into restated_buildings select id from changed;

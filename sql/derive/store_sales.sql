@@ -20,7 +20,7 @@ insert into metraz.derived_sales (
     transaction_kind, market, property_right, town, street, house_number, plot_area_m2, told_plot_m2, other_buildings_m2,
     stated_area_m2, stated_area_source, covered_area_m2, storeys, storeys_source, height_m, height_source, plain_area_m2,
     lod2_factor, height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, county, flags, geom,
-    footprint, plot, fabric_type)
+    footprint, plot, fabric_type, with_attic_m2, attic_evidence)
 select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.dataset_id, s.source_id, s.origin = 'table',
        s.building_id, s.cadastral_id, s.parcel_ids, s.sold_on, s.price, s.vat, s.transaction_kind, s.market,
        s.property_right, s.town, s.street, s.house_number, land.m2, case when s.origin = 'table' then land.m2 end,
@@ -38,7 +38,8 @@ select coalesce(earlier.id, nextval('metraz.derived_sales_id_seq')), s.key, s.da
            case when s.is_by_parcel then case when s.building_id is null then 'building_unclear' else 'placed_by_parcel' end
                 when s.is_placed_by_name and s.outline is null then 'building_unclear' end),
        spot.geom, s.outline, s.land,
-       case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end
+       case when exists (select from metraz.fabric_types) then metraz.fabric_type_at(spot.geom) end,
+       e.with_attic_m2, e.attic_evidence
 from (select *, row_number() over (partition by key, cadastral_id order by identity) as turn from next_sales) as s
 left join earlier_sales as earlier
        on (earlier.key, earlier.kind, earlier.sold_id, earlier.place) = (s.key, 'house', coalesce(s.cadastral_id, ''), s.turn)

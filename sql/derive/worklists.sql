@@ -30,8 +30,11 @@ create temp table matched_addresses (
     address_id bigint, building_id bigint, parcel_id bigint, probability float8, is_clear boolean
 ) on commit drop;
 create temp table inferred_heights (id bigint, height_m float8, reach_m float8) on commit drop;
+-- Stored buildings of which a later stage has changed a fact.
+create temp table restated_buildings (id bigint) on commit drop;
 create temp table to_estimate (like metraz._area_inputs) on commit drop;
 create temp table estimated on commit drop as select * from metraz._estimate_areas(null, null) with no data;
 create temp table local_estimates (
-    is_sale boolean, id bigint, factor float8, widening float8, low_m2 float8, high_m2 float8
+    is_sale boolean, id bigint, attic_probability float8, attic_factor float8, factor float8, widening float8,
+    low_m2 float8, estimate_m2 float8, high_m2 float8
 ) on commit drop;

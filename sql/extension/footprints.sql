@@ -63,6 +63,15 @@ create or replace function _metraz_footprint(geom geometry) returns geometry
 immutable parallel safe
 return case when _metraz_is_footprint(geom) then geom else _metraz_flatten(_metraz_in_metres(geom)) end;
 
+-- The area of the convex hull. What it has beyond the footprint's own shows wings.
+create or replace function _metraz_hull_m2(footprint geometry) returns float8
+immutable parallel safe
+return case when st_npoints(footprint) <= 5 then st_area(footprint) else st_area(st_convexhull(footprint)) end;
+
+create or replace function _metraz_is_in_poland(geom geometry) returns boolean
+immutable parallel safe
+return case when st_srid(geom) in (0, 2180) then true else st_srid(_metraz_in_metres(geom)) = 2180 end;
+
 create or replace function _metraz_why_no_house(covered_m2 float8, perimeter_m float8, h float8, sn float8)
 returns text
 immutable parallel safe

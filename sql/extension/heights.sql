@@ -1,9 +1,9 @@
 create or replace function _metraz_ridge_heights(
-    lod1_height_m float8[], covered_m2 float8[], perimeter_m float8[], roof_type text[]
+    lod1_height_m float8[], covered_m2 float8[], perimeter_m float8[], roof_type text[], is_in_poland boolean[]
 ) returns float8[]
 language plpython3u immutable strict parallel safe as $$
 from metraz_core.heights import ridge_height_m
-return ridge_height_m(lod1_height_m, covered_m2, perimeter_m, roof_type).tolist()
+return ridge_height_m(lod1_height_m, covered_m2, perimeter_m, roof_type, is_in_poland).tolist()
 $$;
 
 create or replace function _metraz_ridge_height(footprint geometry, h float8, lod float8, roof_type text)
@@ -13,7 +13,8 @@ return case
     when h is null or lod is null or footprint is null then null
     when lod >= 2 then h
     else (_metraz_ridge_heights(
-        array[h], array[st_area(footprint)], array[st_perimeter(footprint)], array[roof_type]))[1]
+        array[h], array[st_area(footprint)], array[st_perimeter(footprint)], array[roof_type],
+        array[_metraz_is_in_poland(footprint)]))[1]
 end;
 
 create or replace function lod_corrected_height(geom geometry, h float8, lod float8, roof_type text default null)

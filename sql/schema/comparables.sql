@@ -9,7 +9,8 @@ select id, cadastral_id, geom, sold_on, price, plot_area_m2, usable_area_m2, usa
        null::float8 as distance_m, null::float8 as dissimilarity, null::text as left_out,
        null::numeric as net_price, null::numeric as adjusted_price_per_m2, null::float8 as search_radius_m,
        null::float8 as trend_pct_per_year, null::float8 as trend_low_pct, null::float8 as trend_high_pct,
-       null::int as trend_sales, fabric_type, duplicate_of, null::text as left_out_code, other_columns
+       null::int as trend_sales, fabric_type, duplicate_of, null::text as left_out_code, other_columns, attic_probability,
+       stated_areas_used
 from metraz.house_sales as s
 where false;
 
@@ -49,7 +50,7 @@ begin
            s.height_m, s.height_source, s.other_buildings_m2, s.transaction_kind, s.market, s.property_right, s.vat, s.town,
            s.street, s.house_number, s.county, s.source_id, s.building_id, s.flags, s.excluded_because,
            away_m, unlikeness, left_out_label, net_of_vat, adjusted_per_m2, searched_m, trend_pct, trend_low, trend_high,
-           trend_count, s.fabric_type, s.duplicate_of, left_out_as, s.other_columns
+           trend_count, s.fabric_type, s.duplicate_of, left_out_as, s.other_columns, s.attic_probability, s.stated_areas_used
     from metraz._search(
              'house', here, usable_area_m2, metraz._own_sales(here), on_date, sold_from, max_count, max_distance_m, within,
              min_area_m2, max_area_m2, market, property_right, restore, with_left_out, same_fabric,

@@ -67,6 +67,15 @@ create or replace function metraz._square(outline geometry) returns bigint
 immutable parallel safe
 return floor(st_xmin(outline) / 100) * 1e7 + floor(st_ymin(outline) / 100);
 
+-- The numbers of all the squares, in a grid of 50 m, that a box reaches into.
+create or replace function metraz._squares_under(box geometry) returns setof bigint
+immutable parallel safe rows 2
+begin atomic
+    select east * 10000000 + north
+    from generate_series(floor(st_xmin(box) / 50)::bigint, floor(st_xmax(box) / 50)::bigint) as east,
+         generate_series(floor(st_ymin(box) / 50)::bigint, floor(st_ymax(box) / 50)::bigint) as north;
+end;
+
 -- Boxes that cover these outlines. Where many lie together one box stands for all, and saves an index probe for each.
 create or replace function metraz._boxes_over(outlines geometry[]) returns setof geometry
 immutable parallel safe rows 5000

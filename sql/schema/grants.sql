@@ -22,7 +22,7 @@ begin
         source_properties, source_objects, corrections, excluded_sales, derived_buildings, derived_areas, derived_sales,
         derived_transactions, height_models, price_models, fabric_types, fabric_buildings, county_totals, derived_by,
         outdated, source_addresses, source_streets, source_parcels, source_cadastral_buildings, derived_address_links,
-        derived_phrases, derived_blocks}'::text[]
+        derived_phrases, derived_blocks, county_lessons, lod1_gaps}'::text[]
     loop
         execute format('grant select on metraz.%I to metraz_reader', name);
         execute format('grant select, insert, update, delete on metraz.%I to metraz_loader', name);

@@ -202,20 +202,24 @@ returns table (
     height_source text, height_reach_m float8, model_id bigint, model_height_m float8, scan_year int, roof_type text,
     eaves_m float8, pitch_deg float8, lod2_area_m2 float8, plain_estimate_m2 float8, lod2_factor float8,
     height_factor float8, local_factor float8, local_widening float8, usable_area_m2 float8, usable_area_low_m2 float8,
-    usable_area_high_m2 float8, usable_area_source text, estimate_basis text, norm text, note text)
+    usable_area_high_m2 float8, usable_area_source text, estimate_basis text, norm text, note text, attic_probability float8,
+    attic_factor float8, hull_m2 float8, party_wall_m float8, has_garage_apart boolean, lod1_pairs int, stated_areas int,
+    borrowed_areas int)
 stable parallel safe
 begin atomic
     with ranked as (
         select 1 as rank, v.county, v.geom, v.covered_area_m2, v.storeys, d.storeys_source, v.height_m, v.height_source,
                d.plain_area_m2, d.lod2_factor, d.height_factor, a.local_factor, a.local_widening, v.usable_area_m2,
-               v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm, v.note
+               v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm, v.note,
+               a.attic_probability, a.attic_factor
         from metraz.buildings as v join metraz.derived_buildings as d using (id)
         left join metraz.derived_areas as a on a.building_id = v.id
         where id = _house_facts.building_id
         union all
         select 2, v.county, d.footprint, v.covered_area_m2, v.storeys, d.storeys_source, v.height_m, v.height_source,
                d.plain_area_m2, d.lod2_factor, d.height_factor, d.local_factor, d.local_widening, v.usable_area_m2,
-               v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm, d.note
+               v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm,
+               _metraz_area_note(d.note, d.attic_probability), d.attic_probability, d.attic_factor
         from metraz.house_sales as v join metraz._sold_houses as d using (id) where id = sale_id
     )
     select h.county, h.geom, h.covered_area_m2, st_perimeter(h.geom),
@@ -227,11 +231,18 @@ begin atomic
            m.id, m.height_m, m.scan_year, b.roof_type, b.eaves_m, b.pitch_deg,
            case when h.height_source = 'lod2' then b.lod2_area_m2 end, h.plain_area_m2, h.lod2_factor, h.height_factor,
            h.local_factor, h.local_widening, h.usable_area_m2, h.usable_area_low_m2, h.usable_area_high_m2,
-           h.usable_area_source, h.estimate_basis, h.norm, h.note
+           h.usable_area_source, h.estimate_basis, h.norm, h.note, h.attic_probability, h.attic_factor, _metraz_hull_m2(h.geom),
+           b.party_wall_m, b.has_garage_apart,
+           case when h.height_source = 'lod1' and b.eaves_m is null
+                 and metraz._lod1_gap_ratio(gaps.ratios_used, b.kind, b.lod1_top_m, b.storeys, b.covered_area_m2) is not null
+                then gaps.pairs_used end,
+           lesson.stated_areas, lesson.borrowed_areas
     from (select * from ranked order by usable_area_m2 is null, rank limit 1) as h
     left join metraz._sold_houses as s on s.id = sale_id
     left join metraz.derived_buildings as b on b.id = _house_facts.building_id
     left join metraz.source_footprints as f on f.id = b.footprint_id
     left join metraz.datasets as dataset on dataset.id = f.dataset_id
-    left join metraz.source_models as m on m.id = b.model_id and h.height_source <> 'given';
+    left join metraz.source_models as m on m.id = b.model_id and h.height_source <> 'given'
+    left join metraz.lod1_gaps as gaps on gaps.county = b.county
+    left join metraz.county_lessons as lesson on lesson.county = h.county;
 end;

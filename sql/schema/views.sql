@@ -9,9 +9,12 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then _metraz_norm(null) end as norm,
-       b.note, b.roof_type, b.eaves_m, b.pitch_deg, nullif(b.county, '') as county, b.status,
+       _metraz_area_note(b.note, a.attic_probability) as note, b.roof_type, b.eaves_m, b.pitch_deg, nullif(b.county, '') as county, b.status,
        case when b.height_source = 'inferred' then greatest(b.height_m - b.height_reach_m, 0) end as height_low_m,
-       b.height_m + b.height_reach_m as height_high_m, f.fabric_type
+       b.height_m + b.height_reach_m as height_high_m, f.fabric_type, a.attic_probability,
+       case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
+            then metraz._stated_areas_used(b.county) end as stated_areas_used,
+       b.party_wall_m, b.has_garage_apart
 from metraz.derived_buildings as b
 left join metraz.fabric_buildings as f on f.building_id = b.id
 left join metraz.derived_areas as a on a.building_id = b.id;
@@ -20,7 +23,10 @@ comment on view metraz.buildings is
 'One row for each standing building, from BDOT10k, the cadastre, a polygon layer, a 3D model or several. height_m is to the '
 'ridge; it is NULL if unknown, and its 90% interval unless it is inferred. Heights are in metres and pitch in '
 'degrees. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
-'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run.';
+'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run. attic_probability is the '
+'chance of an attic above the recorded storeys; it is NULL if they are your own, or none can be missing. stated_areas_used '
+'counts the stated areas, of this county and like ones, that an estimate rests on. party_wall_m is NULL if no wall is '
+'shared with another home, and has_garage_apart unless a garage stands on the same parcel.';
 
 create or replace view metraz.retired_buildings as
 select id, source_id, geom, kind, storeys, nullif(county, '') as county, retired_on
@@ -65,7 +71,8 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number,
        nullif(s.county, '') as county, s.source_id, s.building_id,
        metraz._shown_flags(s.flags, s.duplicate_of, s.is_outlier) as flags, s.excluded_because,
-       s.fabric_type, s.duplicate_of, s.other_columns
+       s.fabric_type, s.duplicate_of, s.other_columns, s.attic_probability,
+       case when s.usable_area_source = 'estimate' then metraz._stated_areas_used(s.county) end as stated_areas_used
 from metraz._sold_houses as s
 where not s.is_repeat;
 
@@ -74,7 +81,8 @@ comment on view metraz.house_sales is
 'does not tell this property''s own. Areas are in m², with a 90% interval. An estimate_basis of ''register '
 'footprint'' marks the weakest estimates. source_id is the transaction''s, and geom a point in the house. '
 'duplicate_of is the id of the row that counts, where this one tells of the same sale. other_columns holds the other '
-'cells of your own table, by their headings. flags has outlying_price where the unit price is far from its market''s.';
+'cells of your own table, by their headings. flags has outlying_price where the unit price is far from its market''s. '
+'attic_probability and stated_areas_used are as in buildings.';
 
 comment on table metraz.loads is
 'One row for each attempt to load a source, with its counts of features. status is running, done or failed. error, '

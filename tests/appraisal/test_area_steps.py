@@ -13,6 +13,9 @@ FIGURES = (
     "plain_estimate_m2",
     "lod2_factor",
     "height_factor",
+    "attic_factor",
+    "attic_probability",
+    "note",
     "usable_area_m2",
     "usable_area_low_m2",
     "usable_area_high_m2",
@@ -37,7 +40,7 @@ def test_working_a_stored_house_out_again_gives_what_is_stored(town):
 def test_an_override_that_changes_nothing_changes_nothing(town):
     for home in houses_of_each_kind(town)[::3]:
         same = ["--norm", 1997, "--height", home.height_m, "--footprint", f"{home.covered_area_m2:.1f}"]
-        same += ["--storeys", home.storeys] if home.storeys else []
+        same += ["--storeys", home.storeys] if home.storeys and not home.may_have_attic else []
         same += ["--roof", home.roof_type] if home.roof_type else []
         assert town.run("estimate", home.name, *same).stdout == town.run("estimate", home.name).stdout
 

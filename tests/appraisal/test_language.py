@@ -22,7 +22,7 @@ PLACEHOLDER = re.compile(r"\{.*?\}")
 
 # What say() is given that is not written at the call. `told_by_data` must list the values of each.
 FROM_DATA = {"house.roof_type", "house.note", "house.note or ''", "price['note']", "price.method", "subject.name"}
-FUNCTIONS_WITH_NOTES = ("_metraz_why_no_house", "metraz._why_not_estimated", "metraz._price")
+FUNCTIONS_WITH_NOTES = ("_metraz_why_no_house", "_metraz_area_note", "metraz._why_not_estimated", "metraz._price")
 ROOF_TYPES = ("flat", "gable", "hipped", "monopitch")
 PRICE_METHODS = ("splines", "log-linear")
 

@@ -60,7 +60,53 @@ def test_a_flat_roof_holds_no_less_than_a_gable_and_a_hipped_one_no_more(house):
     known = {**house, "storeys": house["storeys"] or 2}
     known["height_m"] = 2.9 * known["storeys"] + (house["height_m"] or 0) / 5
     hipped, gable, flat = (area(**{**known, "roof_type": roof}) for roof in ("hipped", "gable", "flat"))
-    assert hipped <= gable + 1e-9 <= flat + 2e-9
+    assert hipped <= gable + 1e-9
+    # A larger flat roof also covers terraces.
+    assert flat >= gable * (1 if house["covered_m2"] <= 100 else 0.8) - 1e-9
+
+
+def outline(length_m, width_m, hull_m2=None):
+    return {"perimeter_m": 2 * (length_m + width_m), "hull_m2": hull_m2}
+
+
+@given(HOUSES)
+def test_an_unknown_outline_is_a_rectangle_of_three_to_four(house):
+    side_m = (house["covered_m2"] / 12) ** 0.5
+    assert area(**house, **outline(4 * side_m, 3 * side_m, house["covered_m2"])) == pytest.approx(
+        area(**house), rel=1e-4
+    )
+
+
+@given(HOUSES, st.floats(4, 8), st.floats(1, 3), st.floats(0, 0.75))
+def test_no_outline_takes_a_house_beyond_its_storeys(house, raggedness, hull_ratio, shared):
+    perimeter_m = raggedness * house["covered_m2"] ** 0.5
+    shape = {"perimeter_m": perimeter_m, "hull_m2": hull_ratio * house["covered_m2"]}
+    alone, terraced = area(**house, **shape), area(**house, **shape, party_wall_m=shared * perimeter_m)
+    assert 0.15 * house["covered_m2"] < alone <= terraced < 0.9 * house["covered_m2"] * (house["storeys"] or 5)
+
+
+def test_a_wing_has_no_upper_floor():
+    def upper_floor_m2(**shape):
+        return area(covered_m2=150, height_m=8.5, storeys=2, garage_m2=0, **shape) - area(
+            covered_m2=150, storeys=1, garage_m2=0, **shape
+        )
+
+    assert upper_floor_m2(**outline(16, 13, 179)) < 0.9 * upper_floor_m2(**outline(15, 10))
+
+
+def test_under_one_ridge_a_narrow_house_has_higher_walls_and_so_a_fuller_attic():
+    def floors(**shape):
+        return area(covered_m2=120, height_m=9, storeys=2, garage_m2=0, **shape) / area(
+            covered_m2=120, storeys=1, garage_m2=0, **shape
+        )
+
+    assert floors(**outline(20, 6)) > 1.05 * floors(**outline(12, 10))
+
+
+def test_a_garage_apart_makes_a_built_in_one_less_likely_but_changes_no_known_one():
+    house = {"covered_m2": 160, "height_m": 8.5, "storeys": 2}
+    assert area(**house) < area(**house, has_garage_apart=True) < area(**house, garage_m2=0)
+    assert area(**house, garage_m2=20, has_garage_apart=True) == area(**house, garage_m2=20)
 
 
 def test_height_and_storeys_that_disagree_give_the_lesser_reading_and_a_range_for_both():
@@ -95,6 +141,11 @@ def test_a_higher_lod1_top_never_gives_a_lower_ridge(covered_m2, raggedness, roo
     ridges_m = ridge_height_m(tops_m, [covered_m2] * 301, [raggedness * covered_m2**0.5] * 301, [roof] * 301)
     assert (np.diff(ridges_m) > 0).all()
     assert ((ridges_m >= tops_m) & (ridges_m < tops_m + 4)).all()
+
+
+def test_polish_roofs_get_a_smaller_gap_than_dutch_ones():
+    polish, dutch = ridge_height_m([6.5, 6.5], 110, 43, [None, None], [True, False]) - 6.5
+    assert 1.6 < polish < 1.9 < dutch
 
 
 def test_attic_arithmetic():

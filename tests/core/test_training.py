@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ from openpyxl import Workbook
 
 from metraz_core.area import describe_houses
 from metraz_core.runtime import MODELS_DIR, open_model, shipped_model
+from metraz_training.area_fit import fit_level, fit_shape
 from metraz_training.area_model import AreaModel
+from metraz_training.catalogues import read_catalogues
+from metraz_training.houses import House, features
 from metraz_training.workbooks import pool_designs, read_sheets
 
 
@@ -17,7 +21,12 @@ def test_training_rebuilds_the_shipped_models(metraz, shared, tmp_path):
     metraz.run("train", "--data", shared, "--out", tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted(path.name for path in MODELS_DIR.iterdir())
     houses = describe_houses([60, 110, 200], [5, 8.5, 11], [1, 2, None])
-    inputs = {"usable_area": houses, "lod1_gap": np.array([[6.0, 100, 42]]), "paper_ridge-3": houses[:2, :3].copy()}
+    inputs = {
+        "usable_area": houses,
+        "lod1_gap": np.array([[6.0, 100, 42, 1]]),
+        "attic_evidence": houses[:2],
+        "paper_ridge-3": houses[:2, :3].copy(),
+    }
     for name, features in inputs.items():
         rebuilt = open_model((tmp_path / f"{name}.onnx").read_bytes())
         assert rebuilt(features) == pytest.approx(shipped_model(name)(features), rel=1e-3)
@@ -35,8 +44,12 @@ def test_evaluation_reproduces_the_paper_and_meets_its_floors(metraz, shared, tm
     for name in ("ridge-2", "ridge-3", "ridge-4"):
         published, ours = re.search(rf"\| {name} .*published(.*)\n.*ours(.*)", report).groups()
         assert published.replace(" ", "").split("|")[2:6] == ours.replace(" ", "").split("|")[2:6]
-    _, _, koszalin_ape, _, coverage, half_width = figures("height and storeys")
-    assert koszalin_ape < 10 and coverage >= 85 and half_width <= 25
+    koszalin_ape, *_, coverage, half_width = figures("height and storeys")
+    assert koszalin_ape < 9.5 and coverage >= 85 and half_width <= 25
+    for studio in ("Archipelag", "Horyzont"):
+        assert figures(rf"{studio} +\| height and")[0] <= 13 and figures(rf"{studio} +\| height,")[0] <= 11
+    biases = re.findall(r"^\| (?:roof|garage|form) .* ([-+][\d.]+)%", report, re.MULTILINE)
+    assert len(biases) == 10 and max(abs(float(bias)) for bias in biases) <= 6
     error_m, bias_m, _ = figures("corrected +\\|")
     assert error_m <= 0.45 and abs(bias_m) <= 0.15
     assert figures("floors inside")[1] <= 5
@@ -76,10 +89,39 @@ def test_sheets_are_harmonised_before_they_are_pooled(tmp_path):
     assert [(house.source, house.usable_m2) for house in pooled] == [("a", 85), ("a", 85), ("b", 106)]
 
 
-def test_the_area_model_recovers_an_efficiency_that_it_is_shown():
+def test_catalogues_are_brought_to_one_definition(tmp_path):
+    (path := tmp_path / "designs.csv").write_text(
+        "studio,family,form,roof_class,usable_m2,covered_m2,height_m,garage_m2,garage_places,boiler_m2,basement,rooms_sum_m2\n"
+        "archipelag,boiler left out,attic,gable,120,110,8.5,20,1,6,False,146\n"
+        "archipelag,boiler counted,attic,gable,120,110,8.5,20,1,6,False,140\n"
+        "archipelag,cellar,attic,gable,120,110,8.5,0,0,0,True,170\n"
+        "horyzont,double garage,single_storey,hipped_or_multi,110,190,6.5,,2,,False,\n"
+        "horyzont,bare loft,attic,gable,90,125,7.5,,0,,False,\n"
+        "horyzont,typing error,attic,gable,140,125,36,,0,,False,\n"
+    )
+    assert [(each.family, each.usable_m2, each.garage_m2) for each in read_catalogues(path)] == [
+        ("boiler left out", 126, 20),
+        ("boiler counted", 120, 20),
+        ("double garage", 110, 34),
+    ]
+
+
+def houses_that_follow(model, count):
     random = np.random.default_rng(0)
-    storeys, covered_m2 = random.integers(1, 3, 200), random.uniform(60, 200, 200)
-    garage_m2 = 20.0 * (random.random(200) < 0.3)
-    houses = describe_houses(covered_m2, np.where(storeys == 1, 5.5, 13), storeys, 1, garage_m2)
-    usable_m2 = 0.7 * (covered_m2 - garage_m2) * np.where(storeys == 1, 1, 1.9) * random.lognormal(0, 0.01, 200)
-    assert AreaModel().fit(houses, usable_m2).predict(houses) == pytest.approx(usable_m2, rel=0.05)
+    houses = []
+    for number in range(count):
+        storeys, roof_type = random.integers(1, 3), random.choice(["gable", "hipped", "flat"])
+        height_m, garage_m2 = random.normal(4.5 + 2 * storeys, 0.7), random.choice([0, 20])
+        houses.append(House("", str(number), 0, random.uniform(70, 200), height_m, storeys, garage_m2, roof_type))
+    usable_m2 = model.predict(features(houses)) * random.lognormal(0, 0.01, count)
+    return [replace(house, usable_m2=area_m2) for house, area_m2 in zip(houses, usable_m2, strict=True)]
+
+
+def test_the_fit_recovers_a_shape_that_it_is_shown():
+    fitted = fit_shape(houses_that_follow(AreaModel(efficiency=0.7, upper_floor=0.75, terrace_share=0.1), 300))
+    assert (fitted.efficiency, fitted.upper_floor, fitted.terrace_share) == pytest.approx((0.7, 0.75, 0.1), abs=0.03)
+
+
+def test_built_houses_move_the_level_as_far_as_their_number_warrants():
+    few, many = (fit_level(AreaModel(), houses_that_follow(AreaModel(efficiency=0.85), count)) for count in (2, 100))
+    assert AreaModel().efficiency < few.efficiency < many.efficiency == pytest.approx(0.85, abs=0.02)

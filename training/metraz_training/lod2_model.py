@@ -8,8 +8,8 @@ from metraz_core.floors import PLINTH_M, STOREY_M, Construction, floor_areas_m2
 from metraz_core.norms import DEFAULT_NORM
 from metraz_core.runtime import Floats
 from metraz_core.shells import Shells
+from metraz_training.houses import House, column
 from metraz_training.solids import house_faces, solid_wkb
-from metraz_training.workbooks import House, column
 
 # The workbook gives no eaves. The roof's outer face is put this far above the knee wall, or above a
 # bungalow's ceiling, which gives the designs about their usual pitches (33° for one storey, 43° for two).

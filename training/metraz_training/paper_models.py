@@ -13,8 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from metraz_core.area import KNEE_WALL
 from metraz_core.paper import INPUT_COUNTS
 from metraz_core.runtime import Floats, open_model
+from metraz_training.houses import House, column, features
 from metraz_training.on_load.graph import Tensor, op, to_onnx
-from metraz_training.workbooks import CREDIT, House, column, features
+from metraz_training.workbooks import CREDIT
 
 SEEDS = range(5)
 

@@ -5,17 +5,19 @@ import math
 import numpy as np
 from scipy import stats
 
-from metraz_core.area import GARAGE, HEIGHT, KNEE_WALL, STOREYS, usable_area_m2, without
+from metraz_core.area import GARAGE, HEIGHT, KNEE_WALL, ROOF, STOREYS, without
 from metraz_core.intervals import CONFIDENCE, normal_quantile
-from metraz_core.runtime import Floats, Model
-from metraz_training.workbooks import House, column, features
+from metraz_core.runtime import Floats
+from metraz_training.area_fit import fit_level
+from metraz_training.area_model import AreaModel
+from metraz_training.houses import House, features
 
-# What each set of inputs lacks. No public source gives knee walls or garages.
+# What each set of inputs lacks. No public source gives knee walls or garages, and few give the roof.
 INPUT_SETS = {
-    "height and storeys": (KNEE_WALL, GARAGE),
-    "height": (KNEE_WALL, GARAGE, STOREYS),
-    "storeys": (KNEE_WALL, GARAGE, HEIGHT),
-    "footprint alone": (KNEE_WALL, GARAGE, HEIGHT, STOREYS),
+    "height and storeys": (KNEE_WALL, GARAGE, ROOF),
+    "height": (KNEE_WALL, GARAGE, ROOF, STOREYS),
+    "storeys": (KNEE_WALL, GARAGE, ROOF, HEIGHT),
+    "footprint alone": (KNEE_WALL, GARAGE, ROOF, HEIGHT, STOREYS),
 }
 
 
@@ -25,9 +27,19 @@ def _spread(log_errors: Floats) -> float:
     return float(np.sqrt(np.mean(log_errors**2)) * widening)
 
 
-def fit_spreads(real_houses: list[House], model: Model) -> dict[str, float]:
-    houses, usable_m2 = features(real_houses), column(real_houses, "usable_m2")
-    estimates = {name: usable_area_m2(without(houses, *lacks), model=model) for name, lacks in INPUT_SETS.items()}
+def left_out_models(shape: AreaModel, built: list[House]) -> list[AreaModel]:
+    """For each built house, the model whose level was set on the others."""
+    return [fit_level(shape, [other for other in built if other is not house]) for house in built]
+
+
+def left_out_estimates(models: list[AreaModel], built: list[House]) -> dict[str, Floats]:
+    seen = [np.vstack([without(features([house]), *lacks) for lacks in INPUT_SETS.values()]) for house in built]
+    estimates_m2 = np.array([model.predict(house) for model, house in zip(models, seen, strict=True)])
+    return dict(zip(INPUT_SETS, estimates_m2.T, strict=True))
+
+
+def fit_spreads(usable_m2: Floats, estimates: dict[str, Floats]) -> dict[str, float]:
+    """`estimates` has, for each set of inputs, what a model that had not seen a house gave for it."""
     spreads = {name: _spread(np.log(usable_m2 / estimate)) for name, estimate in estimates.items()}
     # A few houses can make fewer inputs look better by luck. An input's loss adds at least what it moved.
     for richer, poorer in (

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from metraz_core.area import PRUNED_MODELS, describe_houses
 from metraz_core.paper import INPUT_COUNTS
-from metraz_core.runtime import open_model
-from metraz_training.area_model import fit_area_model
+from metraz_training.area_fit import fit_level, fit_shape
+from metraz_training.attic_model import fit_attic_evidence
 from metraz_training.data import PublicData
+from metraz_training.houses import column
 from metraz_training.lod1_model import Lod1GapModel
 from metraz_training.lod2_model import buildable, fit_construction
 from metraz_training.on_load.graph import pruned
 from metraz_training.paper_models import fit_paper_model, paper_split
-from metraz_training.spreads import fit_spreads
+from metraz_training.spreads import fit_spreads, left_out_estimates, left_out_models
 
 
 def _json(numbers: dict[str, float]) -> bytes:
@@ -21,11 +22,15 @@ def _json(numbers: dict[str, float]) -> bytes:
 
 def train_models(data: PublicData) -> Iterator[tuple[str, bytes]]:
     """The name and content of each file."""
-    area_model = fit_area_model(data.designs).to_onnx()
+    shape = fit_shape(data.designs)
+    area_model = fit_level(shape, data.koszalin).to_onnx()
     yield "usable_area.onnx", area_model
     for (has_height, has_storeys), name in PRUNED_MODELS.items():
-        yield f"{name}.onnx", pruned(area_model, describe_houses(100, has_height * 8 or None, has_storeys * 2 or None))
-    yield "usable_area_spreads.json", _json(fit_spreads(data.koszalin, open_model(area_model)))
+        example = describe_houses(100, has_height * 8 or None, has_storeys * 2 or None, perimeter_m=42, hull_m2=105)
+        yield f"{name}.onnx", pruned(area_model, example)
+    estimates = left_out_estimates(left_out_models(shape, data.koszalin), data.koszalin)
+    yield "usable_area_spreads.json", _json(fit_spreads(column(data.koszalin, "usable_m2"), estimates))
+    yield "attic_evidence.onnx", fit_attic_evidence(data.designs)
     yield "lod2_construction.json", _json(fit_construction(buildable(data.designs))._asdict())
     split = paper_split(data.first_sheet)
     for name in INPUT_COUNTS:

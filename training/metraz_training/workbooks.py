@@ -2,40 +2,24 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from openpyxl import load_workbook
 
-from metraz_core.area import describe_houses
-from metraz_core.runtime import Floats
+from metraz_training.houses import House
 
 DESIGNS_FILE = "Dwuspady_projektowe.xlsx"
 KOSZALIN_FILE = "Koszalin_znana_norma-kopia.xlsx"
 CREDIT = "Trained on house designs collected by L. Dawid, K. Cybiński and Ż. Stręk (2023), MIT licence."
 
 
-@dataclass(frozen=True)
-class House:
-    source: str
-    usable_m2: float
-    covered_m2: float
-    height_m: float
-    storeys: float
-    garage_m2: float
-    knee_wall_m: float
-    length_m: float
-    width_m: float
-    service_rooms_m2: float
-    artificial: bool
-
-    @property
-    def family(self) -> str:
-        """Variants such as `lucca` and `lucca-ii` share a plan, so a split must keep them together."""
-        name = self.source.rstrip("/#").rsplit("/", 1)[-1]
-        return re.sub(r"^projekt-dom-(we?|pod|przy|na)-", "", name).split("-")[0]
+def _family(source: str) -> str:
+    """Variants such as `lucca` and `lucca-ii` share a plan, so a split must keep them together."""
+    name = source.rstrip("/#").rsplit("/", 1)[-1]
+    return re.sub(r"^projekt-dom-(we?|pod|przy|na)-", "", name).split("-")[0]
 
 
 def _house(row: dict[str, Any]) -> House:
@@ -47,8 +31,10 @@ def _house(row: dict[str, Any]) -> House:
         # The heading says centimetres, but a few rows are in metres.
         return number(heading) / 100 if number(heading) > 100 else number(heading)
 
+    source = str(row["Source"] or "").strip()
     return House(
-        source=str(row["Source"] or "").strip(),
+        source=source,
+        family=_family(source),
         usable_m2=number("Usable area"),
         covered_m2=number("Covered area"),
         height_m=number("Height [m]"),
@@ -58,6 +44,7 @@ def _house(row: dict[str, Any]) -> House:
         length_m=metres("Building length"),
         width_m=metres("Building width"),
         service_rooms_m2=float(np.nansum([number("Boiler room"), number("Auxiliary room")])),
+        roof_type="gable",
         artificial=row.get("Artificial example?") == "yes",
     )
 
@@ -88,19 +75,9 @@ def pool_designs(sheets: list[list[House]]) -> list[House]:
         for house in without_service_rooms
         if house.source not in seen and not house.artificial
     ]
-    # Walls alone take a tenth of a floor, so a fuller house has a wrong storey count or area.
-    return [house for house in pooled if house.usable_m2 < 0.9 * house.storeys * house.covered_m2]
+    return [house for house in pooled if house.is_possible]
 
 
 def ordinary(koszalin: list[House]) -> list[House]:
     """Less the two that the paper leaves out: one of 30 rooms and one of five storeys."""
     return [house for house in koszalin if house.usable_m2 < 400 and house.storeys < 5]
-
-
-def column(houses: list[House], name: str) -> Floats:
-    return np.array([getattr(house, name) for house in houses], dtype=float)
-
-
-def features(houses: list[House]) -> Floats:
-    names = ("covered_m2", "height_m", "storeys", "knee_wall_m", "garage_m2")
-    return describe_houses(*(column(houses, name) for name in names))

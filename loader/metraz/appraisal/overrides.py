@@ -10,22 +10,27 @@ from metraz.db.connection import Connection, rows, value
 # The same functions that estimate stored houses. A county's correction is rounded as when it is stored.
 ESTIMATE = """
     select e.plain_m2 as plain_estimate_m2, e.lod2_factor, e.height_factor,
-           coalesce(round(local.estimate::numeric, 1), e.area_m2) as usable_area_m2,
-           coalesce(round(local.low::numeric, 1), e.low_m2) as usable_area_low_m2,
-           coalesce(round(local.high::numeric, 1), e.high_m2) as usable_area_high_m2,
+           round(final.attic_probability * 100) / 100 as attic_probability,
+           round(final.attic_factor * 1e5) / 1e5 as attic_factor,
+           metraz._rounded_area(final.estimate, %(local_factor)s) as usable_area_m2,
+           metraz._rounded_area(final.low, %(local_factor)s) as usable_area_low_m2,
+           metraz._rounded_area(final.high, %(local_factor)s) as usable_area_high_m2,
            case when e.area_m2 is not null then 'estimate' end as usable_area_source,
            e.basis as estimate_basis, metraz._is_weak_estimate(e.basis) as is_weak_estimate,
-           _metraz_norm(%(norm)s) as norm, e.note
+           _metraz_norm(%(norm)s) as norm, _metraz_area_note(e.note, round(final.attic_probability * 100) / 100) as note
     from metraz._estimate_areas(array[row(
              0, %(covered_area_m2)s, %(perimeter_m)s, %(outline_kind)s, %(height_m)s, %(height_source)s,
-             %(height_reach_m)s, %(storeys)s, %(roof_type)s, %(lod2_area_m2)s, %(knee_wall_m)s, %(garage_m2)s
+             %(height_reach_m)s, %(storeys)s, %(roof_type)s, %(lod2_area_m2)s, %(knee_wall_m)s, %(garage_m2)s,
+             %(storeys_source)s, %(hull_m2)s, %(eaves_m)s, %(model_height_m)s, %(party_wall_m)s, %(has_garage_apart)s
          )::metraz._area_inputs], %(norm)s) as e,
-         _metraz_locally_corrected(e.low_m2, e.area_m2, e.high_m2, %(local_factor)s, %(local_widening)s) as local
+         _metraz_final_range(e.low_m2, e.area_m2, e.high_m2, e.with_attic_m2, e.attic_evidence, %(storeys)s,
+                             (select attic_shares from metraz.county_lessons where county = coalesce(%(county)s, '')),
+                             %(local_factor)s, %(local_widening)s) as final
 """
 MEASURE_FLOORS = """
     select area_m2 from metraz._measure_models(array[%s::bigint], array[%s::float8], array[%s::float8], %s)
 """
-STEPS = ("plain_estimate_m2", "lod2_factor", "height_factor")
+STEPS = ("plain_estimate_m2", "lod2_factor", "height_factor", "attic_factor", "attic_probability")
 
 
 class Overrides(NamedTuple):
@@ -58,7 +63,8 @@ def _news(db: Connection, house: House, said: Overrides) -> Overrides:
     return said._replace(
         covered_area_m2=unless_known(said.covered_area_m2, house.covered_area_m2, 0.0501),
         height_m=unless_known(said.height_m, house.height_m, 0.00501),
-        storeys=unless_known(said.storeys, house.storeys, 0),
+        # To confirm a recorded count is to rule out an attic above it.
+        storeys=said.storeys if house.may_have_attic else unless_known(said.storeys, house.storeys, 0),
         roof_type=said.roof_type
         if said.roof_type and differ("_metraz_roof", said.roof_type, house.roof_type)
         else None,
@@ -72,15 +78,16 @@ def _with_facts(db: Connection, house: House, said: Overrides) -> House:
         house = replace(house, storeys=said.storeys, storeys_source="you")
     if said.height_m:
         house = replace(house, height_m=said.height_m, height_source="given", height_reach_m=None)
-        house = replace(house, model_height_m=None, scan_year=None)
+        house = replace(house, model_height_m=None, scan_year=None, lod1_pairs=None)
     if said.roof_type:
         house = replace(house, roof_type=said.roof_type, eaves_m=None, pitch_deg=None)
         if house.height_source == "lod1":
             query = "select round(lod_corrected_height(%s::geometry, %s, 1, %s)::numeric, 2)::float8"
             house = replace(house, height_m=value(db, query, house.outline, house.model_height_m, said.roof_type))
+            house = replace(house, lod1_pairs=None)
     if said.covered_area_m2:
         house = replace(house, covered_area_m2=said.covered_area_m2, perimeter_m=4 * math.sqrt(said.covered_area_m2))
-        house = replace(house, outline_source="you", outline_date=None)
+        house = replace(house, outline_source="you", outline_date=None, hull_m2=None)
     # Floors are measured in the solid only while it is still this house's.
     floors_m2 = None
     if house.height_source == "lod2" and not said.roof_type:

@@ -102,12 +102,17 @@ class House(Subject):
 
     covered_area_m2: float | None = None
     perimeter_m: float | None = None
+    hull_m2: float | None = None
+    party_wall_m: float | None = None
+    has_garage_apart: bool | None = None
     outline_source: str | None = None
     outline_date: date | None = None
     height_reach_m: float | None = None
     model_id: int | None = None
     model_height_m: float | None = None
     scan_year: int | None = None
+    # The buildings with both models that taught the LoD1 correction. None for the shipped one.
+    lod1_pairs: int | None = None
     roof_type: str | None = None
     eaves_m: float | None = None
     pitch_deg: float | None = None
@@ -115,18 +120,28 @@ class House(Subject):
     garage_m2: float | None = None
     lod2_area_m2: float | None = None
 
-    # The steps from inputs to area: an estimate is the plain one times the three factors.
+    # The steps from inputs to area: an estimate is the plain one times the four factors.
     plain_estimate_m2: float | None = None
     lod2_factor: float | None = None
     height_factor: float | None = None
+    attic_factor: float | None = None
+    attic_probability: float | None = None
     local_factor: float | None = None
     local_widening: float | None = None
+    # What the local factor rests on, in this county and in like ones.
+    stated_areas: int | None = None
+    borrowed_areas: int | None = None
     usable_area_low_m2: float | None = None
     usable_area_high_m2: float | None = None
     estimate_basis: str | None = None
     is_weak_estimate: bool = False
     norm: str | None = None
     note: str | None = None
+
+    @property
+    def may_have_attic(self) -> bool:
+        """Whether the estimate allows for one that the records omit."""
+        return self.attic_factor not in (None, 1)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,17 @@ MIGRATIONS_DIR = Path(metraz_migrations.__file__).parent
 CORE_DIR = Path(metraz_core.__file__).parent
 
 # In the order in which they depend on each other.
-EXTENSION_TOPICS = ("arguments", "footprints", "heights", "usable_area", "lod2", "paper", "prices", "upkeep")
+EXTENSION_TOPICS = (
+    "arguments",
+    "footprints",
+    "heights",
+    "usable_area",
+    "area_ranges",
+    "lod2",
+    "paper",
+    "prices",
+    "upkeep",
+)
 UPDATE_TOPICS = (*EXTENSION_TOPICS, "updated")
 EARLIER_VERSIONS = ("0.1.0", "0.2.0", "0.3.0", "0.4.0")
 SCHEMA_TOPICS = (
@@ -30,6 +40,7 @@ SCHEMA_TOPICS = (
     "heights",
     "linking",
     "land",
+    "lod1_gaps",
     "areas",
     "learning",
     "views",

@@ -389,7 +389,7 @@ def _estimate() -> list[Column[Any]]:
     """The shipped models' own answer with its inputs and steps, before any stated area or local learning."""
     return [
         *_optional(Double, "covered_area_m2 storeys height_m plain_area_m2 lod2_factor height_factor"),
-        *_optional(Double, "model_area_m2 model_low_m2 model_high_m2"),
+        *_optional(Double, "model_area_m2 model_low_m2 model_high_m2 with_attic_m2 attic_evidence"),
         *_optional(Text, "height_source storeys_source estimate_basis note"),
         _county(),
     ]
@@ -398,6 +398,7 @@ def _estimate() -> list[Column[Any]]:
 def _final_area() -> list[Column[Any]]:
     return [
         *_optional(Double, "local_factor local_widening usable_area_m2 usable_area_low_m2 usable_area_high_m2"),
+        *_optional(Double, "attic_probability attic_factor"),
         Column("usable_area_source", Text),
     ]
 
@@ -416,6 +417,9 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _gin("derived_buildings", "cadastral_ids"),
         *_optional(Text, "kind status roof_type"),
         *_optional(Double, "height_reach_m eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
+        # The gap is the shipped correction's, whatever the county has taught since.
+        *_optional(Double, "lod1_top_m lod1_gap_m party_wall_m"),
+        Column("has_garage_apart", Boolean),
         *_estimate(),
         _geometry("geom", "MULTIPOLYGON", srid, nullable=False),
         _gist("derived_buildings", "geom"),
@@ -434,6 +438,26 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _required("onnx", LargeBinary),
         _required("measured", Integer),
         _required("fitted_at", DateTime(timezone=True)),
+    )
+    # sql/schema/lod1_gaps.sql says what the ratios are. Those that a county uses include a neighbour's.
+    Table(
+        "lod1_gaps",
+        metadata,
+        Column("county", Text, primary_key=True),
+        _geometry("centre", "POINT", srid, nullable=False),
+        *(_required(name, Integer) for name in ("pairs", "pairs_used")),
+        *(_required(name, JSONB) for name in ("ratios", "ratios_used")),
+    )
+    # What a county's houses teach about its areas, and what it borrows from like counties.
+    Table(
+        "county_lessons",
+        metadata,
+        Column("county", Text, primary_key=True),
+        *(_required(name, ARRAY(Double)) for name in ("attic_shares", "profile", "information", "pull")),
+        _required("stated_areas", Integer),
+        _required("borrowed_line", ARRAY(Double), server_default="{}"),
+        _required("lenders", ARRAY(Text), server_default="{}"),
+        _required("borrowed_areas", Integer, server_default="0"),
     )
     # Apart from the buildings, because one new sale can move a whole county's areas.
     Table(

@@ -16,7 +16,7 @@ from metraz.demo.land import write_land
 from metraz.demo.market import generate_sales
 from metraz.demo.official_files import write_county
 from metraz.demo.town import COUNTY, TOWN, Building, generate_buildings
-from metraz.derive.accuracy import FEWEST_TO_SCORE
+from metraz.derive.area_accuracy import FEWEST_TO_SCORE
 from metraz.load.loads import Load, load_together
 from metraz.reports.terminal import explain_area, explain_price, list_comparables
 from metraz.server import cluster, session

@@ -7,14 +7,13 @@ import numpy as np
 from metraz.db import arrays
 from metraz.db.connection import Connection, value
 from metraz.derive import heights
-from metraz.derive.local_areas import estimated_houses
+from metraz.derive.area_accuracy import area_tables
 from metraz_core.price_fit import MOST_FITTED
 from metraz_core.runtime import Floats
 from metraz_core.sales import Sales
-from metraz_training.evaluation import heights_inferred, local, prices
+from metraz_training.evaluation import heights_inferred, prices
 from metraz_training.evaluation.table import Table, percentage_errors
 
-FEWEST_TO_SCORE = 10
 FEWEST_SALES = 12
 MOST_TESTED = MOST_FITTED * 5 // 4
 MOST_SUBJECTS = 2000
@@ -45,30 +44,6 @@ def market_sales(db: Connection, county: str, segment: str) -> Sales:
     query = """select facts from metraz._market where (county, segment) = (%s, %s) and geom is not null
                order by sold_on, facts"""
     return Sales.from_rows([facts for (facts,) in db.execute(query, [county, segment], binary=True)])
-
-
-def _area_table(db: Connection) -> Table:
-    counties = value(
-        db,
-        "select array(select unnest(metraz._counties()) union select county from metraz.derived_sales order by 1)",
-    )
-    rows = []
-    for county in counties:
-        houses = estimated_houses(db, county).houses
-        known = int(np.sum(~np.isnan(houses.known_m2)))
-        scores = local.cross_validated(houses) if known >= FEWEST_TO_SCORE else ("too few known areas",)
-        rows.append(
-            (county or "none", f"{len(houses.x):,}", f"{known:,}", *scores, *[""] * (len(local.HEADINGS) - len(scores)))
-        )
-    return Table(
-        "This database: usable area",
-        ("county", "houses", "known areas", *local.HEADINGS),
-        rows,
-        f"Each stated area is compared with an estimate made without it, in {local.FOLDS} folds. "
-        f"With under {FEWEST_TO_SCORE}, quote the shipped model's figures instead."
-        if rows
-        else "Nothing is loaded yet.",
-    )
 
 
 def _price_rows(segment: str, sales: Sales) -> Iterator[tuple[str, ...]]:
@@ -162,7 +137,7 @@ def _height_table(db: Connection) -> Table:
 
 
 def database_tables(db: Connection) -> Iterator[Table]:
-    yield _area_table(db)
+    yield from area_tables(db)
     yield _height_table(db)
     yield _price_table(db)
     yield _comparables_table(db)

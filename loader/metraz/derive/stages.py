@@ -100,6 +100,28 @@ STAGES = (
         ),
     ),
     Stage(
+        "find party walls and garages",
+        EVERY_BUILDING,
+        (
+            Step(
+                "look_around",
+                reads="changed_buildings touched_land derived_buildings source_parcels",
+                writes="derived_buildings restated_buildings",
+            ),
+        ),
+    ),
+    Stage(
+        "learn LoD1 gaps",
+        EVERY_HEIGHT,
+        (
+            Step(
+                "learn_lod1_gaps",
+                reads="height_counties derived_buildings lod1_gaps",
+                writes="lod1_gaps derived_buildings restated_buildings height_counties",
+            ),
+        ),
+    ),
+    Stage(
         "infer heights",
         EVERY_HEIGHT,
         (
@@ -109,12 +131,23 @@ STAGES = (
                 writes="height_models inferred_heights",
             ),
             Step(
-                "estimate_inferred",
-                reads="inferred_heights derived_sales",
-                writes="derived_buildings to_estimate stale_transactions recounted_counties",
+                "store_inferred",
+                reads="inferred_heights",
+                writes="derived_buildings restated_buildings recounted_counties",
+            ),
+        ),
+    ),
+    Stage(
+        "estimate again",
+        EVERY_BUILDING,
+        (
+            Step(
+                "queue_restated",
+                reads="restated_buildings derived_buildings derived_sales",
+                writes="to_estimate stale_transactions",
             ),
             ESTIMATE,
-            Step("store_inferred", reads="estimated", writes="derived_buildings stale_counties"),
+            Step("store_restated", reads="estimated", writes="derived_buildings stale_counties"),
         ),
     ),
     Stage(
@@ -200,7 +233,11 @@ STAGES = (
         "learn from stated areas",
         THE_COUNTY,
         (
-            Step(learn_local_areas, reads="stale_counties derived_buildings derived_sales", writes="local_estimates"),
+            Step(
+                learn_local_areas,
+                reads="stale_counties derived_buildings derived_sales county_lessons",
+                writes="county_lessons stale_counties local_estimates",
+            ),
             Step(
                 "store_areas",
                 reads="stale_counties local_estimates derived_buildings derived_areas derived_sales",

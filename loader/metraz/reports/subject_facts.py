@@ -123,11 +123,37 @@ def _house_inputs(say: Language, house: House) -> Iterator[Line]:
         faces = say(
             "LoD2 faces: pitch {pitch:.0f}°, eaves at {eaves:.1f} m", pitch=house.pitch_deg, eaves=house.eaves_m
         )
-        yield say("roof"), say(house.roof_type), faces if house.eaves_m else source_name(say, None)
+        inferred = say("as on like houses that have both models") if house.lod1_pairs else source_name(say, None)
+        yield say("roof"), say(house.roof_type), faces if house.eaves_m else inferred
+    if house.party_wall_m:
+        yield say("party wall"), say("{m:.1f} m", m=house.party_wall_m), say("the neighbours' outlines")
+    if house.has_garage_apart and house.garage_m2 is None:
+        yield say("garage"), say("apart"), say("one stands on the same parcel, so a built-in one is less likely")
     if house.knee_wall_m is not None:
         yield say("knee wall"), say("{m:.2f} m", m=house.knee_wall_m), source_name(say, None)
     if house.garage_m2 is not None:
         yield say("garage"), say("{m2:.1f} m²", m2=house.garage_m2), source_name(say, None)
+
+
+def _lessons(say: Language, house: House) -> str:
+    if not house.borrowed_areas:
+        return say("from the areas stated in this county")
+    if not house.stated_areas:
+        return say("from the areas stated in like counties")
+    return say("from the areas stated in this county and in like ones")
+
+
+def _stated_areas_used(say: Language, house: House) -> str:
+    if not house.local_factor:
+        return say("It rests on no stated area, only on the shipped model.")
+    here, elsewhere = house.stated_areas or 0, house.borrowed_areas or 0
+    if not elsewhere:
+        return say("Stated areas that it rests on: {here:,}, in this county.", here=here)
+    return say(
+        "Stated areas that it rests on: {here:,} in this county, {elsewhere:,} in like ones.",
+        here=here,
+        elsewhere=elsewhere,
+    )
 
 
 def steps(say: Language, house: Subject) -> Iterator[Line]:
@@ -136,15 +162,23 @@ def steps(say: Language, house: Subject) -> Iterator[Line]:
         return
     if house.height_source == "lod1" and house.height_m and house.model_height_m:
         added = say("LoD1 stops at the roof's median, so {m:.2f} m is added", m=house.height_m - house.model_height_m)
+        if house.lod1_pairs:
+            added += say(" (buildings with both models that taught this: {count:,})", count=house.lod1_pairs)
         yield say("ridge"), say("{m:.2f} m", m=house.height_m), added
     if not house.plain_estimate_m2:
         return
-    yield say("area model"), say("{m2:.1f} m²", m2=house.plain_estimate_m2), say("fitted on Polish house designs")
+    yield (
+        say("area model"),
+        say("{m2:.1f} m²", m2=house.plain_estimate_m2),
+        say("shape from Polish designs, level from built houses"),
+    )
     floors = say("halfway to the {m2:.1f} m² measured inside the solid, less the usual garage", m2=house.lod2_area_m2)
+    attic = say("{chance:.0%} likely, by its shape and this county's records", chance=house.attic_probability)
     factors = (
         (say("LoD2 floors"), house.lod2_factor, floors),
         (say("unsure height"), house.height_factor, say("an inferred height counts for less than a measured one")),
-        (say("local correction"), house.local_factor, say("from the areas stated in this county")),
+        (say("unrecorded attic"), house.attic_factor, attic),
+        (say("local correction"), house.local_factor, _lessons(say, house)),
     )
     for name, factor, why in factors:
         if factor and factor != 1:
@@ -174,6 +208,7 @@ def _estimate_verdict(say: Language, house: House) -> Iterator[str]:
             low=house.usable_area_low_m2,
             high=house.usable_area_high_m2,
         )
+        yield _stated_areas_used(say, house)
         if house.is_weak_estimate:
             yield say("WEAK ESTIMATE: from the register's footprint alone, with no height or storeys.")
         if house.note:

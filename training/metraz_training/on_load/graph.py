@@ -47,6 +47,9 @@ class Tensor:
     def __truediv__(self, other: Any) -> Tensor:
         return op("Div", self, other)
 
+    def __pow__(self, other: Any) -> Tensor:
+        return op("Pow", self, other)
+
     def __matmul__(self, other: Any) -> Tensor:
         return op("MatMul", self, other)
 

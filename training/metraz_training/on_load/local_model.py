@@ -1,15 +1,15 @@
 """Learns from the areas that are known in a county how its houses differ from the shipped model's.
 
 The model's log error is explained by a line for the whole county, then by near houses of similar size.
-Both shrink to nothing where known areas are few.
+Where known areas are few, the line shrinks to a borrowed one, and the neighbours' part to nothing.
 """
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from metraz_core.intervals import CONFIDENCE, locally_corrected, normal_quantile
 from metraz_core.runtime import Floats
@@ -23,6 +23,7 @@ EVEN_SAY_AT = 30
 SCATTER_PRIOR = 1.0
 BATCH_HOUSES = 20_000
 CORES = 2
+TERM_COUNT = 5
 
 
 class Houses(NamedTuple):
@@ -36,6 +37,10 @@ class Houses(NamedTuple):
     high_m2: Floats
     known_m2: Floats
 
+    @property
+    def known(self) -> Houses:
+        return self.take(~np.isnan(self.known_m2))
+
     def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> Houses:
         return Houses(*(column[rows] for column in self))
 
@@ -45,6 +50,13 @@ class Learned(NamedTuple):
     widening: Floats
     low_m2: Floats
     high_m2: Floats
+
+
+class Lesson(NamedTuple):
+    """The normal equations of a county's line, which are all that another county needs to borrow it."""
+
+    information: Floats
+    pull: Floats
 
 
 class Likeness(NamedTuple):
@@ -66,16 +78,22 @@ def _terms(houses: Houses) -> Floats:
     return np.column_stack([np.ones_like(size), size, fullness, houses.storeys == 1, np.isnan(houses.storeys)])
 
 
-def _county_line(known: Houses, log_error: Floats) -> Floats:
+def _county_line(known: Houses, borrowed_line: Floats) -> tuple[Floats, Lesson]:
     """Ridge regression with Huber's weights, so that a mistyped area moves nothing."""
-    terms = _terms(known)
+    terms, log_error = _terms(known), np.log(known.known_m2 / known.estimate_m2)
     spread = np.log(known.estimate_m2 / known.low_m2) / normal_quantile(CONFIDENCE)
-    line = np.zeros(terms.shape[1])
+    penalty = np.eye(TERM_COUNT) / COUNTY_SPREAD**2
+    line = borrowed_line
     for _ in range(10):
         weights = np.minimum(1, 1.5 * spread / np.maximum(np.abs(log_error - terms @ line), 1e-9)) / spread**2
-        penalty = np.eye(len(line)) / COUNTY_SPREAD**2
-        line[:] = np.linalg.solve(terms.T * weights @ terms + penalty, terms.T * weights @ log_error)
-    return line
+        lesson = Lesson(terms.T * weights @ terms, terms.T * weights @ log_error)
+        line = np.linalg.solve(lesson.information + penalty, lesson.pull + penalty @ borrowed_line).astype(float)
+    return line, lesson
+
+
+def lesson_of(houses: Houses) -> Lesson:
+    """From the county's own areas alone, so that nothing borrowed is lent on."""
+    return _county_line(houses.known, np.zeros(TERM_COUNT))[1]
 
 
 def _positions(houses: Houses, likeness: Likeness) -> Floats:
@@ -85,6 +103,9 @@ def _positions(houses: Houses, likeness: Likeness) -> Floats:
 
 class _Neighbourhoods:
     def __init__(self, known: Houses, residuals: Floats, likeness: Likeness) -> None:
+        # It takes half a second to import, which a county with no stated area is spared.
+        from scipy.spatial import KDTree
+
         self.known, self.residuals, self.likeness = known, residuals, likeness
         self.tree = KDTree(_positions(known, likeness))
         self.usual_scatter = max(float(np.mean(np.abs(residuals))), 0.01)
@@ -122,14 +143,10 @@ def _fullest(known: Houses) -> float:
     return float(np.quantile(overfull, 0.9)) if len(overfull) >= NEIGHBOURS else 0.98
 
 
-def learn_from_known_areas(houses: Houses) -> Learned | None:
-    """A correction for every house. None if no area is known."""
-    known = houses.take(~np.isnan(houses.known_m2))
+def _by_neighbours(houses: Houses, known: Houses, residuals: Floats) -> tuple[Floats, Floats]:
+    """For every house: the log error that the line leaves, and the widening of its interval."""
     if not (count := len(known.x)):
-        return None
-    log_error = np.log(known.known_m2 / known.estimate_m2)
-    line = _county_line(known, log_error)
-    residuals = log_error - _terms(known) @ line
+        return np.zeros(len(houses.x)), np.ones(len(houses.x))
     choices = CHOICES if count >= CHOOSE_FROM_KNOWN else [CAUTIOUS]
     near = min((_Neighbourhoods(known, residuals, choice) for choice in choices), key=_Neighbourhoods.error)
 
@@ -142,8 +159,18 @@ def learn_from_known_areas(houses: Houses) -> Learned | None:
 
     batches = (houses.take(slice(start, start + BATCH_HOUSES)) for start in range(0, len(houses.x), BATCH_HOUSES))
     centre, scatter = np.hstack([near.around(batch) for batch in batches])
-    factor = np.exp(_terms(houses) @ line + centre)
+    return centre, np.sqrt(1 - say + say * (multiple * scatter) ** 2)
+
+
+def learn_from_known_areas(houses: Houses, borrowed_line: Sequence[float] = (0,) * TERM_COUNT) -> Learned | None:
+    """A correction for every house. None if no area is known, and nothing is borrowed."""
+    known = houses.known
+    if not (len(known.x) or any(borrowed_line)):
+        return None
+    line, _ = _county_line(known, np.array(borrowed_line, dtype=float))
+    residuals = np.log(known.known_m2 / known.estimate_m2) - _terms(known) @ line
+    nearby, widening = _by_neighbours(houses, known, residuals)
+    factor = np.exp(_terms(houses) @ line + nearby)
     factor = np.fmin(factor, _fullest(known) * _capacity_m2(houses) / houses.estimate_m2)
-    widening = np.sqrt(1 - say + say * (multiple * scatter) ** 2)
     low_m2, _, high_m2 = locally_corrected(houses.low_m2, houses.estimate_m2, houses.high_m2, factor, widening)
     return Learned(factor, widening, low_m2, high_m2)
