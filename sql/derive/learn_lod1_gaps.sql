@@ -38,7 +38,7 @@ with next_use as (
 insert into gap_counties select county from next_use where ratios <> earlier_ratios except table gap_counties;
 
 -- A roof that an older LoD2 model shows has had its own correction. `offset 0` finds each ratio once.
-with ridges as (
+with next_ridges as (
     select id, round((lod1_top_m + lod1_gap_m * coalesce(ratio, 1))::numeric, 2)::float8 as height_m,
            case when ratio < 0.25 then 'flat' end as roof_type
     from (select county, ratios_used || '{}' as ratios from metraz.lod1_gaps join gap_counties using (county) offset 0) as gaps,
@@ -47,8 +47,8 @@ with ridges as (
                   from metraz.derived_buildings as b
                   where b.county = gaps.county and height_source = 'lod1' and eaves_m is null and lod1_gap_m > 0 offset 0) as b
 ), changed as (
-    update metraz.derived_buildings as b set (height_m, roof_type) = (ridges.height_m, ridges.roof_type)
-    from ridges where ridges.id = b.id and (b.height_m, b.roof_type) is distinct from (ridges.height_m, ridges.roof_type)
+    update metraz.derived_buildings as b set (height_m, roof_type) = (next_ridges.height_m, next_ridges.roof_type)
+    from next_ridges where next_ridges.id = b.id and (b.height_m, b.roof_type) is distinct from (next_ridges.height_m, next_ridges.roof_type)
     returning b.id, b.county
 ), counties as (
     insert into height_counties (county, changed) select county, count(*) from changed group by county

@@ -39,7 +39,7 @@ def test_a_county_borrows_whichever_is_loaded_first_and_gives_back_what_is_unloa
     second.load(*poor)
     assert first.state() == second.state()
 
-    first.run("unload", rich[1])
+    first.run("forget", rich[1], "--unload")
     assert estimate(first, "1401") == shipped
 
 
@@ -47,7 +47,7 @@ def test_a_near_county_counts_for_more_than_a_far_one_and_a_county_s_own_areas_f
     metraz.load(*county_files(tmp_path, "1401", 0, 0))
     shipped_m2 = estimate(metraz, "1401")["m2"]
     metraz.load(*county_files(tmp_path, "1402", 20_000, 30, round(shipped_m2 * 1.2)))
-    metraz.load(*county_files(tmp_path, "3203", -400_000, 30, round(shipped_m2 / 1.2)))
+    metraz.load(*county_files(tmp_path, "3203", -200_000, 30, round(shipped_m2 / 1.2)))
     assert estimate(metraz, "1401")["m2"] > 1.05 * shipped_m2
     assert estimate(metraz, "3203")["m2"] == pytest.approx(shipped_m2 / 1.2, rel=0.03)
 

@@ -31,7 +31,7 @@ def test_a_party_wall_takes_less_than_an_outer_one_whenever_the_neighbour_arrive
     assert metraz.value("select usable_area_m2 from metraz.house_sales") == middle_m2
     assert "party wall" in metraz.run("estimate", terrace[1].id).stdout
 
-    metraz.run("unload", tmp_path / "more.xml")
+    metraz.run("forget", tmp_path / "more.xml", "--unload")
     assert building(metraz, terrace[1])["usable_area_m2"] == end_m2
 
 
@@ -64,7 +64,7 @@ def test_buildings_with_both_models_teach_the_gap_of_those_with_one(metraz, tmp_
     assert gable["height_m"] == pytest.approx(8.5, abs=0.05)
     assert "both models that taught this: 22" in metraz.run("estimate", gables[0].id).stdout
 
-    metraz.run("unload", tmp_path / "lod2.gml")
+    metraz.run("forget", tmp_path / "lod2.gml", "--unload")
     assert [building(metraz, home) for home in (cubes[0], gables[0])] == shipped
 
 
