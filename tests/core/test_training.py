@@ -29,7 +29,7 @@ def test_training_rebuilds_the_shipped_models(metraz, shared, tmp_path):
     }
     for name, matrix in inputs.items():
         rebuilt = open_model((tmp_path / f"{name}.onnx").read_bytes())
-        assert rebuilt(matrix) == pytest.approx(shipped_model(name)(features), rel=1e-3)
+        assert rebuilt(matrix) == pytest.approx(shipped_model(name)(matrix), rel=1e-3)
     for path in tmp_path.glob("*.json"):
         assert json.loads(path.read_text()) == pytest.approx(json.loads((MODELS_DIR / path.name).read_text()), abs=1e-3)
 
