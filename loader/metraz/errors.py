@@ -4,6 +4,7 @@ The readers' workers import this, and so it imports no database library.
 """
 
 from enum import StrEnum
+from typing import ClassVar
 
 
 class Reason(StrEnum):
@@ -107,3 +108,39 @@ class NotForThisKindError(MetrazError):
     def __init__(self, kind: str, names: set[str]) -> None:
         super().__init__(f"a {kind} has no {', '.join(sorted(names))}")
         self.kind, self.names = kind, names
+
+
+class UnclearNameError(MetrazError):
+    """A name fits no property, or several. `choices` are names to try instead, each with its address."""
+
+    def __init__(self, message: str, choices: dict[str, str], *, is_unknown: bool = False) -> None:
+        super().__init__(message)
+        self.choices, self.is_unknown = choices, is_unknown
+
+
+class BadValueError(MetrazError):
+    """A typed value is not what its field takes. A front end may word it anew, from `wanted` and `limits`."""
+
+    WANTED: ClassVar = {
+        "number": "a number from {least:,.10g} to {most:,.12g}",
+        "whole_number": "a whole number from {least} to {most}",
+        "date": "a date such as 2025-12-31 or 31.12.2025",
+        "choice": "one of {choices}",
+        "too_long": "a text of at most {most:,} characters",
+    }
+
+    def __init__(self, wanted: str, typed: str, **limits: float | str) -> None:
+        super().__init__(f"{typed!r} is not {self.WANTED[wanted].format(**limits)}")
+        self.wanted, self.limits = wanted, limits
+
+
+class NoValuationError(MetrazError):
+    def __init__(self, valuation_id: int) -> None:
+        super().__init__(f"there is no valuation {valuation_id}. `metraz valuation list` shows those that are saved.")
+
+
+class ConflictError(MetrazError):
+    code = "conflict"
+
+    def __init__(self, valuation_id: int | None) -> None:
+        super().__init__(f"valuation {valuation_id} was changed elsewhere meanwhile, so nothing was saved. Try again.")

@@ -27,6 +27,9 @@ begin
         execute format('grant select on metraz.%I to metraz_reader', name);
         execute format('grant select, insert, update, delete on metraz.%I to metraz_loader', name);
     end loop;
+    -- Valuations name clients, so readers do not see them.
+    grant select, insert, update, delete on metraz.saved_valuations to metraz_loader;
+    grant select on metraz.valuations to metraz_loader;
     grant update on metraz._sold_houses to metraz_loader;
     for name in select extnamespace::regnamespace from pg_extension where extname in ('postgis', 'metraz') loop
         execute format('grant usage on schema %s to metraz_reader, metraz_loader', name);

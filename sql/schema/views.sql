@@ -101,3 +101,10 @@ comment on table metraz.removed is
 comment on table metraz.sources is
 'One row for each source that `metraz reload` follows. error is NULL if its last check went well, the digests if '
 'it has never loaded, and source_crs, layer and complete if that option was not given.';
+
+create or replace view metraz.valuations as
+select id, title, kind, on_date, value, geom, made_at, saved_at, revision from metraz.saved_valuations;
+
+comment on view metraz.valuations is
+'One row for each saved valuation, which only metraz_loader may read. value is in złoty, net of VAT, and NULL while its '
+'method lacks sales or its weights do not add up. `metraz valuation show` gives the rest.';

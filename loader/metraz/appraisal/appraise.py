@@ -1,5 +1,7 @@
 """The one way from a request to a whole appraisal. Front ends only present its result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -52,7 +54,12 @@ class Request(NamedTuple):
     kind: str | None = None
 
 
-def _datasets(db: Connection, subject: Subject, sales: list[Sale]) -> list[dict[str, Any]]:
+def place_of(db: Connection, subject: Subject) -> list[float] | None:
+    place: list[float] | None = value(db, "select array[st_x(g), st_y(g)] from cast(%s as geometry) as g", subject.geom)
+    return place if subject.geom else None
+
+
+def datasets_behind(db: Connection, subject: Subject, sales: list[Sale]) -> list[dict[str, Any]]:
     used = {
         "subject": subject.building_id,
         "parcels": [parcel_id.lower() for parcel_id in subject.parcel_ids or ()],
@@ -62,38 +69,42 @@ def _datasets(db: Connection, subject: Subject, sales: list[Sale]) -> list[dict[
     return rows(db, DATASETS, used)
 
 
-def appraise(db: Connection, request: Request) -> Appraisal:
-    """`db` must not be in a transaction."""
+@contextmanager
+def one_state(db: Connection) -> Iterator[None]:
+    """All that is read inside shows one state of the data, even during a reload. `db` must not be in a transaction."""
     with db.transaction():
-        # One appraisal shows one state of the data, even during a reload.
         db.execute("set transaction isolation level repeatable read, read only")
-        subject = find_subject(
-            db,
-            request.subject or None,
-            request.kind,
-            request.overrides,
-            request.on_date,
-            is_to_value=request.search is not None,
-        )
+        yield
 
-        comparison, price, scenery = None, None, None
-        if request.search is not None:
-            comparison = find_comparables(db, subject, request.search | {"on_date": request.on_date})
-        sales = comparison.comparables if comparison else []
-        if request.with_price:
-            price = estimate_price(db, subject, request.on_date, comparison.filters["market"] if comparison else None)
-        if request.with_scenery:
-            is_priced = price and price["estimate"]
-            model_json = price_model(db, subject, request.on_date) if is_priced else None
-            scenery = gather_scenery(db, subject, sales, model_json)
 
-        return Appraisal(
-            on_date=request.on_date,
-            subject=subject,
-            comparison=comparison,
-            price=price,
-            datasets=_datasets(db, subject, sales),
-            scenery=scenery,
-            srid=value(db, "select metraz.srid()"),
-            is_generated=db.info.dbname == DEMO_DATABASE,
-        )
+def appraise_found(db: Connection, subject: Subject, request: Request, *, with_map: bool = True) -> Appraisal:
+    """Inside `one_state`."""
+    comparison, price, scenery = None, None, None
+    if request.search is not None:
+        comparison = find_comparables(db, subject, request.search | {"on_date": request.on_date})
+    sales = comparison.comparables if comparison else []
+    if request.with_price:
+        price = estimate_price(db, subject, request.on_date, comparison.filters["market"] if comparison else None)
+    if request.with_scenery:
+        is_priced = price and price["estimate"]
+        model_json = price_model(db, subject, request.on_date) if is_priced else None
+        scenery = gather_scenery(db, subject, sales if with_map else [], model_json)
+
+    return Appraisal(
+        on_date=request.on_date,
+        subject=subject,
+        comparison=comparison,
+        price=price,
+        datasets=datasets_behind(db, subject, sales),
+        scenery=scenery,
+        srid=value(db, "select metraz.srid()"),
+        is_generated=db.info.dbname == DEMO_DATABASE,
+        place=place_of(db, subject),
+    )
+
+
+def appraise(db: Connection, request: Request) -> Appraisal:
+    with one_state(db):
+        name, is_to_value = request.subject or None, request.search is not None
+        subject = find_subject(db, name, request.kind, request.overrides, request.on_date, is_to_value=is_to_value)
+        return appraise_found(db, subject, request)

@@ -119,10 +119,8 @@ def _settled_filters(db: Connection, subject: Subject, asked: dict[str, Any]) ->
     return filters | {"market": "secondary" if subject.kind == "house" else "any"}
 
 
-def find_comparables(db: Connection, subject: Subject, asked: dict[str, Any]) -> Comparison:
-    """`asked` has named arguments of the SQL function. One that is None takes its default."""
-    _check_is_described(subject)
-    filters = _settled_filters(db, subject, asked)
+def search_rows(db: Connection, subject: Subject, filters: dict[str, Any]) -> list[Sale]:
+    """The comparables, and every other sale that near with its reason."""
     arguments = {
         **filters,
         **_described(subject),
@@ -131,8 +129,15 @@ def find_comparables(db: Connection, subject: Subject, asked: dict[str, Any]) ->
         "with_left_out": True,
     }
     named = sql.SQL(", ").join(sql.SQL("{} => {}").format(sql.Identifier(n), sql.Placeholder(n)) for n in arguments)
-    sales = rows(db, sql.SQL(COMPARABLES[subject.kind]).format(named), arguments)
-    restored_reasons, restored_ids = _reasons_and_ids(db, arguments["restore"])
+    return rows(db, sql.SQL(COMPARABLES[subject.kind]).format(named), arguments)
+
+
+def find_comparables(db: Connection, subject: Subject, asked: dict[str, Any]) -> Comparison:
+    """`asked` has named arguments of the SQL function. One that is None takes its default."""
+    _check_is_described(subject)
+    filters = _settled_filters(db, subject, asked)
+    sales = search_rows(db, subject, filters)
+    restored_reasons, restored_ids = _reasons_and_ids(db, list(filters.get("restore", ())))
     for sale_id in restored_ids:
         _check_restored(sale_id, sales)
 

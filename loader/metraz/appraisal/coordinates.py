@@ -39,6 +39,11 @@ def _readings(first: float, second: float, database_srid: int) -> list[tuple[flo
     return [(first, second, database_srid), (second, first, database_srid), *in_zones]
 
 
+def name_of_point(x: float, y: float) -> str:
+    """Of a point in the database's CRS, as `point_named` reads it."""
+    return f"{x:.2f}E {y:.2f}N"
+
+
 def point_named(db: Connection, subject: str) -> str | None:
     """In the database's CRS, or None if `subject` is no pair of coordinates."""
     from metraz.crs import plausible_box

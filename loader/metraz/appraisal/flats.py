@@ -8,7 +8,7 @@ from metraz.appraisal.houses import CHOICES_SHOWN, DEGREES, unknown
 from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.results import Flat
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError
+from metraz.errors import MetrazError, UnclearNameError
 
 AT_POINT = """
     select null as flat, own.address as building_address, here as geom, id as building_id, null::bigint as sale_id
@@ -39,11 +39,13 @@ def flats_named(db: Connection, name: str) -> list[dict[str, Any]]:
 
 def _unclear(db: Connection, name: str, found: list[dict[str, Any]]) -> MetrazError:
     places = (each["geom"] and value(db, DEGREES, each["geom"]) for each in found[:CHOICES_SHOWN])
-    choices = "".join(
-        f"\n  {each['flat'] if each['sale_id'] else place}  at {each['building_address']}"
+    names = {
+        each["flat"] if each["sale_id"] else place: each["building_address"]
         for each, place in zip(found, places, strict=False)
-    )
-    return MetrazError(f"{name} fits {len(found)} buildings. Give the flat's id, or its building's point:{choices}")
+    }
+    choices = "".join(f"\n  {choice}  at {address}" for choice, address in names.items())
+    message = f"{name} fits {len(found)} buildings. Give the flat's id, or its building's point:{choices}"
+    return UnclearNameError(message, names)
 
 
 def _the_one(db: Connection, name: str) -> dict[str, Any]:

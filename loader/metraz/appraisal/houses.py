@@ -6,7 +6,7 @@ from typing import Any
 from metraz.appraisal.coordinates import point_named
 from metraz.appraisal.results import NO_BUILDING, House
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError
+from metraz.errors import MetrazError, UnclearNameError
 
 CHOICES_SHOWN = 10
 FACTS = """
@@ -21,7 +21,8 @@ DEGREES = """select round(st_y(point)::numeric, 6) || ', ' || round(st_x(point):
 def unknown(db: Connection, subject: str) -> MetrazError:
     near = value(db, "select array(select name from metraz.similar_names(%s))", subject)
     advice = f"Did you mean: {'; '.join(near)}?" if near else "`metraz status` shows what is loaded."
-    return MetrazError(f"nothing loaded has the id, address or parcel number {subject!r}. {advice}")
+    message = f"nothing loaded has the id, address or parcel number {subject!r}. {advice}"
+    return UnclearNameError(message, dict.fromkeys(near, ""), is_unknown=True)
 
 
 def _choice(db: Connection, found: dict[str, Any]) -> str:
@@ -39,9 +40,12 @@ def _choice(db: Connection, found: dict[str, Any]) -> str:
 
 
 def _unclear(db: Connection, subject: str, found: list[dict[str, Any]]) -> MetrazError:
-    choices = "".join(f"\n  {_choice(db, each)}" for each in found[:CHOICES_SHOWN])
+    shown = found[:CHOICES_SHOWN]
+    lines = [_choice(db, each) for each in shown]
+    names = {line.split("  ")[0]: each["address"] or "" for line, each in zip(lines, shown, strict=True)}
+    choices = "".join(f"\n  {line}" for line in lines)
     more = "\n  … Add the town, the postcode or “gm. COMMUNE” to narrow it." if len(found) > CHOICES_SHOWN else ""
-    return MetrazError(f"{subject} fits {len(found)} houses. Give one's id:{choices}{more}")
+    return UnclearNameError(f"{subject} fits {len(found)} houses. Give one's id:{choices}{more}", names)
 
 
 def houses_named(db: Connection, subject: str) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from metraz.appraisal.houses import CHOICES_SHOWN, unknown
 from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.results import Plot
 from metraz.db.connection import Connection, rows, value
-from metraz.errors import MetrazError
+from metraz.errors import UnclearNameError
 
 # The cadastre's parcel at a point, or else the land that was sold there.
 PARCELS_AT = """
@@ -40,8 +40,9 @@ def plots_named(db: Connection, name: str) -> list[dict[str, Any]]:
 def _as_loaded(db: Connection, name: str, on_date: date) -> Plot:
     found = plots_named(db, name)
     if len(found) > 1:
-        choices = "".join(f"\n  {', '.join(each['parcel_ids'])}" for each in found[:CHOICES_SHOWN])
-        raise MetrazError(f"{name} fits {len(found)} plots. Give one's whole id:{choices}")
+        names = {", ".join(each["parcel_ids"]): "" for each in found[:CHOICES_SHOWN]}
+        choices = "".join(f"\n  {choice}" for choice in names)
+        raise UnclearNameError(f"{name} fits {len(found)} plots. Give one's whole id:{choices}", names)
     if not found:
         if point := point_named(db, name):
             return Plot(name.strip(), point)

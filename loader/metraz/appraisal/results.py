@@ -190,6 +190,18 @@ class Appraisal:
     scenery: Scenery | None
     srid: int
     is_generated: bool
+    # The subject's point, as x and y.
+    place: list[float] | None
+
+
+class Change(NamedTuple):
+    """One difference between a saved valuation's figures and today's."""
+
+    # sale_in, sale_out or sale_gone, or else the name of a figure.
+    code: str
+    sale: Sale | None
+    before: Any = None
+    now: Any = None
 
 
 class MarketRequest(NamedTuple):

@@ -1,5 +1,6 @@
 """Gathers what a report draws: the building's solid, and the buildings and streets around it."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from metraz.appraisal.results import Sale, Scenery, Subject
@@ -57,13 +58,17 @@ def _map_frame(subject: Subject, sales: list[Sale]) -> tuple[float, float, float
     return x - height_m, y - height_m / 2, x + height_m, y + height_m / 2
 
 
+def with_map(db: Connection, scenery: Scenery, subject: Subject, sales: list[Sale]) -> Scenery:
+    frame = _map_frame(subject, sales)
+    return replace(
+        scenery,
+        map_frame=frame,
+        footprints=value(db, FOOTPRINTS, *frame, subject.geom, MAP_BUILDINGS),
+        streets=dict(db.execute(STREETS, [*frame, subject.geom, MAP_STREETS]).fetchall()),
+    )
+
+
 def gather_scenery(db: Connection, subject: Subject, sales: list[Sale], price_model_json: str | None) -> Scenery:
     """There is a map only if there are `sales`."""
-    frame = _map_frame(subject, sales) if sales else None
-    return Scenery(
-        solid=_solid(db, subject),
-        map_frame=frame,
-        footprints=value(db, FOOTPRINTS, *frame, subject.geom, MAP_BUILDINGS) if frame else [],
-        streets=dict(db.execute(STREETS, [*frame, subject.geom, MAP_STREETS]).fetchall()) if frame else {},
-        price_model_json=price_model_json,
-    )
+    scenery = Scenery(_solid(db, subject), None, [], {}, price_model_json)
+    return with_map(db, scenery, subject, sales) if sales else scenery

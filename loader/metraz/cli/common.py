@@ -3,10 +3,13 @@
 import math
 import re
 import sys
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from metraz.errors import BadValueError
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
@@ -32,7 +35,7 @@ def connect(*, may_set_up: bool = False) -> Connection:
     return session.connect(database_name(), may_set_up=may_set_up)
 
 
-def print_table(table: list[Any], headers: Any = "keys", **options: Any) -> None:
+def print_table(table: Sequence[Any], headers: Any = "keys", **options: Any) -> None:
     from tabulate import tabulate
 
     # Ids such as 0464 are not numbers.
@@ -66,19 +69,16 @@ class Size(ParamType):
 class Day(ParamType):
     name = "date"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date | None:
         if isinstance(value, date):
             return value
+        from metraz.appraisal.typed import day
+
         try:
-            return date.fromisoformat(
-                re.sub(
-                    r"^(\d\d?)[.-](\d\d?)[.-](\d{4})$",
-                    lambda d: f"{d[3]}-{d[2]:0>2}-{d[1]:0>2}",
-                    value.strip(),
-                )
-            )
-        except ValueError:
-            raise click.BadParameter(f"{value!r} is not a date such as 2025-12-31 or 31.12.2025", ctx, param) from None
+            # An option that is given must not be empty.
+            return day(value.strip() or "-")
+        except BadValueError as error:
+            raise click.BadParameter(str(error), ctx, param) from None
 
 
 class Duration(ParamType):

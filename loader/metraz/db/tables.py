@@ -25,7 +25,7 @@ from sqlalchemy import (
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import JSON, JSONB
 
 HOUSE_NUMBER = "lower(translate(house_number, '- ', '/'))"
 WITHOUT_POLISH_LETTERS = "'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ', 'acelnoszzacelnoszz'"
@@ -382,6 +382,20 @@ def _what_users_said(metadata: MetaData, srid: int) -> None:
         _required("reach_m", Double),
         _required("reason", Text),
         _required("made_on", Date),
+    )
+    # appraisal/stored_form.py has the format. It is json and not jsonb, so that it comes back exactly as it went in.
+    Table(
+        "saved_valuations",
+        metadata,
+        _id(),
+        _required("revision", Integer, server_default="0"),
+        *(_required(name, Text) for name in ("title", "kind")),
+        _required("on_date", Date),
+        Column("value", BigInteger),
+        _geometry("geom", "POINT", srid, nullable=False),
+        *(_required(name, DateTime(timezone=True), server_default=text("now()")) for name in ("made_at", "saved_at")),
+        *(_required(name, JSON) for name in ("choices", "evidence")),
+        Column("market", JSON),
     )
 
 

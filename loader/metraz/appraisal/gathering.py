@@ -1,0 +1,179 @@
+"""Brings figures from the database into a valuation: at its start, when its question changes, and when it is updated."""
+
+from copy import deepcopy
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from psycopg import sql
+
+from metraz.appraisal.appraise import Request, appraise_found, datasets_behind, one_state
+from metraz.appraisal.coordinates import name_of_point
+from metraz.appraisal.overrides import Overrides
+from metraz.appraisal.results import Appraisal, Sale, Subject
+from metraz.appraisal.subjects import find_subject
+from metraz.appraisal.suggestions import suggest
+from metraz.appraisal.valuation import DROPPED, FOUND, REFUSED, HeldSale, Valuation, usual_features
+from metraz.db.connection import Connection, rows, value
+from metraz.errors import MetrazError, UnclearNameError
+
+USUAL_COUNT = 12
+# Of the less similar sales, and of those left out.
+MOST_KEPT = 60
+SALES = """
+    select v.*, s.net_price, s.area_m2, s.usable_area_source, st_x(v.geom) as x, st_y(v.geom) as y,
+           round(st_distance(v.geom, %(geom)s::geometry)::numeric, 1)::float8 as distance_m,
+           metraz._is_weak_estimate(s.estimate_basis) and s.usable_area_source = 'estimate' as is_weak_estimate,
+           null as left_out, null as left_out_code
+    from metraz.{view} as v join metraz._sales as s using (id)
+    where id = any (%(ids)s) and v.geom is not null
+"""
+# A sale that was unloaded and has come back has another id, but the same day and either its place and price, or its ids.
+SAME_SALE = """
+    select coalesce(duplicate_of, id) from metraz.derived_sales
+    where kind = %(kind)s and geom && st_expand(%(geom)s::geometry, 30) and sold_on = %(sold_on)s
+      and (cadastral_id = %(cadastral_id)s
+           or price = %(price)s and (kind <> 'flat' or usable_area_m2 = %(area_m2)s))
+      and id <> all (%(others)s)
+    order by (cadastral_id = %(cadastral_id)s) is true desc, source_id = %(source_id)s desc, geom <-> %(geom)s::geometry, id
+    limit 1
+"""
+
+
+def sales_by_id(db: Connection, subject: Subject, ids: list[int]) -> dict[int, Sale]:
+    """Those of the subject's kind, however far away, in the form of a search's rows."""
+    query = sql.SQL(SALES).format(view=sql.Identifier(f"{subject.kind}_sales"))
+    return {row["id"]: row for row in rows(db, query, {"geom": subject.geom, "ids": ids})}
+
+
+def _follow_ids(db: Connection, valuation: Valuation) -> dict[int, Sale]:
+    """Gives each held sale the id that it has today, and returns today's rows."""
+    for sale in valuation.sales:
+        query = "select coalesce(duplicate_of, id) from metraz.derived_sales where id = %s"
+        others = [other.id for other in valuation.sales if other is not sale]
+        today_id = value(db, query, sale.id)
+        if today_id is None:
+            found = db.execute(SAME_SALE, sale.row | {"kind": valuation.subject.kind, "others": others}).fetchone()
+            today_id = found[0] if found else None
+        if today_id and today_id not in others:
+            sale.row = sale.row | {"id": today_id}
+    return sales_by_id(db, valuation.subject, [sale.id for sale in valuation.sales])
+
+
+def _choose_sales(valuation: Valuation) -> None:
+    """The most similar that are not refused, and all that the appraiser took. A held sale keeps its figures."""
+    found = valuation.evidence.comparison
+    eligible = [*found.comparables, *found.less_similar] if found else []
+    refused = {sale.id for sale in valuation.sales if sale.use == REFUSED}
+    best = [row for row in eligible if row["id"] not in refused][: valuation.filters.get("max_count", USUAL_COUNT)]
+    chosen = [valuation.held(row["id"]) or HeldSale(row) for row in best]
+    chosen_ids = {sale.id for sale in chosen}
+    for sale in valuation.sales:
+        if sale.use in (FOUND, DROPPED):
+            sale.use = FOUND if sale.id in chosen_ids else DROPPED
+    others = [sale for sale in valuation.sales if sale.id not in chosen_ids]
+    valuation.sales = chosen + [sale for sale in others if sale.use != DROPPED or sale.is_written_on]
+
+
+def _trimmed(appraisal: Appraisal) -> Appraisal:
+    """A valuation keeps the figures, and not the buildings and streets that a map draws behind them."""
+    if found := appraisal.comparison:
+        found = replace(found, less_similar=found.less_similar[:MOST_KEPT], left_out=found.left_out[:MOST_KEPT])
+    scenery = appraisal.scenery and replace(appraisal.scenery, map_frame=None, footprints=[], streets={})
+    return replace(appraisal, comparison=found, scenery=scenery)
+
+
+def _evidence(db: Connection, subject: Subject, on_date: date, filters: dict[str, Any], *, with_price: bool) -> Appraisal:
+    """A subject with no area yet has no comparables."""
+    is_described = bool(subject.area_m2 and subject.geom)
+    search = filters if is_described else None
+    request = Request(None, on_date, search=search, with_price=with_price and is_described, with_scenery=with_price)
+    return _trimmed(appraise_found(db, subject, request, with_map=False))
+
+
+def valuation_of(request: Request, appraisal: Appraisal) -> Valuation:
+    facts = {name: fact for name, fact in request.overrides._asdict().items() if fact is not None}
+    filters = {name: each for name, each in (request.search or {}).items() if each is not None and each != ()}
+    features = usual_features(appraisal.subject.kind)
+    valuation = Valuation(request.subject or "", request.on_date, facts, filters, _trimmed(appraisal), date.today(), features)
+    _choose_sales(valuation)
+    suggest(valuation)
+    return valuation
+
+
+def start_valuation(db: Connection, name: str, kind: str | None, on_date: date) -> Valuation:
+    with one_state(db):
+        subject = find_subject(db, name, kind, Overrides(), on_date, is_to_value=True)
+        if subject.geom is None:
+            raise MetrazError(f"the register does not say where {subject.name} is. Give its coordinates instead.")
+        return valuation_of(Request(name, on_date), _evidence(db, subject, on_date, {}, with_price=True))
+
+
+def _subject_today(db: Connection, valuation: Valuation) -> Subject:
+    """By its name, or if that no longer fits one thing, by its place."""
+    kind, said, on_date = valuation.subject.kind, Overrides(**valuation.facts), valuation.on_date
+    try:
+        return find_subject(db, valuation.name, kind, said, on_date, is_to_value=True)
+    except UnclearNameError:
+        assert valuation.evidence.place
+        return find_subject(db, name_of_point(*valuation.evidence.place), kind, said, on_date, is_to_value=True)
+
+
+def search_again(db: Connection, valuation: Valuation, *, new_subject: bool, new_price: bool) -> None:
+    """After a change of its question. Whatever that does not bear on keeps its figures."""
+    earlier = valuation.evidence
+    with one_state(db):
+        subject = _subject_today(db, valuation) if new_subject else earlier.subject
+        evidence = _evidence(db, subject, valuation.on_date, valuation.filters, with_price=new_price)
+        _follow_ids(db, valuation)
+    valuation.evidence = evidence if new_price else replace(evidence, price=earlier.price, scenery=earlier.scenery)
+    _choose_sales(valuation)
+    _name_sources(db, valuation)
+
+
+def _name_sources(db: Connection, valuation: Valuation) -> None:
+    """Adds those of sales that the search did not choose."""
+    named = {(each["kind"], each["county"]): each for each in valuation.evidence.datasets}
+    behind = datasets_behind(db, valuation.subject, [sale.row for sale in valuation.sales if sale.is_chosen])
+    if missing := [each for each in behind if (each["kind"], each["county"]) not in named]:
+        valuation.evidence = replace(valuation.evidence, datasets=[*named.values(), *missing])
+
+
+def hold_sale(db: Connection, valuation: Valuation, sale_id: int) -> HeldSale:
+    """The sale as the valuation has it. One that it lacks comes in undecided, from its search or from the database."""
+    if held := valuation.held(sale_id):
+        return held
+    searched = (row for row in valuation.searched_rows if row["id"] == sale_id)
+    row = next(searched, None) or sales_by_id(db, valuation.subject, [sale_id]).get(sale_id)
+    if row is None or row["sold_on"] is None:
+        raise MetrazError(f"no sale of a {valuation.subject.kind} with a date and a place has the id {sale_id}")
+    valuation.sales.append(held := HeldSale(row, DROPPED))
+    return held
+
+
+def use_sale(db: Connection, valuation: Valuation, sale: HeldSale, use: str) -> None:
+    sale.use = use
+    _name_sources(db, valuation)
+
+
+def updated(db: Connection, valuation: Valuation) -> Valuation:
+    """A copy with today's figures, and the same choices."""
+    fresh = replace(valuation, sales=deepcopy(valuation.sales), features=deepcopy(valuation.features))
+    with one_state(db):
+        subject = _subject_today(db, fresh)
+        fresh.evidence = _evidence(db, subject, fresh.on_date, fresh.filters, with_price=True)
+        today = _follow_ids(db, fresh)
+    for sale in fresh.sales:
+        sale.row, sale.is_gone = today.get(sale.id, sale.row), sale.id not in today
+    fresh.gathered_on = date.today()
+    _choose_sales(fresh)
+    _name_sources(db, fresh)
+    suggest(fresh)
+    return fresh
+
+
+def ids_today(db: Connection, valuation: Valuation) -> dict[int, int]:
+    """From the id under which each sale is held."""
+    copy = replace(valuation, sales=[replace(sale) for sale in valuation.sales])
+    _follow_ids(db, copy)
+    return {held.id: followed.id for held, followed in zip(valuation.sales, copy.sales, strict=True)}
