@@ -9,18 +9,21 @@ from harness import TODAY, show
 from metraz.db.connection import Connection, value
 
 PLAIN_PLPYTHON = """
-create or replace function pg_temp.plain(covered_m2 float8, h float8, sn float8) returns float8
-language plpython3u as $$
+create or replace function pg_temp.plain(
+    covered_m2 float8, perimeter_m float8, hull_m2 float8, width_m float8, h float8, sn float8)
+returns float8 language plpython3u as $$
 if "session" not in SD:
     import numpy
     from metraz_core import runtime
     SD["session"] = runtime.open_session((runtime.MODELS_DIR / "usable_area.onnx").read_bytes())
     SD["array"] = numpy.array
-row = SD["array"]([[covered_m2, h, sn, None, None, None, 1.9]], dtype=float)
+row = SD["array"]([[covered_m2, h, sn, None, None, None, 1.9, perimeter_m, hull_m2, width_m, 0, 0, None]], dtype=float)
 return SD["session"].run(None, {"features": row})[0].item()
 $$"""
 ESTIMATES = {
-    "plain PL/Python and `session.run`": "select sum(pg_temp.plain(st_area(geom), h, sn)) from houses",
+    "plain PL/Python and `session.run`": """
+        select sum(pg_temp.plain(st_area(geom), st_perimeter(geom), _metraz_hull_m2(geom), _metraz_width_m(geom), h, sn))
+        from houses""",
     "`estimate_usable_area`": "select sum(estimate_usable_area(geom, h, sn)) from houses",
     "`estimate_usable_areas`": """
         select sum(area) from (select unnest(array_agg(id)), unnest(estimate_usable_areas(array_agg(geom), array_agg(h),

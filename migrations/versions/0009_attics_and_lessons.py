@@ -8,7 +8,7 @@ down_revision = "0008"
 COLUMNS = """
     alter table metraz.derived_buildings
         add with_attic_m2 float8, add attic_evidence float8, add lod1_top_m float8, add lod1_gap_m float8,
-        add party_wall_m float8, add has_garage_apart boolean;
+        add recorded_storeys float8, add party_wall_m float8, add has_garage_apart boolean;
     alter table metraz.derived_areas add attic_probability float8, add attic_factor float8;
     alter table metraz.derived_sales
         add with_attic_m2 float8, add attic_evidence float8, add attic_probability float8, add attic_factor float8;

@@ -7,11 +7,11 @@ import numpy as np
 from metraz_core.norms import DEFAULT_NORM, NORMS
 from metraz_core.runtime import Floats, Model, shipped_model, shipped_row_model
 
-# Columns of the matrix that describes houses. NaN is "not known". HULL is the area of the outline's convex hull.
-COLUMN_COUNT = 12
-COVERED, HEIGHT, STOREYS, KNEE_WALL, GARAGE, ROOF, HEADROOM, PERIMETER, HULL, PARTY_WALL, GARAGE_APART, ROOF_MIDDLE = (
-    range(COLUMN_COUNT)
-)
+# Columns of the matrix that describes houses. NaN is "not known".
+COVERED, HEIGHT, STOREYS, KNEE_WALL, GARAGE, ROOF, HEADROOM = range(7)
+# HULL is the area of the outline's convex hull, and WIDTH that of the smallest box around it.
+COLUMN_COUNT = 13
+PERIMETER, HULL, WIDTH, PARTY_WALL, GARAGE_APART, ROOF_MIDDLE = range(7, COLUMN_COUNT)
 ROOF_CODES = {"gable": 0.0, "hipped": 1.0, "flat": 2.0}
 # The model less the branches that a plain call does not take, by whether height and storeys are known.
 PRUNED_MODELS = {
@@ -32,6 +32,7 @@ def describe_houses(
     *,
     perimeter_m: Any = None,
     hull_m2: Any = None,
+    width_m: Any = None,
     party_wall_m: Any = None,
     has_garage_apart: Any = None,
     roof_middle_m: Any = None,
@@ -44,7 +45,9 @@ def describe_houses(
     headroom_m = NORMS[DEFAULT_NORM].headrooms_m[0]
     facts = (covered_m2, height_m, storeys, knee_wall_m, garage_m2, roof, headroom_m)
     houses = np.empty((np.size(covered_m2), COLUMN_COUNT))
-    for column, values in enumerate((*facts, perimeter_m, hull_m2, party_wall_m, has_garage_apart, roof_middle_m)):
+    for column, values in enumerate(
+        (*facts, perimeter_m, hull_m2, width_m, party_wall_m, has_garage_apart, roof_middle_m)
+    ):
         houses[:, column] = values
     return houses
 
@@ -71,6 +74,7 @@ def one_usable_area_m2(
     covered_m2: float,
     perimeter_m: float,
     hull_m2: float,
+    width_m: float | None,
     height_m: float | None,
     storeys: float | None,
     knee_wall_m: float | None,
@@ -85,6 +89,18 @@ def one_usable_area_m2(
     total = 0.0
     for headroom_m in rule.headrooms_m:
         total += model(
-            covered_m2, height_m, storeys, knee_wall_m, garage_m2, roof, headroom_m, perimeter_m, hull_m2, 0, 0, None
+            covered_m2,
+            height_m,
+            storeys,
+            knee_wall_m,
+            garage_m2,
+            roof,
+            headroom_m,
+            perimeter_m,
+            hull_m2,
+            width_m,
+            0,
+            0,
+            None,
         )
     return total * rule.headroom_weight

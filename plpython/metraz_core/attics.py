@@ -16,7 +16,7 @@ class AtticShares(NamedTuple):
 
     # Of the pitched houses recorded with one storey, and with two, those with room for an attic above that.
     above_one_storey: float = 0.3
-    above_two_storeys: float = 0.1
+    above_two_storeys: float = 0.05
     # Of those attics, the ones that count as usable area. The rest are bare lofts.
     lived_in: float = 0.9
 
@@ -28,6 +28,13 @@ class Weighed(NamedTuple):
     # NaN where the storeys are not in doubt.
     attic_probability: Floats
     attic_factor: Floats
+    # The two readings, which a range must span. NaN where one is too unlikely to count.
+    as_recorded_m2: Floats
+    with_attic_m2: Floats
+
+    def spanned(self, low_m2: Any, high_m2: Any, factor: Any) -> tuple[Floats, Floats]:
+        """The ends of a range that stated areas have moved by `factor`, and perhaps narrowed."""
+        return np.fmin(low_m2, self.as_recorded_m2 * factor), np.fmax(high_m2, self.with_attic_m2 * factor)
 
 
 def attic_readings(
@@ -73,4 +80,5 @@ def weigh_attics(
     reach = estimate_m2 / low_m2
     low_m2 = np.minimum(low_m2 * factor, estimate_m2 / reach ** np.sqrt(1 - weight))
     high_m2 = np.maximum.reduce([high_m2, estimate_m2 * factor * reach, with_attic_m2 * reach ** np.sqrt(weight)])
-    return Weighed(low_m2, estimate_m2 * factor, high_m2, probability, factor)
+    readings = (np.where(is_open, each, np.nan) for each in (estimate_m2, with_attic_m2))
+    return Weighed(low_m2, estimate_m2 * factor, high_m2, probability, factor, *readings)

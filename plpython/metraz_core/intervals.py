@@ -157,5 +157,8 @@ def one_final_range(
     given = {name: share for name, share in zip(AtticShares._fields, shares or (), strict=False) if share is not None}
     low, estimate, high, with_attic, evidence, storeys = np.array([*range_m2, *attic], dtype=float)[:, None]
     weighed = weigh_attics(low, estimate, high, with_attic, evidence, storeys, AtticShares(**given))
-    corrected = locally_corrected(weighed.low_m2, weighed.estimate_m2, weighed.high_m2, factor or 1, widening or 1)
-    return unknown_as_none(np.concatenate([*corrected, weighed.attic_probability, weighed.attic_factor]))
+    low, estimate, high = locally_corrected(
+        weighed.low_m2, weighed.estimate_m2, weighed.high_m2, factor or 1, widening or 1
+    )
+    low, high = weighed.spanned(low, high, factor or 1)
+    return unknown_as_none(np.concatenate([low, estimate, high, weighed.attic_probability, weighed.attic_factor]))

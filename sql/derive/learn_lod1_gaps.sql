@@ -11,8 +11,9 @@ from gap_counties,
               from metraz.derived_buildings as b where b.county = gap_counties.county) as stock,
      lateral (select jsonb_object_agg(name, round(greatest(ratio, 0) * 50) / 50) as ratios
               from (select name collate "C", percentile_cont(0.5) within group (order by (height_m - lod1_top_m) / lod1_gap_m) as ratio
-                    from metraz.derived_buildings as b, unnest(metraz._lod1_groups(kind, lod1_top_m, storeys, covered_area_m2)) as name
+                    from metraz.derived_buildings as b, unnest(metraz._lod1_groups(kind, lod1_top_m, recorded_storeys, covered_area_m2)) as name
                     where b.county = gap_counties.county and height_source = 'lod2' and lod1_gap_m > 0.3 and stock.pairs > 0
+                      and (name not like '%, pitched' or (height_m - lod1_top_m) / lod1_gap_m >= 0.25)
                     group by 1 having count(*) >= 8) as groups) as learned
 where stock.centre is not null;
 
@@ -43,7 +44,7 @@ with next_ridges as (
            case when ratio < 0.25 then 'flat' end as roof_type
     from (select county, ratios_used || '{}' as ratios from metraz.lod1_gaps join gap_counties using (county) offset 0) as gaps,
          lateral (select id, lod1_top_m, lod1_gap_m,
-                         metraz._lod1_gap_ratio(ratios, kind, lod1_top_m, storeys, covered_area_m2) as ratio
+                         metraz._lod1_gap_ratio(ratios, kind, lod1_top_m, recorded_storeys, covered_area_m2) as ratio
                   from metraz.derived_buildings as b
                   where b.county = gaps.county and height_source = 'lod1' and eaves_m is null and lod1_gap_m > 0 offset 0) as b
 ), changed as (

@@ -32,7 +32,7 @@ create temp table next_buildings on commit drop as
 select o.id, o.key, o.source_id, o.footprint_id, o.cadastral_building_id, o.kind, o.status, o.cadastral_ids, o.geom,
        coalesce(nullif(o.county, ''), model.county, '') as county,
        round(st_area(o.geom)::numeric, 2)::float8 as covered_m2, st_perimeter(o.geom) as perimeter_m,
-       coalesce(c.storeys, o.storeys, model.storeys) as storeys,
+       coalesce(c.storeys, o.storeys, model.storeys) as storeys, coalesce(o.storeys, model.storeys) as recorded_storeys,
        case when c.storeys is not null then 'you' when o.storeys is not null then o.storeys_source
             when model.storeys is not null then 'model' end as storeys_source,
        coalesce(c.usable_area_m2, o.usable_area_m2) as stated_area_m2,

@@ -29,7 +29,9 @@ select s.*, b.id as building_id, link.is_by_parcel, coalesce(b.geom, s.footprint
        coalesce(c.storeys, b.storeys) as storeys, case when c.storeys is null then b.storeys_source else 'you' end as storeys_source,
        coalesce(c.height_m, b.height_m) as height_m,
        case when c.height_m is null then b.height_source else 'given' end as height_source,
-       case when c.height_m is null then b.height_reach_m end as height_reach_m, b.roof_type, b.eaves_m, b.lod1_top_m, b.party_wall_m,
+       case when c.height_m is null then b.height_reach_m end as height_reach_m,
+       -- With no eaves, a flat roof was only inferred along with the height.
+       case when c.height_m is null or b.eaves_m is not null then b.roof_type end as roof_type, b.eaves_m, b.lod1_top_m, b.party_wall_m,
        b.has_garage_apart,
        case when c.height_m is null and (c.storeys is null or c.storeys = b.storeys) then b.lod2_area_m2 end as lod2_area_m2,
        coalesce(c.usable_area_m2, b.stated_area_m2) as surveyed_area_m2,
@@ -57,8 +59,8 @@ analyze linked_houses;
 
 insert into to_estimate (
     id, covered_m2, perimeter_m, outline_source, height_m, height_source, height_reach_m, storeys, roof_type, lod2_area_m2,
-    storeys_source, hull_m2, eaves_m, lod1_top_m, party_wall_m, has_garage_apart)
+    storeys_source, hull_m2, width_m, eaves_m, lod1_top_m, party_wall_m, has_garage_apart)
 select id, covered_m2, st_perimeter(outline), case when building_id is null then 'register footprint' else 'footprint' end,
-       height_m, height_source, height_reach_m, storeys, roof_type, lod2_area_m2, storeys_source, _metraz_hull_m2(outline),
+       height_m, height_source, height_reach_m, storeys, roof_type, lod2_area_m2, storeys_source, _metraz_hull_m2(outline), _metraz_width_m(outline),
        eaves_m, lod1_top_m, party_wall_m, has_garage_apart
 from linked_houses where why_no_sale is null;

@@ -30,8 +30,8 @@ analyze measured_buildings;
 
 insert into to_estimate (
     id, covered_m2, perimeter_m, outline_source, height_m, height_source, storeys, roof_type, lod2_area_m2, storeys_source,
-    hull_m2, eaves_m, lod1_top_m)
+    hull_m2, width_m, eaves_m, lod1_top_m)
 select id, b.covered_m2, b.perimeter_m, 'footprint', m.height_m, b.height_source, b.storeys, m.roof_type, m.lod2_area_m2,
-       b.storeys_source, _metraz_hull_m2(b.geom), m.eaves_m, b.lod1_top_m
+       b.storeys_source, _metraz_hull_m2(b.geom), _metraz_width_m(b.geom), m.eaves_m, b.lod1_top_m
 from next_buildings as b join measured_buildings as m using (id)
 where b.why_no_house is null;

@@ -32,27 +32,27 @@ with facts as (
            m.pitch_deg, m.lod2_area_m2, b.stated_area_m2, b.covered_m2, b.storeys, b.storeys_source, m.height_m,
            b.height_source, e.plain_m2, e.lod2_factor, e.height_factor, e.area_m2, e.low_m2, e.high_m2, e.basis,
            coalesce(b.why_no_house, e.note), b.county, b.geom, b.cadastral_building_id, b.lod1_top_m,
-           m.lod1_gap_m, e.with_attic_m2, e.attic_evidence
+           m.lod1_gap_m, b.recorded_storeys, e.with_attic_m2, e.attic_evidence
     from next_buildings as b join measured_buildings as m using (id) left join estimated as e using (id)
 ), stored as (
     insert into metraz.derived_buildings as old (
         key, source_id, footprint_id, model_id, kind, status, cadastral_ids, roof_type, eaves_m, pitch_deg, lod2_area_m2,
         stated_area_m2, covered_area_m2, storeys, storeys_source, height_m, height_source, plain_area_m2, lod2_factor,
         height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, county, geom,
-        cadastral_building_id, lod1_top_m, lod1_gap_m, with_attic_m2, attic_evidence, digest)
+        cadastral_building_id, lod1_top_m, lod1_gap_m, recorded_storeys, with_attic_m2, attic_evidence, digest)
     select *, md5(record_send(facts))::uuid from facts
     on conflict (key) do update
     set (source_id, footprint_id, model_id, kind, status, cadastral_ids, roof_type, eaves_m, pitch_deg, lod2_area_m2,
          stated_area_m2, covered_area_m2, storeys, storeys_source, height_m, height_source, plain_area_m2, lod2_factor,
          height_factor, model_area_m2, model_low_m2, model_high_m2, estimate_basis, note, county, geom,
-         cadastral_building_id, lod1_top_m, lod1_gap_m, with_attic_m2, attic_evidence, digest)
+         cadastral_building_id, lod1_top_m, lod1_gap_m, recorded_storeys, with_attic_m2, attic_evidence, digest)
       = (excluded.source_id, excluded.footprint_id, excluded.model_id, excluded.kind, excluded.status,
          excluded.cadastral_ids, excluded.roof_type, excluded.eaves_m, excluded.pitch_deg, excluded.lod2_area_m2,
          excluded.stated_area_m2, excluded.covered_area_m2, excluded.storeys, excluded.storeys_source, excluded.height_m,
          excluded.height_source, excluded.plain_area_m2, excluded.lod2_factor, excluded.height_factor,
          excluded.model_area_m2, excluded.model_low_m2, excluded.model_high_m2, excluded.estimate_basis, excluded.note,
          excluded.county, excluded.geom, excluded.cadastral_building_id, excluded.lod1_top_m, excluded.lod1_gap_m,
-         excluded.with_attic_m2, excluded.attic_evidence, excluded.digest),
+         excluded.recorded_storeys, excluded.with_attic_m2, excluded.attic_evidence, excluded.digest),
         -- Later stages find these again.
         height_reach_m = null, party_wall_m = null, has_garage_apart = null
     -- A neighbour of what changed is most often as it was, and then keeps its inferred height.

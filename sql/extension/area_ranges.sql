@@ -2,7 +2,7 @@
 
 -- Over arrays, since one call of the model costs about as much for a hundred houses as for one.
 create or replace function _metraz_area_steps(
-    covered_m2 float8[], perimeter_m float8[], hull_m2 float8[], h float8[], sn float8[], h_error float8[], norm text,
+    covered_m2 float8[], perimeter_m float8[], hull_m2 float8[], width_m float8[], h float8[], sn float8[], h_error float8[], norm text,
     confidence float8, knee_wall float8[] default null, garage_area float8[] default null, roof_type text[] default null,
     is_sn_recorded boolean[] default null, lod2_area_m2 float8[] default null, eaves_m float8[] default null,
     lod1_top_m float8[] default null, party_wall_m float8[] default null, has_garage_apart boolean[] default null,
@@ -14,7 +14,7 @@ from metraz_core.area import describe_houses
 from metraz_core.heights import roof_middle_m
 from metraz_core.intervals import usable_area_range
 middle_m = roof_middle_m(h, eaves_m, roof_type, lod1_top_m) if eaves_m else None
-houses = describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type, perimeter_m=perimeter_m, hull_m2=hull_m2,
+houses = describe_houses(covered_m2, h, sn, knee_wall, garage_area, roof_type, perimeter_m=perimeter_m, hull_m2=hull_m2, width_m=width_m,
                          party_wall_m=party_wall_m, has_garage_apart=has_garage_apart, roof_middle_m=middle_m)
 return usable_area_range(houses, h_error, lod2_area_m2, norm, confidence, are_storeys_recorded=is_sn_recorded)
 $$;
@@ -58,7 +58,7 @@ begin
     note := _metraz_why_no_house(st_area(footprint), st_perimeter(footprint), h, sn);
     if note is null then
         select r.low[1], r.estimate[1], r.high[1], r.note[1] into low, estimate, high, note
-        from _metraz_area_steps(array[st_area(footprint)], array[st_perimeter(footprint)], array[_metraz_hull_m2(footprint)],
+        from _metraz_area_steps(array[st_area(footprint)], array[st_perimeter(footprint)], array[_metraz_hull_m2(footprint)], array[_metraz_width_m(footprint)],
                                 array[h], array[sn], array[h_error], norm, confidence, array[knee_wall],
                                 array[_metraz_garage(garage_area, st_area(footprint))], array[roof_type]) as r;
     end if;
@@ -91,7 +91,7 @@ begin
     if note is null then
         select final.low, final.estimate, final.high, final.attic_probability, _metraz_area_note(r.note[1], final.attic_probability)
         into low, estimate, high, attic_probability, note
-        from _metraz_area_steps(array[st_area(footprint)], array[st_perimeter(footprint)], array[_metraz_hull_m2(footprint)],
+        from _metraz_area_steps(array[st_area(footprint)], array[st_perimeter(footprint)], array[_metraz_hull_m2(footprint)], array[_metraz_width_m(footprint)],
                                 array[h], array[sn], array[h_error], norm, 0.9, roof_type => array[roof_type],
                                 is_sn_recorded => array[true]) as r,
              _metraz_final_range(r.low[1], r.estimate[1], r.high[1], r.with_attic[1], r.attic_evidence[1], sn,
@@ -102,7 +102,7 @@ end $$;
 comment on function estimate_usable_area_from_records(geometry, float8, float8, text, float8, text, float8) is
 'estimate_usable_area_range for storeys from BDOT10k or the cadastre, which may omit an attic. sn is weighed against the '
 'height, the width and the roof, and the 90% interval (m²) spans both readings. attic_share is the share of houses so recorded '
-'that have room for an attic; NULL is 0.3 for one storey and 0.1 for two. attic_probability is NULL where none can be '
+'that have room for an attic; NULL is 0.3 for one storey and 0.05 for two. attic_probability is NULL where none can be '
 'missing: under a flat roof, and unless sn is 1 or 2.';
 
 create or replace function estimate_usable_area_ranges(
@@ -129,17 +129,17 @@ begin atomic
         offset 0
     ), measured as (
         select house_id, st_area(footprint) as covered_m2, st_perimeter(footprint) as perimeter_m,
-               _metraz_hull_m2(footprint) as hull_m2, height_m, storeys, error_m
+               _metraz_hull_m2(footprint) as hull_m2, _metraz_width_m(footprint) as width_m, height_m, storeys, error_m
         from checked offset 0
     ), judged as materialized (
         select *, _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) as why_no_house from measured
     ), batch as (
         select array_agg(house_id) as ids, array_agg(covered_m2) as covered_m2, array_agg(perimeter_m) as perimeter_m,
-               array_agg(hull_m2) as hull_m2, array_agg(height_m) as height_m, array_agg(storeys) as storeys, array_agg(error_m) as error_m
+               array_agg(hull_m2) as hull_m2, array_agg(width_m) as width_m, array_agg(height_m) as height_m, array_agg(storeys) as storeys, array_agg(error_m) as error_m
         from judged where why_no_house is null having count(*) > 0
     )
     select unnest(ids), unnest(r.low), unnest(r.estimate), unnest(r.high), unnest(r.note)
-    from batch, _metraz_area_steps(covered_m2, perimeter_m, hull_m2, height_m, storeys, error_m, _metraz_norm(norm),
+    from batch, _metraz_area_steps(covered_m2, perimeter_m, hull_m2, width_m, height_m, storeys, error_m, _metraz_norm(norm),
                                    _metraz_between(coalesce(confidence, 0.9), 'confidence', 0.01, 0.999)) as r
     union all
     select house_id, null, null, null, why_no_house from judged where why_no_house is not null;

@@ -68,6 +68,15 @@ create or replace function _metraz_hull_m2(footprint geometry) returns float8
 immutable parallel safe
 return case when st_npoints(footprint) <= 5 then st_area(footprint) else st_area(st_convexhull(footprint)) end;
 
+create or replace function _metraz_short_side(box geometry) returns float8
+immutable strict parallel safe
+return st_perimeter(box) / 4 - sqrt(greatest((st_perimeter(box) / 4) ^ 2 - st_area(box), 0));
+
+-- Of the smallest box around it. NULL for four corners, whose area and perimeter tell the model as much at no cost.
+create or replace function _metraz_width_m(footprint geometry) returns float8
+immutable parallel safe
+return case when st_npoints(footprint) > 5 then _metraz_short_side(st_orientedenvelope(footprint)) end;
+
 create or replace function _metraz_is_in_poland(geom geometry) returns boolean
 immutable parallel safe
 return case when st_srid(geom) in (0, 2180) then true else st_srid(_metraz_in_metres(geom)) = 2180 end;

@@ -1,10 +1,10 @@
 create or replace function _metraz_area(
-    covered_m2 float8, perimeter_m float8, hull_m2 float8, h float8, sn float8, knee_wall float8, garage_area float8,
+    covered_m2 float8, perimeter_m float8, hull_m2 float8, width_m float8, h float8, sn float8, knee_wall float8, garage_area float8,
     roof_type text, norm text
 ) returns float8
 language plpython3u immutable parallel safe cost 5000 as $$
 from metraz_core.area import one_usable_area_m2
-return one_usable_area_m2(covered_m2, perimeter_m, hull_m2, h, sn, knee_wall, garage_area, roof_type, norm)
+return one_usable_area_m2(covered_m2, perimeter_m, hull_m2, width_m, h, sn, knee_wall, garage_area, roof_type, norm)
 $$;
 
 create or replace function _metraz_garage(garage_area float8, covered_m2 float8) returns float8
@@ -21,7 +21,7 @@ declare
     perimeter_m constant float8 := st_perimeter(footprint);
 begin
     return case when _metraz_why_no_house(covered_m2, perimeter_m, h, sn) is null
-        then _metraz_area(covered_m2, perimeter_m, _metraz_hull_m2(footprint), h, sn, knee_wall,
+        then _metraz_area(covered_m2, perimeter_m, _metraz_hull_m2(footprint), _metraz_width_m(footprint), h, sn, knee_wall,
                           _metraz_garage(garage_area, covered_m2), roof_type, norm)
     end;
 end $$;
@@ -41,7 +41,7 @@ return case
     when num_nonnulls(knee_wall, roof_type, garage_area) = 0 and (h between 2 and 20) is not false
      and (sn between 1 and 5) is not false and _metraz_is_footprint(geom)
      and st_area(geom) between greatest(st_perimeter(geom), 25) and 500
-    then _metraz_area(st_area(geom), st_perimeter(geom), _metraz_hull_m2(geom), h, sn, null, null, null, _metraz_norm(norm))
+    then _metraz_area(st_area(geom), st_perimeter(geom), _metraz_hull_m2(geom), _metraz_width_m(geom), h, sn, null, null, null, _metraz_norm(norm))
     else _metraz_footprint_area(
         _metraz_footprint(geom), _metraz_size(h, 'h'), _metraz_size(sn, 'sn'), _metraz_between(knee_wall, 'knee_wall', 0, 4),
         _metraz_size(garage_area, 'garage_area'), _metraz_roof(roof_type), _metraz_norm(norm))
@@ -54,11 +54,11 @@ comment on function estimate_usable_area(geometry, float8, float8, float8, text,
 'be NULL for unknown. NULL for what cannot be a house; estimate_usable_area_range says why.';
 
 create or replace function _metraz_areas(
-    covered_m2 float8[], perimeter_m float8[], hull_m2 float8[], h float8[], sn float8[], norm text
+    covered_m2 float8[], perimeter_m float8[], hull_m2 float8[], width_m float8[], h float8[], sn float8[], norm text
 ) returns float8[]
 language plpython3u immutable parallel safe cost 10000 as $$
 from metraz_core.area import describe_houses, usable_area_m2
-return usable_area_m2(describe_houses(covered_m2, h, sn, perimeter_m=perimeter_m, hull_m2=hull_m2), norm).tolist()
+return usable_area_m2(describe_houses(covered_m2, h, sn, perimeter_m=perimeter_m, hull_m2=hull_m2, width_m=width_m), norm).tolist()
 $$;
 
 create or replace function estimate_usable_areas(
@@ -72,11 +72,11 @@ begin atomic
         when cardinality(geom) = 0 then '{}'
         when geom is not null then array_replace(_metraz_areas(
             array_agg(case when _metraz_why_no_house(covered_m2, perimeter_m, height_m, storeys) is null then covered_m2 end),
-            array_agg(perimeter_m), array_agg(hull_m2), array_agg(height_m), array_agg(storeys), _metraz_norm(norm)), 'NaN', null)
+            array_agg(perimeter_m), array_agg(hull_m2), array_agg(width_m), array_agg(height_m), array_agg(storeys), _metraz_norm(norm)), 'NaN', null)
     end
     -- "offset 0" makes each step run once for a row.
     from (select st_area(footprint) as covered_m2, st_perimeter(footprint) as perimeter_m,
-                 _metraz_hull_m2(footprint) as hull_m2, height_m, storeys
+                 _metraz_hull_m2(footprint) as hull_m2, _metraz_width_m(footprint) as width_m, height_m, storeys
           from (select _metraz_footprint(outline) as footprint, _metraz_size(height_m, 'h') as height_m,
                        _metraz_size(storeys, 'sn') as storeys
                 from (select unnest(geom) as outline, unnest(h) as height_m, unnest(sn) as storeys) as given

@@ -5,7 +5,7 @@ create or replace view metraz._area_inputs as
 select null::bigint as id, null::float8 as covered_m2, null::float8 as perimeter_m, null::text as outline_source,
        null::float8 as height_m, null::text as height_source, null::float8 as height_reach_m, null::float8 as storeys,
        null::text as roof_type, null::float8 as lod2_area_m2, null::float8 as knee_wall_m, null::float8 as garage_m2,
-       null::text as storeys_source, null::float8 as hull_m2, null::float8 as eaves_m, null::float8 as lod1_top_m,
+       null::text as storeys_source, null::float8 as hull_m2, null::float8 as width_m, null::float8 as eaves_m, null::float8 as lod1_top_m,
        null::float8 as party_wall_m, null::boolean as has_garage_apart
 where false;
 
@@ -43,7 +43,7 @@ stable parallel safe
 begin atomic
     with checked as (
         select house.id, covered_m2, outline_source, believed.height_m, height_source, height_reach_m, storeys, roof_type,
-               lod2_area_m2, knee_wall_m, garage_m2, perimeter_m, hull_m2, eaves_m, lod1_top_m, party_wall_m, has_garage_apart,
+               lod2_area_m2, knee_wall_m, garage_m2, perimeter_m, hull_m2, width_m, eaves_m, lod1_top_m, party_wall_m, has_garage_apart,
                storeys_source in ('bdot10k', 'cadastre', 'model') as is_recorded,
                _metraz_why_no_house(covered_m2, perimeter_m, believed.height_m, storeys) as why_no_house
         from unnest(houses) as house,
@@ -55,7 +55,7 @@ begin atomic
                array_agg(storeys) as storeys, array_agg(_metraz_between(knee_wall_m, 'knee_wall', 0, 4)) as knee_wall_m,
                array_agg(_metraz_garage(garage_m2, covered_m2)) as garage_m2, array_agg(_metraz_roof(roof_type)) as roof_type,
                array_agg(case when height_m is not null then metraz._height_error_m(height_source, height_reach_m) end) as error_m,
-               array_agg(lod2_area_m2) as lod2_area_m2, array_agg(perimeter_m) as perimeter_m, array_agg(hull_m2) as hull_m2,
+               array_agg(lod2_area_m2) as lod2_area_m2, array_agg(perimeter_m) as perimeter_m, array_agg(hull_m2) as hull_m2, array_agg(width_m) as width_m,
                array_agg(case when height_source = 'lod2' then eaves_m end) as eaves_m,
                array_agg(case when height_source = 'lod1' then lod1_top_m end) as lod1_top_m, array_agg(party_wall_m) as party_wall_m,
                array_agg(has_garage_apart) as has_garage_apart, array_agg(is_recorded) as is_recorded,
@@ -70,7 +70,7 @@ begin atomic
            round(e.area_m2 * 100) / 100, round(e.low_m2 * 100) / 100, round(e.high_m2 * 100) / 100, e.basis, e.note,
            round(e.with_attic_m2 * 100) / 100, round(e.attic_evidence * 100) / 100
     from batch,
-         _metraz_area_steps(covered_m2, perimeter_m, hull_m2, height_m, storeys, error_m, _metraz_norm(norm), 0.9, knee_wall_m,
+         _metraz_area_steps(covered_m2, perimeter_m, hull_m2, width_m, height_m, storeys, error_m, _metraz_norm(norm), 0.9, knee_wall_m,
                             garage_m2, roof_type, is_recorded, lod2_area_m2, eaves_m, lod1_top_m, party_wall_m,
                             has_garage_apart) as r,
          unnest(ids, r.plain, r.lod2_factor, r.height_factor, r.estimate, r.low, r.high, basis, r.note, r.with_attic,

@@ -203,7 +203,7 @@ returns table (
     eaves_m float8, pitch_deg float8, lod2_area_m2 float8, plain_estimate_m2 float8, lod2_factor float8,
     height_factor float8, local_factor float8, local_widening float8, usable_area_m2 float8, usable_area_low_m2 float8,
     usable_area_high_m2 float8, usable_area_source text, estimate_basis text, norm text, note text, attic_probability float8,
-    attic_factor float8, hull_m2 float8, party_wall_m float8, has_garage_apart boolean, lod1_pairs int, stated_areas int,
+    attic_factor float8, hull_m2 float8, width_m float8, party_wall_m float8, has_garage_apart boolean, lod1_pairs int, stated_areas int,
     borrowed_areas int)
 stable parallel safe
 begin atomic
@@ -219,7 +219,7 @@ begin atomic
         select 2, v.county, d.footprint, v.covered_area_m2, v.storeys, d.storeys_source, v.height_m, v.height_source,
                d.plain_area_m2, d.lod2_factor, d.height_factor, d.local_factor, d.local_widening, v.usable_area_m2,
                v.usable_area_low_m2, v.usable_area_high_m2, v.usable_area_source, v.estimate_basis, v.norm,
-               _metraz_area_note(d.note, d.attic_probability), d.attic_probability, d.attic_factor
+               _metraz_area_note(d.note, v.attic_probability), d.attic_probability, d.attic_factor
         from metraz.house_sales as v join metraz._sold_houses as d using (id) where id = sale_id
     )
     select h.county, h.geom, h.covered_area_m2, st_perimeter(h.geom),
@@ -232,9 +232,9 @@ begin atomic
            case when h.height_source = 'lod2' then b.lod2_area_m2 end, h.plain_area_m2, h.lod2_factor, h.height_factor,
            h.local_factor, h.local_widening, h.usable_area_m2, h.usable_area_low_m2, h.usable_area_high_m2,
            h.usable_area_source, h.estimate_basis, h.norm, h.note, h.attic_probability, h.attic_factor, _metraz_hull_m2(h.geom),
-           b.party_wall_m, b.has_garage_apart,
+           _metraz_width_m(h.geom), b.party_wall_m, b.has_garage_apart,
            case when h.height_source = 'lod1' and b.eaves_m is null
-                 and metraz._lod1_gap_ratio(gaps.ratios_used, b.kind, b.lod1_top_m, b.storeys, b.covered_area_m2) is not null
+                 and metraz._lod1_gap_ratio(gaps.ratios_used, b.kind, b.lod1_top_m, b.recorded_storeys, b.covered_area_m2) is not null
                 then gaps.pairs_used end,
            lesson.stated_areas, lesson.borrowed_areas
     from (select * from ranked order by usable_area_m2 is null, rank limit 1) as h

@@ -9,9 +9,10 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' then b.estimate_basis end as estimate_basis,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then _metraz_norm(null) end as norm,
-       _metraz_area_note(b.note, a.attic_probability) as note, b.roof_type, b.eaves_m, b.pitch_deg, nullif(b.county, '') as county, b.status,
+       _metraz_area_note(b.note, case when a.usable_area_source = 'estimate' then a.attic_probability end) as note, b.roof_type, b.eaves_m, b.pitch_deg, nullif(b.county, '') as county, b.status,
        case when b.height_source = 'inferred' then greatest(b.height_m - b.height_reach_m, 0) end as height_low_m,
-       b.height_m + b.height_reach_m as height_high_m, f.fabric_type, a.attic_probability,
+       b.height_m + b.height_reach_m as height_high_m, f.fabric_type,
+       case when a.usable_area_source = 'estimate' then a.attic_probability end as attic_probability,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
             then metraz._stated_areas_used(b.county) end as stated_areas_used,
        b.party_wall_m, b.has_garage_apart
@@ -24,7 +25,7 @@ comment on view metraz.buildings is
 'ridge; it is NULL if unknown, and its 90% interval unless it is inferred. Heights are in metres and pitch in '
 'degrees. The usable area (m²) and its 90% interval are NULL for what is not a house, and note says why. norm is NULL '
 'for a stated area, whose norm is not known. fabric_type is NULL until `metraz fabric` has run. attic_probability is the '
-'chance of an attic above the recorded storeys; it is NULL if they are your own, or none can be missing. stated_areas_used '
+'chance of an attic above the recorded storeys; it is NULL if they are your own, the area is stated, or none can be missing. stated_areas_used '
 'counts the stated areas, of this county and like ones, that an estimate rests on. party_wall_m is NULL if no wall is '
 'shared with another home, and has_garage_apart unless a garage stands on the same parcel.';
 
@@ -71,7 +72,8 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        s.transaction_kind, s.market, s.property_right, s.vat, s.town, s.street, s.house_number,
        nullif(s.county, '') as county, s.source_id, s.building_id,
        metraz._shown_flags(s.flags, s.duplicate_of, s.is_outlier) as flags, s.excluded_because,
-       s.fabric_type, s.duplicate_of, s.other_columns, s.attic_probability,
+       s.fabric_type, s.duplicate_of, s.other_columns,
+       case when s.usable_area_source = 'estimate' then s.attic_probability end as attic_probability,
        case when s.usable_area_source = 'estimate' then metraz._stated_areas_used(s.county) end as stated_areas_used
 from metraz._sold_houses as s
 where not s.is_repeat;

@@ -66,7 +66,7 @@ def test_a_flat_roof_holds_no_less_than_a_gable_and_a_hipped_one_no_more(house):
 
 
 def outline(length_m, width_m, hull_m2=None):
-    return {"perimeter_m": 2 * (length_m + width_m), "hull_m2": hull_m2}
+    return {"perimeter_m": 2 * (length_m + width_m), "hull_m2": hull_m2, "width_m": width_m}
 
 
 @given(HOUSES)

@@ -99,6 +99,9 @@ def test_stated_areas_show_attics_where_no_height_is_known(metraz, tmp_path):
     metraz.load(bdot10k(tmp_path, homes), rcn(tmp_path, sales))
     unsold = metraz.row("select * from metraz.buildings where source_id = %s", homes[-1].id)
     assert "probably an attic" in unsold["note"] and unsold["usable_area_m2"] == pytest.approx(130, rel=0.05)
+    assert unsold["usable_area_low_m2"] < 95
+    sold = metraz.row("select * from metraz.buildings where source_id = %s", homes[0].id)
+    assert sold["attic_probability"] is sold["note"] is None
 
 
 def test_only_the_function_for_records_doubts_its_storeys(extension):
@@ -116,3 +119,13 @@ def test_only_the_function_for_records_doubts_its_storeys(extension):
     assert from_records("5.8, 1")["estimate"] == pytest.approx(one)
     assert from_records("8.8, 1, 'flat'")["attic_probability"] is None
     assert "too tall" in from_records("30, 1")["note"]
+
+
+@pytest.mark.parametrize("cut", ["5, 0, 7, 2", "10, 7, 12, 9", "5, 4, 6, 5", "5, 0, 6, 4", "6, 5, 12, 9"])
+def test_cutting_a_piece_out_of_a_house_never_adds_area(extension, cut):
+    whole = "st_makeenvelope(0, 0, 12, 9)"
+    for height_m in (7.5, 8.5, 10):
+        areas = f"select array[estimate_usable_area({whole}, {height_m}, 2), "
+        areas += f"estimate_usable_area(st_difference({whole}, st_makeenvelope({cut})), {height_m}, 2)]"
+        whole_m2, cut_m2 = extension.value(areas)
+        assert cut_m2 < whole_m2

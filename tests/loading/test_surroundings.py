@@ -75,3 +75,19 @@ def test_a_county_with_no_pairs_takes_its_neighbour_s_gaps(metraz, tmp_path):
     metraz.load(bdot10k(tmp_path, [far], "PL.PZGiK.999.1498__OT_BUBD_A.xml"), other)
     metraz.load(bdot10k(tmp_path, cubes), citygml(tmp_path, cubes, 1), citygml(tmp_path, cubes, 2))
     assert (building(metraz, far)["county"], building(metraz, far)["height_m"]) == ("1498", 7)
+
+
+def test_flat_roofs_teach_nothing_to_houses_of_another_height(metraz, tmp_path):
+    cubes, gables = cubes_and_gables()
+    metraz.load(bdot10k(tmp_path, cubes + gables), citygml(tmp_path, cubes + gables, 1))
+    shipped = building(metraz, gables[0])
+    metraz.load(citygml(tmp_path, cubes, 2))
+    assert building(metraz, gables[0])["usable_area_m2"] == shipped["usable_area_m2"]
+
+
+@pytest.mark.parametrize("fact", [("--storeys", 1), ("--height", 8.8)])
+def test_a_fact_about_a_house_with_a_learned_gap_gives_one_area_stored_or_not(metraz, tmp_path, fact):
+    cubes, _ = cubes_and_gables()
+    metraz.load(bdot10k(tmp_path, cubes), citygml(tmp_path, cubes, 1), citygml(tmp_path, cubes[1:], 2))
+    overridden = metraz.run("estimate", cubes[0].id, *fact).stdout
+    assert metraz.run("correct", cubes[0].id, *fact).stdout == overridden

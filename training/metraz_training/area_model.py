@@ -50,6 +50,7 @@ class Inputs(NamedTuple):
     headroom_m: Tensor
     perimeter_m: Tensor
     hull_m2: Tensor
+    box_width_m: Tensor
     party_wall_m: Tensor
     has_garage_apart: Tensor
     roof_middle_m: Tensor
@@ -74,12 +75,12 @@ def read_outline(house: Inputs) -> Outline:
     """A wing leaves a hollow between the outline and its hull of about half its size, and every other wing is low."""
     perimeter_m = house.perimeter_m.or_else(house.usual_perimeter_m)
     hull_ratio = house.hull_m2.or_else(house.covered_m2) / house.covered_m2
-    # The box around a house with wings has the house's perimeter, and twice its hollow.
-    box_ratio = hull_ratio * 2 - 1
-    mean_side_m = perimeter_m / 4
-    box_width_m = mean_side_m - op("Sqrt", (mean_side_m * mean_side_m - house.covered_m2 * box_ratio).clip(0, 1e9))
     low_share = (hull_ratio - (1 + USUAL_HOLLOW_SHARE)).clip(0, 0.4)
-    return Outline(perimeter_m, box_width_m / box_ratio, low_share)
+    # With no box given, the outline is a rectangle.
+    mean_side_m = perimeter_m / 4
+    short_side_m = mean_side_m - op("Sqrt", (mean_side_m * mean_side_m - house.covered_m2).clip(0, 1e9))
+    box_width_m = house.box_width_m.or_else(short_side_m)
+    return Outline(perimeter_m, box_width_m - box_width_m * low_share, low_share)
 
 
 class AreaModel(NamedTuple):

@@ -26,7 +26,9 @@ def train_models(data: PublicData) -> Iterator[tuple[str, bytes]]:
     area_model = fit_level(shape, data.koszalin).to_onnx()
     yield "usable_area.onnx", area_model
     for (has_height, has_storeys), name in PRUNED_MODELS.items():
-        example = describe_houses(100, has_height * 8 or None, has_storeys * 2 or None, perimeter_m=42, hull_m2=105)
+        # One with a box and one without, so that both branches stay.
+        outlines = {"perimeter_m": 42, "hull_m2": 105, "width_m": [9, None]}
+        example = describe_houses([100, 100], has_height * 8 or None, has_storeys * 2 or None, **outlines)
         yield f"{name}.onnx", pruned(area_model, example)
     estimates = left_out_estimates(left_out_models(shape, data.koszalin), data.koszalin)
     yield "usable_area_spreads.json", _json(fit_spreads(column(data.koszalin, "usable_m2"), estimates))

@@ -200,7 +200,9 @@ def _open_at(db: Connection, valuation_id: int, revision: int | None) -> Valuati
     return valuation
 
 
-def edit(db: Connection, valuation_id: int, changes: Sequence[tuple[str, str]], revision: int | None = None) -> Valuation:
+def edit(
+    db: Connection, valuation_id: int, changes: Sequence[tuple[str, str]], revision: int | None = None
+) -> Valuation:
     """Saves all of the changes or none. `revision` is the one that the user was looking at."""
     valuation, effects = _open_at(db, valuation_id, revision), Effects()
     evidence = valuation.evidence

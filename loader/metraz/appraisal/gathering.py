@@ -83,7 +83,9 @@ def _trimmed(appraisal: Appraisal) -> Appraisal:
     return replace(appraisal, comparison=found, scenery=scenery)
 
 
-def _evidence(db: Connection, subject: Subject, on_date: date, filters: dict[str, Any], *, with_price: bool) -> Appraisal:
+def _evidence(
+    db: Connection, subject: Subject, on_date: date, filters: dict[str, Any], *, with_price: bool
+) -> Appraisal:
     """A subject with no area yet has no comparables."""
     is_described = bool(subject.area_m2 and subject.geom)
     search = filters if is_described else None
@@ -95,7 +97,9 @@ def valuation_of(request: Request, appraisal: Appraisal) -> Valuation:
     facts = {name: fact for name, fact in request.overrides._asdict().items() if fact is not None}
     filters = {name: each for name, each in (request.search or {}).items() if each is not None and each != ()}
     features = usual_features(appraisal.subject.kind)
-    valuation = Valuation(request.subject or "", request.on_date, facts, filters, _trimmed(appraisal), date.today(), features)
+    valuation = Valuation(
+        request.subject or "", request.on_date, facts, filters, _trimmed(appraisal), date.today(), features
+    )
     _choose_sales(valuation)
     suggest(valuation)
     return valuation

@@ -21,7 +21,7 @@ ESTIMATE = """
     from metraz._estimate_areas(array[row(
              0, %(covered_area_m2)s, %(perimeter_m)s, %(outline_kind)s, %(height_m)s, %(height_source)s,
              %(height_reach_m)s, %(storeys)s, %(roof_type)s, %(lod2_area_m2)s, %(knee_wall_m)s, %(garage_m2)s,
-             %(storeys_source)s, %(hull_m2)s, %(eaves_m)s, %(model_height_m)s, %(party_wall_m)s, %(has_garage_apart)s
+             %(storeys_source)s, %(hull_m2)s, %(width_m)s, %(eaves_m)s, %(model_height_m)s, %(party_wall_m)s, %(has_garage_apart)s
          )::metraz._area_inputs], %(norm)s) as e,
          _metraz_final_range(e.low_m2, e.area_m2, e.high_m2, e.with_attic_m2, e.attic_evidence, %(storeys)s,
                              (select attic_shares from metraz.county_lessons where county = coalesce(%(county)s, '')),
@@ -76,18 +76,22 @@ def _with_facts(db: Connection, house: House, said: Overrides) -> House:
     house = replace(house, knee_wall_m=said.knee_wall_m, garage_m2=said.garage_m2)
     if said.storeys:
         house = replace(house, storeys=said.storeys, storeys_source="you")
+    # A flat roof that like houses taught came with their height, and goes with it.
+    has_learned_flat_roof = bool(house.lod1_pairs and house.roof_type)
     if said.height_m:
+        house = replace(house, roof_type=None) if has_learned_flat_roof else house
         house = replace(house, height_m=said.height_m, height_source="given", height_reach_m=None)
         house = replace(house, model_height_m=None, scan_year=None, lod1_pairs=None)
     if said.roof_type:
         house = replace(house, roof_type=said.roof_type, eaves_m=None, pitch_deg=None)
-        if house.height_source == "lod1":
+        keeps_learned_gap = house.lod1_pairs and not has_learned_flat_roof and said.roof_type.lower() != "flat"
+        if house.height_source == "lod1" and not keeps_learned_gap:
             query = "select round(lod_corrected_height(%s::geometry, %s, 1, %s)::numeric, 2)::float8"
             house = replace(house, height_m=value(db, query, house.outline, house.model_height_m, said.roof_type))
             house = replace(house, lod1_pairs=None)
     if said.covered_area_m2:
         house = replace(house, covered_area_m2=said.covered_area_m2, perimeter_m=4 * math.sqrt(said.covered_area_m2))
-        house = replace(house, outline_source="you", outline_date=None, hull_m2=None)
+        house = replace(house, outline_source="you", outline_date=None, hull_m2=None, width_m=None)
     # Floors are measured in the solid only while it is still this house's.
     floors_m2 = None
     if house.height_source == "lod2" and not said.roof_type:

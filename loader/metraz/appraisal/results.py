@@ -103,6 +103,7 @@ class House(Subject):
     covered_area_m2: float | None = None
     perimeter_m: float | None = None
     hull_m2: float | None = None
+    width_m: float | None = None
     party_wall_m: float | None = None
     has_garage_apart: bool | None = None
     outline_source: str | None = None

@@ -108,4 +108,6 @@ def for_a_report(db: Connection, valuation: Valuation) -> Appraisal:
     appraisal = as_appraisal(valuation)
     if not (appraisal.scenery and appraisal.comparison and appraisal.comparison.comparables):
         return appraisal
-    return replace(appraisal, scenery=with_map(db, appraisal.scenery, appraisal.subject, appraisal.comparison.comparables))
+    return replace(
+        appraisal, scenery=with_map(db, appraisal.scenery, appraisal.subject, appraisal.comparison.comparables)
+    )

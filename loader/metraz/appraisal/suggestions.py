@@ -123,7 +123,9 @@ def _suggest_weights(valuation: Valuation, unit_prices: list[float]) -> None:
     open_features = [feature for feature in valuation.features if feature.is_weight_suggested]
     left_pct = max(100 - sum(each.weight_pct for each in valuation.features if not each.is_weight_suggested), 0)
     usual = USUAL_WEIGHTS[valuation.subject.kind]
-    claims = [usual.get(each.code, OWN_FEATURE_WEIGHT) * _strength(each, valuation, unit_prices) for each in open_features]
+    claims = [
+        usual.get(each.code, OWN_FEATURE_WEIGHT) * _strength(each, valuation, unit_prices) for each in open_features
+    ]
     for place, feature in enumerate(open_features):
         share_pct = left_pct * claims[place] / sum(claims[place:])
         is_last = feature is open_features[-1]

@@ -174,6 +174,11 @@ def steps(say: Language, house: Subject) -> Iterator[Line]:
     )
     floors = say("halfway to the {m2:.1f} m² measured inside the solid, less the usual garage", m2=house.lod2_area_m2)
     attic = say("{chance:.0%} likely, by its shape and this county's records", chance=house.attic_probability)
+    if house.height_source in (None, "inferred"):
+        attic = say(
+            "{chance:.0%} likely, as in any house so recorded; no measured height tells more",
+            chance=house.attic_probability,
+        )
     factors = (
         (say("LoD2 floors"), house.lod2_factor, floors),
         (say("unsure height"), house.height_factor, say("an inferred height counts for less than a measured one")),

@@ -9,7 +9,7 @@ import pyogrio.raw
 import shapely
 from numpy.typing import NDArray
 
-from metraz_core.area import HULL, PERIMETER, describe_houses, usable_area_m2, without
+from metraz_core.area import HULL, PERIMETER, WIDTH, describe_houses, usable_area_m2, without
 from metraz_core.intervals import usable_area_range
 from metraz_core.runtime import Floats
 from metraz_training.evaluation.table import Table, coverage_and_half_width, mean_and_median_ape
@@ -17,7 +17,7 @@ from metraz_training.on_load.county_areas import Recorded, attic_shares, final_a
 from metraz_training.on_load.local_model import Houses, learn_from_known_areas
 
 DUTCH_AREAS_FILE = "nl_bag_usable_area_no_heights.gpkg"
-HEADINGS = ("shipped: median APE", "learned: mean APE", "median APE", "90% interval covers", "half-width")
+HEADINGS = ("before learning: median APE", "learned: mean APE", "median APE", "90% interval covers", "half-width")
 FOLDS = 10
 TOWNS = ("berkel", "den_haag")
 DUTCH_STOREYS = 3
@@ -64,8 +64,14 @@ def _dutch_outlines(path: Path, town: str) -> tuple[Any, Floats]:
 
 
 def _described(outlines: Any, storeys: float | None = None) -> Floats:
-    hull_m2 = shapely.area(shapely.convex_hull(outlines))
-    return describe_houses(shapely.area(outlines), None, storeys, perimeter_m=shapely.length(outlines), hull_m2=hull_m2)
+    boxes = shapely.oriented_envelope(outlines)
+    mean_side_m = shapely.length(boxes) / 4
+    shape = {
+        "perimeter_m": shapely.length(outlines),
+        "hull_m2": shapely.area(shapely.convex_hull(outlines)),
+        "width_m": mean_side_m - np.sqrt(np.maximum(mean_side_m**2 - shapely.area(boxes), 0)),
+    }
+    return describe_houses(shapely.area(outlines), None, storeys, **shape)
 
 
 def _dutch_houses(path: Path, town: str) -> Houses:
@@ -86,7 +92,11 @@ def outlines_table(path: Path) -> Table:
         outlines, true_m2 = _dutch_outlines(path, town)
         houses = _described(outlines, DUTCH_STOREYS)
         rows.append(
-            (town, _ape_at_own_level(without(houses, PERIMETER, HULL), true_m2), _ape_at_own_level(houses, true_m2))
+            (
+                town,
+                _ape_at_own_level(without(houses, PERIMETER, HULL, WIDTH), true_m2),
+                _ape_at_own_level(houses, true_m2),
+            )
         )
     return Table(
         "What the outline adds to its area",

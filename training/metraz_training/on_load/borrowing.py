@@ -9,6 +9,7 @@ from metraz_training.on_load.local_model import COUNTY_SPREAD, TERM_COUNT, House
 
 # With this many stated areas of its own, a county's line would hardly move.
 ENOUGH_STATED = 200
+FEWEST_TO_LEND = 5
 LENDERS = 5
 # How far two counties that look the same still differ, in log area.
 TWIN_SPREAD = 0.04
@@ -59,7 +60,9 @@ def borrow(county: County, counties: list[County]) -> Loan:
     A lender counts for less the less alike it is, and never for more than one county, however many areas it states.
     """
     needs_loan = county.stated_areas < ENOUGH_STATED
-    others = [other for other in counties if needs_loan and other.stated_areas and other.code != county.code]
+    others = [
+        other for other in counties if needs_loan and other.stated_areas >= FEWEST_TO_LEND and other.code != county.code
+    ]
     unlikeness = _unlikeness(county, others)
     nearest = np.argsort(unlikeness, kind="stable")[:LENDERS]
     information, pull = np.eye(TERM_COUNT) / COUNTY_SPREAD**2, np.zeros(TERM_COUNT)

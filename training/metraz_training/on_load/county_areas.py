@@ -57,4 +57,5 @@ def final_areas(recorded: Recorded, shares: AtticShares, borrowed_line: Sequence
         nothing = np.full(len(houses.x), np.nan)
         return FinalAreas(*attics, nothing, nothing, houses.low_m2, houses.estimate_m2, houses.high_m2)
     estimate_m2 = houses.estimate_m2 * learned.factor
-    return FinalAreas(*attics, learned.factor, learned.widening, learned.low_m2, estimate_m2, learned.high_m2)
+    low_m2, high_m2 = weighed.spanned(learned.low_m2, learned.high_m2, learned.factor)
+    return FinalAreas(*attics, learned.factor, learned.widening, low_m2, estimate_m2, high_m2)

@@ -89,7 +89,7 @@ def to_onnx(formula: Callable[[Tensor], Tensor], feature_count: int, credit: str
 
 
 def pruned(onnx: bytes, example: Any) -> bytes:
-    """The model less the branches that the one row `example` does not take, for rows that take the same ones."""
+    """The model less the branches that no row of `example` takes, for rows that take the same ones."""
     from onnx.reference import ReferenceEvaluator
 
     model = ModelProto.FromString(onnx)
