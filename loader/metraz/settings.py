@@ -8,6 +8,7 @@ import platformdirs
 POLISH_SRID = 2180
 WGS84 = 4326
 DEMO_DATABASE = "metraz_demo"
+ORTHOPHOTO_URL = "https://mapy.geoportal.gov.pl/wss/service/PZGIK/ORTO/WMS/StandardResolution"
 
 
 def home_dir() -> Path:
@@ -26,3 +27,11 @@ def database_url() -> str | None:
 
 def requested_srid() -> str | None:
     return os.environ.get("METRAZ_SRID") or None
+
+
+def workbench_password() -> str | None:
+    return os.environ.get("METRAZ_WORKBENCH_PASSWORD") or None
+
+
+def orthophoto_url() -> str:
+    return os.environ.get("METRAZ_ORTHOPHOTO_URL") or ORTHOPHOTO_URL

@@ -85,6 +85,7 @@ def _as_corrected(sale: HeldSale, valuation: Valuation, search: Sale) -> Sale:
     paid_share = float(row["price"]) / row["net_price"] if valuation.subject.kind == "flat" else 1
     return row | {
         "price_per_m2": round(float(row["price"]) / row["area_m2"], 2),
+        "net_price_per_m2": row["net_price"] / row["area_m2"],
         "adjusted_net_price_per_m2": net_per_m2,
         "adjusted_price_per_m2": round((net_per_m2 or 0) * paid_share, 2),
     }

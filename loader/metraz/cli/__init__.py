@@ -8,13 +8,14 @@ from typing import Any
 import click
 
 from metraz import progress
-from metraz.cli import database, fabric, heights, loading, market, models, properties
+from metraz.cli import database, fabric, heights, loading, market, models, properties, serving, valuations
 from metraz.cli.listener import TerminalListener
 from metraz_core import __version__
 
 EXAMPLES = """\b
 Examples:
   metraz demo
+  metraz serve
   metraz load Łomża
   metraz load 2476_GML.zip 2476_gml.zip rcn.gml
   metraz estimate 206201_1.0003.1892_BUD
@@ -69,6 +70,6 @@ def run() -> None:
     main(prog_name="metraz")
 
 
-for module in (loading, properties, market, database, fabric, heights, models):
+for module in (loading, properties, valuations, serving, market, database, fabric, heights, models):
     for command in module.COMMANDS:
         main.add_command(command)

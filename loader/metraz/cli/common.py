@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from datetime import date, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,11 +14,13 @@ from metraz.errors import BadValueError
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
+    from metraz.reports.report import Report
     from metraz_training.evaluation.table import Table
 
 # Generic in newer releases of click only.
 ParamType: Any = click.ParamType
 
+DEMO_BUILDINGS = 3000
 UNPLACED_ROWS = "SELECT * FROM metraz.own_transactions WHERE why_no_sale IN ('unplaced', 'ambiguous_place')"
 
 
@@ -48,6 +51,16 @@ def print_scores(table: Table) -> None:
         print_table(table.rows, table.headings, tablefmt="github")
         print()
     print(f"{table.method}\n", flush=True)
+
+
+def write_files(report: Report, paths: Sequence[Path]) -> None:
+    from metraz.reports.report import write_report
+
+    for path in paths:
+        write_report(report, path)
+        print(f"Wrote {path}", file=sys.stderr)
+    if paths and (withheld := report.withheld_columns()):
+        print(f"Left out of the files, since they could name someone: {', '.join(withheld)}", file=sys.stderr)
 
 
 class Size(ParamType):
@@ -99,3 +112,10 @@ WITHIN = click.option("--within", metavar="WKT", help="Only sales in this polygo
 LANGUAGE = click.option(
     "--lang", type=click.Choice(["pl", "en"]), default="pl", show_default=True, help="The files' language."
 )
+OUT = click.option(
+    "--out",
+    multiple=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a .html, .xlsx, .gpkg or .csv file, or the draft of a valuation as .docx. May be repeated.",
+)
+HOUSE_NUMBERS = click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files.")

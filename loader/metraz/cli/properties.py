@@ -3,11 +3,18 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from metraz.cli.common import DATE, KIND, LANGUAGE, MARKET, SINCE, WITHIN, Size, connect
+from metraz.cli.common import DATE, HOUSE_NUMBERS, KIND, LANGUAGE, MARKET, OUT, SINCE, WITHIN, Size, connect, write_files
+
+if TYPE_CHECKING:
+    from metraz.appraisal.appraise import Request
+    from metraz.appraisal.results import Appraisal
+    from metraz.db.connection import Connection
+    from metraz.reports.report import Report
 
 Decorator = Callable[[Any], Any]
 
@@ -39,17 +46,7 @@ SHAPE = _together(
     click.option("--roof", "roof_type", type=click.Choice(["flat", "gable", "hipped"], case_sensitive=False)),
     click.option("--garage", "garage_m2", type=Size(zero_allowed=True), help="Built-in garage, m²; 0 for none."),
 )
-REPORT = _together(
-    DATE,
-    click.option(
-        "--out",
-        multiple=True,
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write a .html, .xlsx, .gpkg or .csv file. May be repeated.",
-    ),
-    LANGUAGE,
-    click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files."),
-)
+REPORT = _together(DATE, OUT, LANGUAGE, HOUSE_NUMBERS)
 SEARCH = _together(
     _subject(required=True),
     KIND_OF_SUBJECT,
@@ -86,42 +83,66 @@ SEARCH = _together(
 )
 
 
+def _appraise(db: Connection, request: Request) -> Appraisal:
+    from metraz.appraisal.appraise import appraise
+    from metraz.errors import NotForThisKindError
+
+    try:
+        return appraise(db, request)
+    except NotForThisKindError as error:
+        flags = (each.opts[0] for each in click.get_current_context().command.params if each.name in error.names)
+        raise click.ClickException(
+            f"the subject is taken for a {error.kind}, which has no {' or '.join(flags)}. If it is none, give --kind."
+        ) from None
+
+
+def _as_valuation(db: Connection, request: Request, found: Appraisal, report: Report, *, save: bool, for_a_draft: bool) -> Report:
+    """With suggested grades and weights."""
+    from metraz.appraisal.gathering import valuation_of
+    from metraz.appraisal.saved import market_of, save_new
+    from metraz.appraisal.working import as_appraisal
+
+    valuation = valuation_of(request, found)
+    if save:
+        save_new(db, valuation)
+    market = market_of(db, valuation) if for_a_draft else None
+    return replace(report, comparison=as_appraisal(valuation).comparison, valuation=valuation, market=market)
+
+
 def _present(subject: str | None, options: dict[str, Any], *, compare: bool = False, price: bool = False) -> None:
     """`options` are the property's own facts, the report's, and what remains, the search's."""
-    from metraz.appraisal.appraise import Request, appraise
+    from metraz.appraisal.appraise import Request
     from metraz.appraisal.overrides import Overrides
-    from metraz.errors import NotForThisKindError
     from metraz.reports import terminal
     from metraz.reports.language import Language
-    from metraz.reports.report import Report, check_destination, needs_scenery, write_report
+    from metraz.reports.report import Report, check_destination, needs_market, needs_scenery
 
     said = Overrides(**{name: options.pop(name) for name in Overrides._fields if name in options})
     paths, language, with_house_numbers = (options.pop(name) for name in ("out", "lang", "house_numbers"))
-    on_date, kind = options.pop("on_date"), options.pop("kind")
+    on_date, kind, save = options.pop("on_date"), options.pop("kind"), options.pop("save", False)
     for path in paths:
         check_destination(path)
-    search, with_scenery = options if compare else None, any(map(needs_scenery, paths))
+    for_a_draft = any(map(needs_market, paths))
+    if for_a_draft and not price:
+        raise click.UsageError("only `metraz value` writes a .docx")
+    with_scenery = save or any(map(needs_scenery, paths))
+    request = Request(subject, on_date, said, options if compare else None, price, with_scenery, kind)
     with connect() as db:
-        try:
-            found = appraise(db, Request(subject, on_date, said, search, price, with_scenery, kind))
-        except NotForThisKindError as error:
-            flags = (each.opts[0] for each in click.get_current_context().command.params if each.name in error.names)
-            raise click.ClickException(
-                f"the subject is taken for a {error.kind}, which has no {' or '.join(flags)}. "
-                "If it is none, give --kind."
-            ) from None
+        found = _appraise(db, request)
+        report = Report(**vars(found), say=Language(language), with_house_numbers=with_house_numbers)
+        if save or for_a_draft:
+            report = _as_valuation(db, request, found, report, save=save, for_a_draft=for_a_draft)
 
     print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.subject))
     if found.price:
         print(f"\n{terminal.explain_price(found.price)}")
+    if report.valuation:
+        print(f"\n{terminal.explain_value(report.valuation)}")
+        if save:
+            print(f"\nSaved as valuation {report.valuation.id}.")
     if found.subject.area_m2 is None:
         raise click.exceptions.Exit(1)
-    report = Report(**vars(found), say=Language(language), with_house_numbers=with_house_numbers)
-    for path in paths:
-        write_report(report, path)
-        print(f"Wrote {path}", file=sys.stderr)
-    if paths and (withheld := report.withheld_columns()):
-        print(f"Left out of the files, since they could name someone: {', '.join(withheld)}", file=sys.stderr)
+    write_files(report, paths)
 
 
 @click.command()
@@ -152,8 +173,12 @@ def comparables(subject: str, **options: Any) -> None:
 @click.command()
 @SEARCH
 @REPORT
+@click.option("--save", is_flag=True, help="Keep it as a valuation, for `metraz valuation` and `metraz serve`.")
 def value(subject: str, **options: Any) -> None:
-    """Value one house, flat or plot: comparables, trend and the price model. SUBJECT is as for `estimate`."""
+    """Value one house, flat or plot: comparables, trend and the price model. SUBJECT is as for `estimate`.
+
+    With --save or a .docx, it also suggests grades and weights, and works out both methods. Every file then has those.
+    """
     _present(subject, options, compare=True, price=True)
 
 

@@ -50,7 +50,15 @@ def _accuracy(db: connection.Connection, buildings: list[Building]) -> str:
     return tabulate(table, ("estimated from", "houses", "median error", "inside the 90% interval"))
 
 
-def show_demo(size: int, seed: int, keep: Path | None) -> None:
+def has_town() -> bool:
+    """Its database is made if it is missing."""
+    cluster.create_database(settings.DEMO_DATABASE)
+    with session.connect(settings.DEMO_DATABASE, may_set_up=True) as db:
+        return bool(connection.value(db, "select exists (select from metraz.datasets)"))
+
+
+def load_town(size: int, seed: int, keep: Path | None) -> tuple[list[Building], dict[str, int]]:
+    """Into a fresh database. It returns the buildings, and the features loaded from each source."""
     print(f"Generating {TOWN}", file=sys.stderr)
     buildings = generate_buildings(size, seed)
     cluster.create_database(settings.DEMO_DATABASE, afresh=True)
@@ -69,6 +77,12 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
             if isinstance(report, Exception):
                 raise report
             loaded[source] = report.added
+    return buildings, loaded
+
+
+def show_demo(size: int, seed: int, keep: Path | None) -> None:
+    buildings, loaded = load_town(size, seed, keep)
+    with session.connect(settings.DEMO_DATABASE) as db:
         ((source_id, subject),) = db.execute(SUBJECT)
         found = appraise(db, Request(subject, date.today(), search={}, with_price=True))
         assert found.comparison and found.price
@@ -88,6 +102,6 @@ def show_demo(size: int, seed: int, keep: Path | None) -> None:
             explain_price(found.price),
             "Add --out report.html for the report, or explore: "
             'metraz --demo sql "SELECT * FROM metraz.house_sales LIMIT 5"',
-            "Flats and plots were sold too. Try: metraz --demo market --kind flat",
+            "Flats and plots were sold too. See all of it in your browser: metraz --demo serve",
             sep="\n\n",
         )

@@ -1,4 +1,4 @@
-"""The report's figures, as SVG for the page to hold."""
+"""The report's figures."""
 
 from datetime import timedelta
 from typing import Any
@@ -7,12 +7,13 @@ import numpy as np
 import shapely
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.dates import AutoDateLocator, DateFormatter
+from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from metraz.appraisal.results import Flat
-from metraz.reports import explanation
+from metraz.appraisal.working import trend_is_found
 from metraz.reports.figures import BLUE, GREY, INK, RED, as_svg, localised, new_figure, scale_and_north, scale_bar
 from metraz.reports.report import Report
 from metraz_core.prices import PriceModel
@@ -31,7 +32,7 @@ def _rings(polygon: Any) -> list[Any]:
     return [np.array(ring.coords) for ring in (polygon.exterior, *polygon.interiors)]
 
 
-def subject_drawing(report: Report) -> str | None:
+def subject_drawing(report: Report, turn_deg: float = 0) -> Figure | None:
     """The 3D model, or with none, the outline from above."""
     assert report.scenery
     subject = report.subject
@@ -44,9 +45,11 @@ def subject_drawing(report: Report) -> str | None:
     axes.set_axis_off()
     if solid:
         corner = shapely.get_coordinates(solid, include_z=True).min(axis=0)
+        cos, sin = np.cos(np.radians(turn_deg)), np.sin(np.radians(turn_deg))
+        turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         faces = []
         for polygon in solid.geoms:
-            rings = [ring - corner for ring in _rings(polygon)]
+            rings = [(ring - corner) @ turn for ring in _rings(polygon)]
             normal = np.cross(rings[0][:-1], rings[0][1:]).sum(axis=0)
             normal *= np.sign(normal @ VIEW[2]) / max(np.linalg.norm(normal), 1e-9)
             if rings[0][:, 2].max() > 0.2:
@@ -62,7 +65,7 @@ def subject_drawing(report: Report) -> str | None:
         side_m = max(east - west, north - south)
         scale_bar(axes, west, south - side_m / 8, 5 if side_m < 30 else 20)
     axes.autoscale_view()
-    return as_svg(figure)
+    return figure
 
 
 def _draw_streets(axes: Any, streets: dict[str, str], metres_a_point: float) -> list[tuple[str, Any]]:
@@ -95,7 +98,7 @@ def _name_streets(axes: Any, streets: list[tuple[str, Any]], metres_a_point: flo
                 break
 
 
-def map_drawing(report: Report) -> str:
+def map_drawing(report: Report) -> Figure:
     home = shapely.get_coordinates(report.shape(report.subject.geom))[0]
     points = np.array([(sale["x"], sale["y"]) for sale in report.sales])
     assert report.scenery and report.scenery.map_frame
@@ -151,10 +154,10 @@ def map_drawing(report: Report) -> str:
     _name_streets(axes, streets, metres_a_point, placed)
     axes.scatter(home[0], home[1], s=210, marker="*", color=RED, edgecolor="white", linewidth=0.7, zorder=5)
     scale_and_north(axes)
-    return as_svg(figure)
+    return figure
 
 
-def trend_drawing(report: Report) -> str:
+def trend_drawing(report: Report) -> Figure:
     assert report.comparison
     say, figure = report.say, new_figure(7.0, 2.3)
     axes = figure.add_subplot(ylabel="zł/m²")
@@ -174,7 +177,7 @@ def trend_drawing(report: Report) -> str:
             np.exp(np.log(prices).mean()) * (1 + first[name] / 100) ** (span - years.mean())
             for name in ("trend_pct_per_year", "trend_low_pct", "trend_high_pct")
         )
-        applied = explanation.trend_is_applied(first)
+        applied = trend_is_found(first) and first.get("own_trend_pct") is None
         axes.fill_between(dates, low, high, color=RED, alpha=0.1, linewidth=0)
         label = say("trend, with its slope's 95% interval") if applied else say("fitted trend, not applied")
         axes.plot(dates, line, color=RED, linewidth=1.2, linestyle="-" if applied else "--", label=label)
@@ -182,10 +185,10 @@ def trend_drawing(report: Report) -> str:
     axes.xaxis.set_major_formatter(DateFormatter("%m.%Y"))  # type: ignore[no-untyped-call]
     axes.yaxis.set_major_formatter(localised(report.say, ",.0f"))
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    return as_svg(figure)
+    return figure
 
 
-def curves_drawing(report: Report) -> str:
+def curves_drawing(report: Report) -> Figure:
     assert report.scenery and report.scenery.price_model_json
     say, subject, model = report.say, report.subject, PriceModel.from_json(report.scenery.price_model_json)
     figure = new_figure(7.0, 2.0)
@@ -212,4 +215,4 @@ def curves_drawing(report: Report) -> str:
         axes.xaxis.set_major_formatter(localised(report.say, "g"))
         axes.yaxis.set_major_formatter(localised(report.say, "+g", "%"))
     axes.xaxis.set_major_formatter(lambda years, _: f"{int(years % 1 * 12) + 1:02}.{2000 + years // 1:.0f}")
-    return as_svg(figure)
+    return figure

@@ -5,10 +5,11 @@ from datetime import date
 from statistics import mean
 
 from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale, Subject
+from metraz.appraisal.methods import MEAN_PRICE_NEEDS
+from metraz.appraisal.working import trend_is_found
 from metraz.reports.language import Language
 from metraz.reports.subject_facts import plot_kind_name
 
-MEAN_PRICE_NEEDS = 11
 NEXT_DOOR_M = 40
 
 
@@ -22,11 +23,9 @@ def area_mark(sale: Sale) -> str:
     return "*" if sale["usable_area_source"] == "estimate" else ""
 
 
-def trend_is_applied(sale: Sale) -> bool:
-    return sale["trend_pct_per_year"] is not None and not sale["trend_low_pct"] <= 0 <= sale["trend_high_pct"]
-
-
 def trend_verdict(say: Language, sale: Sale) -> str:
+    if sale.get("own_trend_pct") is not None:
+        return say("Trend: {pct:+g}% a year, set by the appraiser.", pct=sale["own_trend_pct"])
     if sale["trend_pct_per_year"] is None:
         return say.counted(
             "Trend: none applied. {count} sale cannot show one.",
@@ -41,7 +40,7 @@ def trend_verdict(say: Language, sale: Sale) -> str:
         low=sale["trend_low_pct"],
         high=sale["trend_high_pct"],
     )
-    if trend_is_applied(sale):
+    if trend_is_found(sale):
         return say("Trend: {found}, applied.", found=found)
     return say("Trend: none found, so none applied. The fit gives {found}.", found=found)
 

@@ -18,8 +18,6 @@ class Words(NamedTuple):
     remarks: str
     legend: str
     basis: str
-    # The usual market features, with weights for the appraiser to start from.
-    features: dict[str, float]
 
 
 def _of_houses(say: Language) -> Words:
@@ -34,13 +32,6 @@ def _of_houses(say: Language) -> Words:
             "Prices are for the house with its plot, net of VAT: stated VAT is deducted, "
             "and a secondary sale is otherwise taken to bear none."
         ),
-        features={
-            say("location"): 0.3,
-            say("condition"): 0.3,
-            say("usable area"): 0.15,
-            say("plot"): 0.15,
-            say("access"): 0.1,
-        },
     )
 
 
@@ -53,14 +44,6 @@ def _of_flats(say: Language) -> Words:
         remarks=say("remarks"),
         legend=say("Storey 1 is the ground floor."),
         basis=say("Prices are net of VAT. A secondary sale is taken to bear none, unless it is stated."),
-        features={
-            say("location"): 0.25,
-            say("condition"): 0.25,
-            say("the building's standard"): 0.15,
-            say("storey"): 0.15,
-            say("usable area"): 0.1,
-            say("cellar or parking"): 0.1,
-        },
     )
 
 
@@ -73,14 +56,6 @@ def _of_plots(say: Language) -> Words:
         remarks=say("remarks"),
         legend="",
         basis=say("Prices are net of VAT. A secondary sale is taken to bear none, unless it is stated."),
-        features={
-            say("location"): 0.3,
-            say("utilities"): 0.2,
-            say("access"): 0.15,
-            say("area"): 0.15,
-            say("shape"): 0.1,
-            say("zoning"): 0.1,
-        },
     )
 
 

@@ -6,8 +6,11 @@ from statistics import mean
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from metraz.reports import drawings, explanation, subject_facts
+from metraz.reports.calculation import in_words, method_name
+from metraz.reports.figures import as_svg
 from metraz.reports.language import Language
 from metraz.reports.report import LEFT_OUT_SHOWN, Report
 from metraz_core import __version__
@@ -22,6 +25,7 @@ def render(template: str, say: Language, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters["number"] = say.format_field
+    environment.filters["svg"] = lambda figure: Markup(as_svg(figure))
     page = environment.get_template(template).render(
         say=say,
         explanation=explanation,
@@ -46,5 +50,8 @@ def write(report: Report, path: Path) -> None:
         price=report.price,
         drawings=drawings,
         mean=mean,
+        calculation=report.calculation,
+        method_name=method_name,
+        in_words=in_words,
         left_out_shown=LEFT_OUT_SHOWN,
     )

@@ -4,11 +4,16 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from metraz.appraisal.results import Appraisal, Sale
+from metraz.appraisal.results import Appraisal, Market, Sale
+from metraz.appraisal.valuation import Valuation
+from metraz.appraisal.working import work_out
+from metraz.reports.calculation import Calculation
+from metraz.reports.subject_facts import source_name
 from metraz.errors import MetrazError
 from metraz.reports import own_columns
 from metraz.reports.explanation import other_columns
@@ -16,7 +21,7 @@ from metraz.reports.kinds import Words, words_for
 from metraz.reports.language import Language
 
 # Each module has `write(report, path)`, and is imported only when it is needed.
-WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv"}
+WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv", ".docx": "operat"}
 LEFT_OUT_SHOWN = 20
 
 PRICE_COLUMNS = "market price vat net_price price_per_m2 adjusted_price_per_m2"
@@ -43,6 +48,19 @@ class Report(Appraisal):
 
     say: Language
     with_house_numbers: bool
+    # Where the appraisal is a valuation's. Only its draft needs the market.
+    valuation: Valuation | None = None
+    market: Market | None = None
+
+    @cached_property
+    def calculation(self) -> Calculation | None:
+        return self.valuation and Calculation(self.say, self.valuation, work_out(self.valuation))
+
+    @property
+    def drawing_caption(self) -> str:
+        if self.scenery and self.scenery.solid:
+            return source_name(self.say, self.subject.height_source)
+        return self.say("its outline") if self.subject.kind == "plot" else self.say("outline; there is no 3D model")
 
     @property
     def sales(self) -> list[Sale]:
@@ -107,7 +125,11 @@ class Report(Appraisal):
 
 
 def needs_scenery(path: Path) -> bool:
-    return WRITERS[path.suffix.lower()] in ("page", "geopackage")
+    return WRITERS[path.suffix.lower()] in ("page", "geopackage", "operat")
+
+
+def needs_market(path: Path) -> bool:
+    return WRITERS[path.suffix.lower()] == "operat"
 
 
 def check_destination(path: Path, suffixes: Collection[str] = WRITERS) -> None:

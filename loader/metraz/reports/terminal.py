@@ -5,7 +5,10 @@ from statistics import mean
 
 from tabulate import tabulate
 
-from metraz.appraisal.results import Comparison, House, Market, Sale, Subject
+from metraz.appraisal.results import Change, Comparison, House, Market, Sale, Subject
+from metraz.appraisal.valuation import METHODS, Valuation
+from metraz.appraisal.working import work_out
+from metraz.reports.calculation import Calculation, Grid, change_text, method_name
 from metraz.reports import explanation, market_tables, subject_facts
 from metraz.reports.kinds import words_for
 from metraz.reports.language import PLAIN_ENGLISH
@@ -133,6 +136,39 @@ def explain_price(price: Sale) -> str:
     return (
         f"{verdict}\nFrom {price['sales']:,} sales ({price['method']}):\n"
         f"{indented(explanation.price_terms(say, price))}"
+    )
+
+
+def _grid(grid: Grid) -> str:
+    align = ["left" if place < grid.word_columns else "right" for place in range(len(grid.headings))]
+    return tabulate(grid.rows, grid.headings, disable_numparse=True, colalign=align)
+
+
+def explain_value(valuation: Valuation) -> str:
+    """Features and sales go by what `metraz valuation set` calls them."""
+    calculation = Calculation(say, valuation, work_out(valuation))
+    parts = []
+    if sales := calculation.working.sales:
+        codes = [feature.code for feature in valuation.features]
+        weights = ["weight", *map(calculation.weight, range(len(codes)))]
+        names = ["property", *(f"sale {sale.id}" for sale in sales)]
+        grades = [[name, *row[1:]] for name, row in zip(names, calculation.grades().rows, strict=True)]
+        best = ["best grade", *(str(feature.best_grade) for feature in valuation.features)]
+        parts.append(f"{_grid(Grid(['', *codes], [weights, best, *grades]))}\n{calculation.legend()}")
+        parts.append("\n".join(f"{method_name(say, name)}: {calculation.product(name)}" for name in METHODS))
+    parts.append("\n".join([*calculation.corrections(), calculation.verdict(), *calculation.open_points()]))
+    return "\n\n".join(parts)
+
+
+def list_changes(valuation: Valuation, changes: list[Change]) -> str:
+    if not changes:
+        return f"Its figures are of {valuation.gathered_on}, and nothing that bears on them has changed."
+    return "\n".join(
+        [
+            f"Changed since its figures were taken on {valuation.gathered_on}:",
+            *(f"  {change_text(say, change)}" for change in changes),
+            f"To take these in: metraz valuation update {valuation.id}",
+        ]
     )
 
 

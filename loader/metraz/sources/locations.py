@@ -53,6 +53,11 @@ def _sources_named(argument: str, options: LoadOptions) -> list[Source]:
     if argument and (path.exists() or "/" in argument or re.fullmatch(r"\.\w+", path.suffix)):
         # Not resolved: a link such as `latest.zip` is followed anew at each reload.
         return [Source(str(path.absolute()), options)]
+    return county_sources(argument, options)
+
+
+def county_sources(argument: str, options: LoadOptions) -> list[Source]:
+    """The parts of a county, of a voivodeship's counties, or of all. It is never taken for a path."""
     region = counties.find_region(argument)
     options = options._replace(complete=options.complete is not False)
     return [

@@ -1,0 +1,50 @@
+"""The command that opens the workbench."""
+
+import signal
+import sys
+from ipaddress import IPv4Address
+
+import click
+
+from metraz.cli.common import DEMO_BUILDINGS, connect, database_name
+
+
+def _make_demo_town_if_missing() -> None:
+    from metraz.demo.show import has_town, load_town
+
+    if not has_town():
+        load_town(DEMO_BUILDINGS, seed=1, keep=None)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option(
+    "--host",
+    type=IPv4Address,
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="For a container: the address to listen on. Any but loopback needs METRAZ_WORKBENCH_PASSWORD.",
+)
+def serve(port: int, no_browser: bool, host: IPv4Address) -> None:
+    """Open the workbench in a browser. Its address holds a secret, so keep it to yourself."""
+    from metraz import settings
+    from metraz.derive.steps import require_writer
+    from metraz.web.serving import browser_opened, listening
+
+    if not host.is_loopback and not settings.workbench_password():
+        raise click.UsageError(f"to listen on {host}, set METRAZ_WORKBENCH_PASSWORD")
+    if database_name():
+        _make_demo_town_if_missing()
+    with connect(may_set_up=True) as db:
+        require_writer(db)
+    # A service is stopped with this signal, and must tidy up as after Ctrl+C.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with listening(str(host), port, database_name()) as workbench:
+        print(workbench.address, flush=True)
+        print("The workbench is at that address. Ctrl+C stops it; your work is saved as you go.", file=sys.stderr)
+        with browser_opened(None if no_browser else workbench.address):
+            workbench.run()
+
+
+COMMANDS = (serve,)
