@@ -18,6 +18,7 @@ from metraz.reports.language import REASON_CONTEXT, Language
 from metraz_core.intervals import NOTES
 
 REPORTS_DIR = Path(metraz.reports.__file__).parent
+WEB_DIR = REPORTS_DIR.with_name("web")
 PLACEHOLDER = re.compile(r"\{.*?\}")
 
 # What say() is given that is not written at the call. `told_by_data` must list the values of each.
@@ -29,7 +30,7 @@ PRICE_METHODS = ("splines", "log-linear")
 
 def python_calls():
     """The calls in each module, as syntax trees. The terminal speaks only English."""
-    for path in REPORTS_DIR.glob("*.py"):
+    for path in [*REPORTS_DIR.glob("*.py"), *WEB_DIR.glob("*.py")]:
         if path.name != "terminal.py":
             yield from (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call))
 
@@ -44,7 +45,7 @@ def template_calls():
             return repr(node.value)
         return node.name if isinstance(node, jinja2.nodes.Name) else "an_expression"
 
-    pages = "".join(path.read_text() for path in REPORTS_DIR.glob("*.html"))
+    pages = "".join(path.read_text() for path in [*REPORTS_DIR.glob("*.html"), *WEB_DIR.glob("templates/*.html")])
     for call in jinja2.Environment().parse(pages).find_all(jinja2.nodes.Call):
         yield ast.parse(f"{spelled(call.node)}({', '.join(map(spelled, call.args))})", mode="eval").body
 

@@ -47,6 +47,14 @@ def _loaded_counties(db: Connection, name: str) -> list[str]:
     return sorted(codes.intersection(loaded))
 
 
+def counties_with_sales(db: Connection) -> dict[str, str]:
+    """Names by code, the busiest first. Sales of no known county are under an empty code."""
+    query = """select county from metraz.county_totals where house_sales + flat_sales + plot_sales > 0
+               order by house_sales + flat_sales + plot_sales desc"""
+    known = counties.counties()
+    return {code: known[code].name if code in known else code for (code,) in db.execute(query)}
+
+
 def _with_place_settled(db: Connection, request: MarketRequest) -> MarketRequest:
     """A place is a county if one of that name is loaded, and otherwise a town."""
     if request.place and (request.place.strip().isdigit() or _loaded_counties(db, request.place)):

@@ -118,4 +118,6 @@ OUT = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write a .html, .xlsx, .gpkg or .csv file, or the draft of a valuation as .docx. May be repeated.",
 )
-HOUSE_NUMBERS = click.option("--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files.")
+HOUSE_NUMBERS = click.option(
+    "--house-numbers", is_flag=True, help="Put the sales' house numbers, ids and notes in the files."
+)

@@ -211,7 +211,9 @@ def forget(source: str, unload: bool) -> None:
 
 
 @click.command()
-@click.option("--buildings", type=click.IntRange(200), default=DEMO_BUILDINGS, show_default=True, help="The town's size.")
+@click.option(
+    "--buildings", type=click.IntRange(200), default=DEMO_BUILDINGS, show_default=True, help="The town's size."
+)
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Keep the town's files in this folder.")
 def demo(buildings: int, seed: int, keep: Path | None) -> None:

@@ -1,14 +1,24 @@
 """Commands about one house, flat or plot."""
 
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from metraz.cli.common import DATE, HOUSE_NUMBERS, KIND, LANGUAGE, MARKET, OUT, SINCE, WITHIN, Size, connect, write_files
+from metraz.cli.common import (
+    DATE,
+    HOUSE_NUMBERS,
+    KIND,
+    LANGUAGE,
+    MARKET,
+    OUT,
+    SINCE,
+    WITHIN,
+    Size,
+    connect,
+    write_files,
+)
 
 if TYPE_CHECKING:
     from metraz.appraisal.appraise import Request
@@ -96,7 +106,9 @@ def _appraise(db: Connection, request: Request) -> Appraisal:
         ) from None
 
 
-def _as_valuation(db: Connection, request: Request, found: Appraisal, report: Report, *, save: bool, for_a_draft: bool) -> Report:
+def _as_valuation(
+    db: Connection, request: Request, found: Appraisal, report: Report, *, save: bool, for_a_draft: bool
+) -> Report:
     """With suggested grades and weights."""
     from metraz.appraisal.gathering import valuation_of
     from metraz.appraisal.saved import market_of, save_new

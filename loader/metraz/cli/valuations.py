@@ -53,7 +53,10 @@ def list_saved() -> None:
     if not saved:
         print("None is saved yet. Start one with `metraz value --save`, or in `metraz serve`.")
         return
-    rows = [(each["id"], each["title"], each["kind"], each["on_date"], each["value"], each["saved_at"].date()) for each in saved]
+    rows = [
+        (each["id"], each["title"], each["kind"], each["on_date"], each["value"], each["saved_at"].date())
+        for each in saved
+    ]
     print_table(rows, ("id", "property", "kind", "valuation date", "value, zł", "saved on"))
 
 
@@ -78,7 +81,9 @@ def show(valuation_id: int, out: tuple[Path, ...], lang: str, house_numbers: boo
         market = market_of(db, saved) if any(map(needs_market, out)) else None
     print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.subject))
     print(f"\n{terminal.explain_value(saved)}\n\n{terminal.list_changes(saved, changes)}")
-    write_files(Report(**vars(found), say=Language(lang), with_house_numbers=house_numbers, valuation=saved, market=market), out)
+    write_files(
+        Report(**vars(found), say=Language(lang), with_house_numbers=house_numbers, valuation=saved, market=market), out
+    )
 
 
 @valuation.command("set", epilog=FIELDS)

@@ -49,7 +49,12 @@ def change_text(say: Language, change: Change) -> str:
     what = events.get(change.code) or f"{names[change.code]}: {before} → {now}"
     if not (sale := change.sale):
         return what
-    return say("The sale of {day}, {place}: {what}", day=sale["sold_on"], place=sale["street"] or sale["town"] or sale["id"], what=what)
+    return say(
+        "The sale of {day}, {place}: {what}",
+        day=sale["sold_on"],
+        place=sale["street"] or sale["town"] or sale["id"],
+        what=what,
+    )
 
 
 class Calculation:
@@ -82,12 +87,20 @@ class Calculation:
 
     def mean_price(self) -> Grid:
         say, rows = self.say, []
-        for place, (feature, figures) in enumerate(zip(self.valuation.features, self.working.coefficients, strict=True)):
+        for place, (feature, figures) in enumerate(
+            zip(self.valuation.features, self.working.coefficients, strict=True)
+        ):
             grade = f"{self.grade(feature.grade)} / {feature.best_grade}"
-            rows.append([self.names[place], self.weight(place), grade, *(self._figure(each, ".4f") for each in figures)])
+            rows.append(
+                [self.names[place], self.weight(place), grade, *(self._figure(each, ".4f") for each in figures)]
+            )
         totals = [self._figure(sum(column), ".4f") for column in zip(*self.working.coefficients, strict=True)]
         rows.append([say("total"), f"{self._figure(self.working.weights_total_pct, 'g')}%", "", *totals])
-        coefficients = [say("coefficient at the worst"), say("coefficient at the best"), say("the property's coefficient")]
+        coefficients = [
+            say("coefficient at the worst"),
+            say("coefficient at the best"),
+            say("the property's coefficient"),
+        ]
         return Grid([say("feature"), say("weight"), say("the property's grade"), *coefficients], rows)
 
     def pairwise(self) -> Grid:
@@ -127,7 +140,9 @@ class Calculation:
         if self.working.weights_total_pct != 100:
             return say("The weights must add up to 100%.")
         needed = MEAN_PRICE_NEEDS if method == "mean_price" else PAIRWISE_NEEDS
-        return say.counted("This method takes at least {count} sale.", "This method takes at least {count} sales.", needed)
+        return say.counted(
+            "This method takes at least {count} sale.", "This method takes at least {count} sales.", needed
+        )
 
     def product(self, method: str) -> str:
         """From the unit value to the rounded value."""
@@ -155,9 +170,19 @@ class Calculation:
         for number, sale in enumerate(self.working.sales, 1):
             notes = []
             if sale.price_zl:
-                notes.append(say("price corrected from {old} to {new:,.0f} zł", old=self._old(sale.row["net_price"]), new=sale.price_zl))
+                notes.append(
+                    say(
+                        "price corrected from {old} to {new:,.0f} zł",
+                        old=self._old(sale.row["net_price"]),
+                        new=sale.price_zl,
+                    )
+                )
             if sale.area_m2:
-                notes.append(say("area corrected from {old} to {new:,g} m²", old=self._old(sale.row["area_m2"]), new=sale.area_m2))
+                notes.append(
+                    say(
+                        "area corrected from {old} to {new:,g} m²", old=self._old(sale.row["area_m2"]), new=sale.area_m2
+                    )
+                )
             if notes or sale.reason:
                 yield f"{say('Sale {number}', number=number)}: {'; '.join(filter(None, [*notes, sale.reason]))}"
 
@@ -168,7 +193,9 @@ class Calculation:
         say, valuation = self.say, self.valuation
         if lacking := sum(sale.is_chosen and not sale.is_counted for sale in valuation.sales):
             yield say("Sales taken that do not count until you give their price or area: {count}.", count=lacking)
-        own_ids = {row["id"] for row in valuation.evidence.comparison.own_sales} if valuation.evidence.comparison else set()
+        own_ids = (
+            {row["id"] for row in valuation.evidence.comparison.own_sales} if valuation.evidence.comparison else set()
+        )
         for number, sale in enumerate(self.working.sales, 1):
             if sale.is_gone:
                 yield say("Sale {number} is no longer in any source.", number=number)
@@ -183,7 +210,9 @@ class Calculation:
         """What stands between these figures and a value that can be signed."""
         say, valuation, features = self.say, self.valuation, self.valuation.features
         if ungraded := [name for name, feature in zip(self.names, features, strict=True) if feature.grade is None]:
-            yield say("The property is not yet graded for: {names}. The value is provisional.", names=", ".join(ungraded))
+            yield say(
+                "The property is not yet graded for: {names}. The value is provisional.", names=", ".join(ungraded)
+            )
         unpaired = [pair.number for pair in self.working.pairs if len(pair.sale.grades) < len(features)]
         if unpaired and self.working.method == "pairwise":
             yield say("Sales not yet graded for every feature: {numbers}.", numbers=", ".join(map(str, unpaired)))

@@ -64,7 +64,9 @@ class Document:
         footer._p.append(number := _element("w:fldSimple", instr="PAGE"))
         number.append(_write(footer, "1")._r)
 
-    def _style(self, name: str, size_pt: float, before_pt: float, after_pt: float, colour: RGBColor | None = None) -> Any:
+    def _style(
+        self, name: str, size_pt: float, before_pt: float, after_pt: float, colour: RGBColor | None = None
+    ) -> Any:
         styles = self._word.styles
         style = styles[name] if name in styles else styles.add_style(name, styles["Normal"].type)
         # The template names the theme's fonts, which would win over ours.

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from metraz.appraisal.results import Flat
 from metraz.appraisal.working import trend_is_found
-from metraz.reports.figures import BLUE, GREY, INK, RED, as_svg, localised, new_figure, scale_and_north, scale_bar
+from metraz.reports.figures import BLUE, GREY, INK, RED, localised, new_figure, scale_and_north, scale_bar
 from metraz.reports.report import Report
 from metraz_core.prices import PriceModel
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from statistics import mean
 
-from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale, Subject
 from metraz.appraisal.methods import MEAN_PRICE_NEEDS
+from metraz.appraisal.results import Comparison, House, LeftOut, Plot, Sale, Subject
 from metraz.appraisal.working import trend_is_found
 from metraz.reports.language import Language
 from metraz.reports.subject_facts import plot_kind_name

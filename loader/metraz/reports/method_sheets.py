@@ -20,7 +20,9 @@ SUGGESTED = Font(FONT, italic=True, color="1F5FA8")
 def _result(sheet: Sheet, say: Language, row: int, column: int, name: str, unit_price: str, warning: str) -> None:
     rounded = f"ROUND({name}_value/rounding,0)*rounding"
     sheet.named(row, column, f"{name}_unit_value", say("value, zł/m²"), Formula(unit_price), MONEY)
-    sheet.named(row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area*factor_k"), WHOLE)
+    sheet.named(
+        row + 1, column, f"{name}_value", say("value, zł"), Formula(f"{name}_unit_value*usable_area*factor_k"), WHOLE
+    )
     sheet.named(row + 2, column, f"{name}_rounded", say("rounded, zł"), Formula(rounded), WHOLE)
     wrong_weights = say("The weights must add up to 100%.")
     ungraded = say("The property has not been graded yet, so this value means nothing.")
@@ -33,7 +35,9 @@ def _result(sheet: Sheet, say: Language, row: int, column: int, name: str, unit_
 
 
 def _too_few(say: Language, count: str, needed: int) -> str:
-    warning = say.counted("This method takes at least {count} sale.", "This method takes at least {count} sales.", needed)
+    warning = say.counted(
+        "This method takes at least {count} sale.", "This method takes at least {count} sales.", needed
+    )
     return f'IF({count}<{needed},"{warning}","")'
 
 
@@ -106,12 +110,18 @@ def _mean_price_sheet(book: Any, report: Report, valuation: Valuation) -> Sheet:
 
 def _pairwise_sheet(book: Any, report: Report, valuation: Valuation, sales: Sheet, features: Sheet) -> None:
     say, count, held = report.say, len(valuation.features), valuation.counted_sales
-    remark = say("Put 1 beside each sale to compare, and grade it. Weights and the property's grades are on the previous sheet.")
+    remark = say(
+        "Put 1 beside each sale to compare, and grade it. Weights and the property's grades are on the previous sheet."
+    )
     sheet = Sheet(book, say("Pairwise comparison"), [4, 20, 5, 11, *[13] * 2 * count, 14], remark)
     rows = range(FIRST_ROW, FIRST_ROW + count)
     sheet.headings(
         *(say("no."), say("place"), say("use"), say("zł/m² at the valuation date")),
-        *(Formula(f'"{prefix}: "&{features.address(row, 1)}') for prefix in (say("grade"), say("correction")) for row in rows),
+        *(
+            Formula(f'"{prefix}: "&{features.address(row, 1)}')
+            for prefix in (say("grade"), say("correction"))
+            for row in rows
+        ),
         say("corrected, zł/m²"),
     )
     last, result = FIRST_ROW + len(held) - 1, get_column_letter(5 + 2 * count)
@@ -130,7 +140,9 @@ def _pairwise_sheet(book: Any, report: Report, valuation: Valuation, sales: Shee
         sheet.put(row, 5 + 2 * count, Formula(f"D{row}+SUM({corrections})"), MONEY)
     used = f"C{FIRST_ROW}:C{last}"
     unit_price = f"SUMPRODUCT(({used}=1)*{result}{FIRST_ROW}:{result}{last})/COUNTIF({used},1)"
-    _result(sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS))
+    _result(
+        sheet, say, last + 2, 5 + 2 * count, "pairwise", unit_price, _too_few(say, f"COUNTIF({used},1)", PAIRWISE_NEEDS)
+    )
 
 
 def add_method_sheets(book: Any, report: Report, sales: Sheet) -> None:

@@ -20,7 +20,11 @@ class Operat:
         if not (report.valuation and report.calculation and report.comparison):
             raise MetrazError("a draft takes a valuation with comparables. Use `metraz value`.")
         self.report, self.say, self.subject, self.comparison = report, report.say, report.subject, report.comparison
-        self.valuation, self.calculation, self.working = report.valuation, report.calculation, report.calculation.working
+        self.valuation, self.calculation, self.working = (
+            report.valuation,
+            report.calculation,
+            report.calculation.working,
+        )
         self.out = Document(self.say, f"{self.say('Valuation report')}: {self.valuation.title}")
 
     def _blank(self, what: str) -> Blank:
@@ -88,14 +92,19 @@ class Operat:
     def legal_basis(self) -> None:
         say = self.say
         self.out.item(
-            say("The Real Estate Management Act of 21 August 1997"), " ", self._blank(say("its current consolidated text"))
+            say("The Real Estate Management Act of 21 August 1997"),
+            " ",
+            self._blank(say("its current consolidated text")),
         )
         self.out.item(say("The regulation of 5 September 2023 on the valuation of real estate (Dz.U. 2023 poz. 1832)"))
 
     def sources(self) -> None:
         say = self.say
         rows = [
-            [subject_facts.source_name(say, each["kind"]), *(say.format_field(each[name]) for name in ("county", "newest", "loaded_on"))]
+            [
+                subject_facts.source_name(say, each["kind"]),
+                *(say.format_field(each[name]) for name in ("county", "newest", "loaded_on")),
+            ]
             for each in self.report.datasets
         ]
         headings = [say("source"), say("county"), say("newest record"), say("loaded on")]
@@ -127,7 +136,9 @@ class Operat:
         out.paragraph(self._text("state", say("the legal and technical state, as inspected")))
 
     def planning(self) -> None:
-        self.out.paragraph(self._text("planning", self.say("the designation in the local plan, or the planning decision")))
+        self.out.paragraph(
+            self._text("planning", self.say("the designation in the local plan, or the planning decision"))
+        )
 
     def _local_market(self) -> None:
         say, out, market = self.say, self.out, self.report.market
@@ -164,18 +175,30 @@ class Operat:
             ]
             for number, sale in enumerate(report.sales, 1)
         ]
-        headings = [say("no."), say("date"), say("place"), say("away, m"), report.words.area, report.words.figures[chief]]
+        headings = [
+            say("no."),
+            say("date"),
+            say("place"),
+            say("away, m"),
+            report.words.area,
+            report.words.figures[chief],
+        ]
         headings += [say("price, zł"), "zł/m²", say("zł/m² at the valuation date")]
         marks = say("* estimated area; the clauses give its method and error.") if self._estimated_sales() else ""
         out.table(Grid(headings, rows, 3), f"{marks} {report.words.basis}".strip())
         for line in self.calculation.corrections():
             out.item(line)
-        out.picture(drawings.map_drawing(report), say("The star is the property, and the numbers are those of the table."))
+        out.picture(
+            drawings.map_drawing(report), say("The star is the property, and the numbers are those of the table.")
+        )
         out.heading(say("Price trend"), 2)
         out.paragraph(explanation.trend_verdict(say, report.sales[0]))
         if self.valuation.trend_pct is not None:
             out.paragraph(self._text("trend_reason", say("the reason for this trend")))
-        out.picture(drawings.trend_drawing(report), say("The points are the sales within the search. The trend is fitted on the wider local market."))
+        out.picture(
+            drawings.trend_drawing(report),
+            say("The points are the sales within the search. The trend is fitted on the wider local market."),
+        )
 
     def market(self) -> None:
         self._local_market()
@@ -219,7 +242,9 @@ class Operat:
         self.out.paragraph("; ".join(filter(None, facts)) + ".")
         for name, feature in zip(self.calculation.names, self.valuation.features, strict=True):
             if grade := sale.grades.get(feature.code):
-                self.out.item(f"{name}: {self.calculation.grade(grade)}, {scales.description(say, feature, grade.grade)}")
+                self.out.item(
+                    f"{name}: {self.calculation.grade(grade)}, {scales.description(say, feature, grade.grade)}"
+                )
             else:
                 self.out.item(f"{name}: ", self._blank(say("grade")))
 
@@ -270,7 +295,9 @@ class Operat:
                     "storeys its mean error is about 10%, and more where less is known. Each estimate has its 90% interval."
                 )
             )
-        out.paragraph(say("Made with Metraż {version} on {day}.", version=__version__, day=date.today()), style="Caption")
+        out.paragraph(
+            say("Made with Metraż {version} on {day}.", version=__version__, day=date.today()), style="Caption"
+        )
         out.table(Grid([], [*self._appraiser(), [say("Signature"), self._blank(say("your signature"))]], 2))
 
     def attachments(self) -> None:
@@ -289,8 +316,18 @@ class Operat:
         if left_out := self.comparison.left_out:
             out.heading(say("Near sales that were left out"), 2)
             shown = left_out[: max(LEFT_OUT_SHOWN, sum(sale.use == REFUSED for sale in self.valuation.sales))]
-            rows = [[explanation.why_left_out(say, sale), *self._sale_cells(sale), say.format_field(sale["price"])] for sale in shown]
-            headings = [say("reason"), say("date"), say("place"), say("away, m"), self.report.words.area, say("price, zł")]
+            rows = [
+                [explanation.why_left_out(say, sale), *self._sale_cells(sale), say.format_field(sale["price"])]
+                for sale in shown
+            ]
+            headings = [
+                say("reason"),
+                say("date"),
+                say("place"),
+                say("away, m"),
+                self.report.words.area,
+                say("price, zł"),
+            ]
             out.table(Grid(headings, rows, 3))
 
 

@@ -12,16 +12,23 @@ from typing import Any
 from metraz.appraisal.results import Appraisal, Market, Sale
 from metraz.appraisal.valuation import Valuation
 from metraz.appraisal.working import work_out
-from metraz.reports.calculation import Calculation
-from metraz.reports.subject_facts import source_name
 from metraz.errors import MetrazError
 from metraz.reports import own_columns
+from metraz.reports.calculation import Calculation
 from metraz.reports.explanation import other_columns
 from metraz.reports.kinds import Words, words_for
 from metraz.reports.language import Language
+from metraz.reports.subject_facts import source_name
 
 # Each module has `write(report, path)`, and is imported only when it is needed.
-WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook", ".gpkg": "geopackage", ".csv": "sales_csv", ".docx": "operat"}
+WRITERS = {
+    ".html": "page",
+    ".htm": "page",
+    ".xlsx": "workbook",
+    ".gpkg": "geopackage",
+    ".csv": "sales_csv",
+    ".docx": "operat",
+}
 LEFT_OUT_SHOWN = 20
 
 PRICE_COLUMNS = "market price vat net_price price_per_m2 adjusted_price_per_m2"

@@ -28,11 +28,23 @@ def feature_name(say: Language, feature: Feature, kind: str) -> str:
 
 def _worst_middle_best(say: Language, code: str) -> tuple[str, ...]:
     scales = {
-        "location": (say("remote, or beside a nuisance"), say("ordinary for the area"), say("sought after, near services")),
+        "location": (
+            say("remote, or beside a nuisance"),
+            say("ordinary for the area"),
+            say("sought after, near services"),
+        ),
         "condition": (say("needs thorough repair"), say("habitable, needs freshening"), say("new or lately renovated")),
         "access": (say("by an unpaved road or an easement"), say("by a hardened road"), say("by a paved public road")),
-        "standard": (say("old and not modernised"), say("maintained, of an ordinary standard"), say("new or modernised")),
-        "extras": (say("no cellar and no parking"), say("a cellar or a parking space"), say("both a cellar and parking")),
+        "standard": (
+            say("old and not modernised"),
+            say("maintained, of an ordinary standard"),
+            say("new or modernised"),
+        ),
+        "extras": (
+            say("no cellar and no parking"),
+            say("a cellar or a parking space"),
+            say("both a cellar and parking"),
+        ),
         "utilities": (say("no mains nearby"), say("some mains nearby"), say("all mains at the boundary")),
         "zoning": (say("no plan and no decision"), say("a planning decision"), say("a local plan allows building")),
         "shape": (say("irregular"), say("elongated"), say("compact")),
@@ -47,7 +59,10 @@ def _worst_middle_best(say: Language, code: str) -> tuple[str, ...]:
 
 def _band(say: Language, feature: Feature, grade: int) -> str:
     is_level = feature.code == "location"
-    limits = [say.format_field(limit + 0.0, "+,g" if is_level else ",g") + ("%" if is_level else " m²") for limit in feature.limits]
+    limits = [
+        say.format_field(limit + 0.0, "+,g" if is_level else ",g") + ("%" if is_level else " m²")
+        for limit in feature.limits
+    ]
     band = feature.best_grade - grade if feature.code in SMALLER_IS_BETTER else grade - 1
     if band == 0:
         span = say("under {high}", high=limits[0])

@@ -8,8 +8,8 @@ from tabulate import tabulate
 from metraz.appraisal.results import Change, Comparison, House, Market, Sale, Subject
 from metraz.appraisal.valuation import METHODS, Valuation
 from metraz.appraisal.working import work_out
-from metraz.reports.calculation import Calculation, Grid, change_text, method_name
 from metraz.reports import explanation, market_tables, subject_facts
+from metraz.reports.calculation import Calculation, Grid, change_text, method_name
 from metraz.reports.kinds import words_for
 from metraz.reports.language import PLAIN_ENGLISH
 

@@ -5,15 +5,12 @@ from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
-from openpyxl.workbook.defined_name import DefinedName
 
 from metraz.appraisal.working import applied_trend_pct
-from metraz.reports.method_sheets import add_method_sheets
 from metraz.reports import explanation, kinds, subject_facts
-from metraz.reports.language import Language
+from metraz.reports.method_sheets import add_method_sheets
 from metraz.reports.report import LEFT_OUT_SHOWN, Report
-from metraz.reports.sheets import DAY, FACTOR, FIRST_ROW, FONT, MONEY, PERCENT, WHOLE, Formula, Sheet
+from metraz.reports.sheets import DAY, FIRST_ROW, FONT, MONEY, PERCENT, WHOLE, Formula, Sheet
 
 
 def _subject_sheet(book: Any, report: Report) -> None:

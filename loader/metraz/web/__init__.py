@@ -1,0 +1,1 @@
+"""The workbench: a thin layer of pages over `appraisal`."""

@@ -1,0 +1,64 @@
+"""Runs the workbench, and shows it in a browser."""
+
+import html
+import secrets
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import waitress
+
+from metraz import settings
+from metraz.errors import MetrazError
+from metraz.web.app import create_app
+from metraz.web.context import Connections
+from metraz.web.data import LARGEST_UPLOAD_BYTES
+from metraz.web.door import behind_door
+from metraz.web.loading import Loader
+
+# A browser asks for six things at a time.
+THREADS = 8
+
+
+class Workbench(NamedTuple):
+    address: str
+    # Until it is interrupted.
+    run: Callable[[], None]
+
+
+@contextmanager
+def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]:
+    secret, password = secrets.token_urlsafe(24), settings.workbench_password()
+    with closing(Connections(database)) as connections, closing(Loader(database)) as loader:
+        site = behind_door(create_app(connections, loader), secret, password)
+        try:
+            server: Any = waitress.create_server(
+                site, host=host, port=port, threads=THREADS, max_request_body_size=LARGEST_UPLOAD_BYTES, ident="metraz"
+            )
+        except OSError as error:
+            raise MetrazError(f"cannot listen on port {port}: {error.strerror}. Give another --port.") from None
+        # The drawing and document libraries take seconds to import, which the first page should not wait for.
+        threading.Thread(target=import_module, args=["metraz.reports.operat"], daemon=True).start()
+        # With a password, the address goes to a log that others may read.
+        origin = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.effective_port}"
+        with closing(server):
+            yield Workbench(f"{origin}/" if password else f"{origin}/{secret}/", server.run)
+
+
+@contextmanager
+def browser_opened(address: str | None) -> Iterator[None]:
+    """Through a file that only this user can read, since all users can read a browser's command line."""
+    if address is None:
+        yield
+        return
+    # A browser from Snap or Flatpak can read the home folder, but neither /tmp nor a hidden folder.
+    with tempfile.NamedTemporaryFile("w", prefix="metraz-open-", suffix=".html", dir=Path.home()) as page:
+        page.write(f'<!DOCTYPE html><meta http-equiv="refresh" content="0; url={html.escape(address)}">')
+        page.flush()
+        threading.Thread(target=webbrowser.open, args=[Path(page.name).as_uri()], daemon=True).start()
+        yield
