@@ -41,12 +41,6 @@ begin atomic
     order by x, y, 5, 8, 11;
 end;
 
--- The stated areas that a county's estimates rest on: its own, and those of the counties that it borrows from.
-create or replace function metraz._stated_areas_used(county text) returns int
-stable parallel safe
-return coalesce((select stated_areas + borrowed_areas from metraz.county_lessons as lesson
-                 where lesson.county = _stated_areas_used.county), 0);
-
 -- An area that stated ones have corrected is kept to a tenth, so that one more of them moves few rows.
 create or replace function metraz._rounded_area(area_m2 float8, local_factor float8) returns float8
 immutable parallel safe

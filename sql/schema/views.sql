@@ -14,7 +14,8 @@ select b.id, b.source_id, b.geom, b.kind, b.storeys, b.covered_area_m2, b.height
        b.height_m + b.height_reach_m as height_high_m, f.fabric_type,
        case when a.usable_area_source = 'estimate' then a.attic_probability end as attic_probability,
        case when coalesce(a.usable_area_source, 'estimate') = 'estimate' and b.model_area_m2 is not null
-            then metraz._stated_areas_used(b.county) end as stated_areas_used,
+            then coalesce((
+           select stated_areas + borrowed_areas from metraz.county_lessons where county = b.county), 0) end as stated_areas_used,
        b.party_wall_m, b.has_garage_apart
 from metraz.derived_buildings as b
 left join metraz.fabric_buildings as f on f.building_id = b.id
@@ -74,7 +75,8 @@ select s.id, s.cadastral_id, s.geom, s.sold_on, s.price, s.plot_area_m2,
        metraz._shown_flags(s.flags, s.duplicate_of, s.is_outlier) as flags, s.excluded_because,
        s.fabric_type, s.duplicate_of, s.other_columns,
        case when s.usable_area_source = 'estimate' then s.attic_probability end as attic_probability,
-       case when s.usable_area_source = 'estimate' then metraz._stated_areas_used(s.county) end as stated_areas_used
+       case when s.usable_area_source = 'estimate' then coalesce((
+           select stated_areas + borrowed_areas from metraz.county_lessons where county = s.county), 0) end as stated_areas_used
 from metraz._sold_houses as s
 where not s.is_repeat;
 

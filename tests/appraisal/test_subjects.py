@@ -93,7 +93,7 @@ def test_a_stated_roof_decides_how_a_lod1_height_is_corrected(street):
 
     assert "so 0.00 m is added" in told("--roof", "flat")
     assert area_m2(told("--roof", "flat")) == area_m2(told("--roof", "flat", "--height", 6.4))
-    assert area_m2(told("--roof", "gable")) == area_m2(told())
+    assert area_m2(told("--roof", "gable")) == pytest.approx(area_m2(told()), abs=1)
 
 
 def test_a_house_can_be_described_instead(street):

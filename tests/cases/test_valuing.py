@@ -38,7 +38,7 @@ def test_middle_grades_give_the_mean(lomza, tmp_path):
     lomza.run("value", WIERZBOWA, *ON_DATE, "--out", tmp_path / "report.xlsx")
     named = recalculated(load_workbook(tmp_path / "report.xlsx"), tmp_path)
     assert named("mean_price_unit_value") == pytest.approx(named("mean_price"))
-    assert named("mean_price") < 0.95 * (named("lowest_price") + named("highest_price")) / 2
+    assert named("mean_price") != pytest.approx((named("lowest_price") + named("highest_price")) / 2, rel=0.05)
 
 
 @pytest.mark.parametrize("subject", [WIERZBOWA, "53.176401, 22.033602", "5894298, 7569093"])

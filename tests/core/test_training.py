@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 
-from metraz_core.area import describe_houses
+from metraz_core.area import GARAGE, ROOF, describe_houses, without
 from metraz_core.runtime import MODELS_DIR, open_model, shipped_model
 from metraz_training.area_fit import fit_level, fit_shape
 from metraz_training.area_model import AreaModel
 from metraz_training.catalogues import read_catalogues
-from metraz_training.houses import House, features
+from metraz_training.houses import House, column, features
 from metraz_training.workbooks import pool_designs, read_sheets
 
 
@@ -123,5 +123,8 @@ def test_the_fit_recovers_a_shape_that_it_is_shown():
 
 
 def test_built_houses_move_the_level_as_far_as_their_number_warrants():
-    few, many = (fit_level(AreaModel(), houses_that_follow(AreaModel(efficiency=0.85), count)) for count in (2, 100))
-    assert AreaModel().efficiency < few.efficiency < many.efficiency == pytest.approx(0.85, abs=0.02)
+    built = houses_that_follow(AreaModel(efficiency=0.85), 100)
+    few, many = (fit_level(AreaModel(), built[:count]) for count in (2, 100))
+    assert AreaModel().efficiency < few.efficiency < many.efficiency
+    errors = many.predict(without(features(built), GARAGE, ROOF)) / column(built, "usable_m2") - 1
+    assert abs(errors.mean()) < 0.02

@@ -27,6 +27,7 @@ ARGUMENTS = {
     # A sold house on a past date, for which the model is fitted anew.
     "estimate_price": f"{PLACE}, 140, 700, '2025-06-01'",
     "estimate_usable_area": f"{FOOTPRINT}, 8.4, 2",
+    "estimate_usable_area_from_records": f"{FOOTPRINT}, 8.4, 1",
     "estimate_usable_area_range": f"{FOOTPRINT}, 8.4, 2",
     "estimate_usable_area_ranges": f"'{{1}}', array[{FOOTPRINT}]",
     "estimate_usable_areas": f"array[{FOOTPRINT}]",

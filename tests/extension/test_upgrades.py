@@ -41,10 +41,11 @@ USERS_OBJECTS = """
     select c.id, r.high from metraz.comparables(st_point(640000, 560000), 130, '2025-12-01') as c,
                              estimate_usable_area_range(st_makeenvelope(0, 0, 12, 9), 8, 2) as r
 """
+# Estimates may change with a release. What users stored, and the rows of their views, may not.
 USERS_QUERIES = (
-    "table my_areas",
+    "select id, area is null from my_areas order by id",
     "table my_snapshot",
-    "select id, price, round(usable_area_m2 / 2) from my_comparables order by id",
+    "select id, price from my_comparables order by id",
 )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from itertools import pairwise
 from statistics import StatisticsError, correlation, quantiles
 from typing import Any
 
@@ -67,7 +68,7 @@ def _limits(feature: Feature, measures: list[float]) -> list[float]:
     middle = quantiles(measures, n=2, method="inclusive")[0]
     least_step = LEAST_SPREAD_PCT if feature.code == "location" else LEAST_SPREAD_SHARE * middle
     limits = quantiles(measures, n=feature.best_grade, method="inclusive")
-    if any(high - low < least_step for low, high in zip(limits, limits[1:], strict=False)):
+    if any(high - low < least_step for low, high in pairwise(limits)):
         limits = [middle + least_step * (place - (len(limits) - 1) / 2) for place in range(len(limits))]
     digits = -math.floor(math.log10(least_step))
     return [round(limit, digits) for limit in limits]

@@ -95,10 +95,13 @@ def _hollow_out(db: Connection, definitions: Iterable[Definition]) -> None:
             db.execute(f"create or replace view {each.identity} as select {nulls}")
         elif each.has_parsed_body:
             name = each.identity.partition("(")[0]
+            # PL/pgSQL would refuse an argument that shares its name with a column of the result.
+            db.execute("set local check_function_bodies = off")
             db.execute(
                 f"create or replace function {name}({each.arguments_with_defaults}) returns {each.result} "
                 f"language plpgsql as $$ begin raise '{each.name} cannot be called during an upgrade'; end $$"
             )
+            db.execute("set local check_function_bodies = on")
 
 
 def _rehearse_extension(db: Connection) -> dict[str, Definition]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, send_file, url_for
+from werkzeug.exceptions import BadRequest
 
 from metraz.appraisal import edits, map_layers, saved, typed
 from metraz.appraisal.changes import changes_since
@@ -76,7 +77,7 @@ def change(valuation_id: int, step: str) -> str:
             return _step_page(edits.update(db(), valuation_id, revision), step)
         case {"revision": int(revision), "field": str(field), "text": str(text)}:
             return _step_page(edits.edit(db(), valuation_id, [(field, text)], revision), step)
-    abort(400)
+    raise BadRequest
 
 
 @PAGES.post(f"{ONE}/delete")
