@@ -14,7 +14,8 @@ from metraz.demo.official_files import bdot10k_gml, citygml
 from metraz.demo.town import COUNTY, Building, generate_buildings
 from metraz.server import session
 
-AREAS = "select b.source_id, model_area_m2, usable_area_m2 from metraz.derived_buildings as b join metraz.buildings using (id)"
+AREAS = """select b.source_id, model_area_m2, usable_area_m2
+           from metraz.derived_buildings as b join metraz.buildings using (id)"""
 HIGHEST_BUNGALOW_EAVES_M, HIGHEST_ATTIC_EAVES_M = 3.75, 5.3
 
 

@@ -22,7 +22,8 @@ return SD["session"].run(None, {"features": row})[0].item()
 $$"""
 ESTIMATES = {
     "plain PL/Python and `session.run`": """
-        select sum(pg_temp.plain(st_area(geom), st_perimeter(geom), _metraz_hull_m2(geom), _metraz_width_m(geom), h, sn))
+        select sum(pg_temp.plain(st_area(geom), st_perimeter(geom), _metraz_hull_m2(geom),
+                                 _metraz_width_m(geom), h, sn))
         from houses""",
     "`estimate_usable_area`": "select sum(estimate_usable_area(geom, h, sn)) from houses",
     "`estimate_usable_areas`": """

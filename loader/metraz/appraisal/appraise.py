@@ -99,7 +99,7 @@ def appraise_found(db: Connection, subject: Subject, request: Request, *, with_m
         scenery=scenery,
         srid=value(db, "select metraz.srid()"),
         is_generated=db.info.dbname == DEMO_DATABASE,
-        place=place_of(db, subject),
+        point_xy=place_of(db, subject),
     )
 
 

@@ -1,4 +1,4 @@
-"""Brings figures from the database into a valuation: at its start, when its question changes, and when it is updated."""
+"""Brings figures from the database into a valuation: at its start, on a new question, and on an update."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -28,14 +28,15 @@ SALES = """
     from metraz.{view} as v join metraz._sales as s using (id)
     where id = any (%(ids)s) and v.geom is not null
 """
-# A sale that was unloaded and has come back has another id, but the same day and either its place and price, or its ids.
+# A sale that was unloaded and came back has another id, but the same day, and its place and price or its cadastral id.
 SAME_SALE = """
     select coalesce(duplicate_of, id) from metraz.derived_sales
     where kind = %(kind)s and geom && st_expand(%(geom)s::geometry, 30) and sold_on = %(sold_on)s
       and (cadastral_id = %(cadastral_id)s
            or price = %(price)s and (kind <> 'flat' or usable_area_m2 = %(area_m2)s))
       and id <> all (%(others)s)
-    order by (cadastral_id = %(cadastral_id)s) is true desc, source_id = %(source_id)s desc, geom <-> %(geom)s::geometry, id
+    order by (cadastral_id = %(cadastral_id)s) is true desc, source_id = %(source_id)s desc,
+             geom <-> %(geom)s::geometry, id
     limit 1
 """
 
@@ -119,8 +120,8 @@ def _subject_today(db: Connection, valuation: Valuation) -> Subject:
     try:
         return find_subject(db, valuation.name, kind, said, on_date, is_to_value=True)
     except UnclearNameError:
-        assert valuation.evidence.place
-        return find_subject(db, name_of_point(*valuation.evidence.place), kind, said, on_date, is_to_value=True)
+        assert valuation.evidence.point_xy
+        return find_subject(db, name_of_point(*valuation.evidence.point_xy), kind, said, on_date, is_to_value=True)
 
 
 def search_again(db: Connection, valuation: Valuation, *, new_subject: bool, new_price: bool) -> None:

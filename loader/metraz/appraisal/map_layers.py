@@ -38,8 +38,8 @@ SOLD = {
 # Each along the middle of its longest stretch in the tile, if that is long enough for it.
 STREET_NAMES = f"""
     select distinct on (name) name as text, st_x(middle) as x, -st_y(middle) as y,
-           mod(degrees(st_azimuth(st_lineinterpolatepoint(line, 0.4), st_lineinterpolatepoint(line, 0.6)))::numeric, 180) - 90
-               as turn_deg
+           mod(degrees(st_azimuth(st_lineinterpolatepoint(line, 0.4),
+                                  st_lineinterpolatepoint(line, 0.6)))::numeric, 180) - 90 as turn_deg
     from (select name, st_linemerge(st_collectionextract(st_collect(st_clipbybox2d(
                      {IN_PIXELS.format("geom")}, 'BOX(8 -{TILE_PX - 8},{TILE_PX - 8} -8)')), 2)) as lines
           from metraz.streets where geom && {BOX} group by name) as streets,
@@ -49,7 +49,8 @@ STREET_NAMES = f"""
 LABELS = f"""select {{}} as text, st_x(point) as x, -st_y(point) as y
              from metraz.{{}}, {IN_PIXELS.format("st_pointonsurface(geom)")} as point where geom && {BOX} limit 500"""
 SALES_NEAR = """
-    select id from metraz._sales where kind = %(kind)s and st_dwithin(geom, metraz._here(st_point(%(x)s, %(y)s)), %(reach_m)s)
+    select id from metraz._sales
+    where kind = %(kind)s and st_dwithin(geom, metraz._here(st_point(%(x)s, %(y)s)), %(reach_m)s)
     order by geom <-> metraz._here(st_point(%(x)s, %(y)s)), day desc limit %(most)s
 """
 # The place of the last valuation, or else of something that is loaded.

@@ -21,7 +21,8 @@ ESTIMATE = """
     from metraz._estimate_areas(array[row(
              0, %(covered_area_m2)s, %(perimeter_m)s, %(outline_kind)s, %(height_m)s, %(height_source)s,
              %(height_reach_m)s, %(storeys)s, %(roof_type)s, %(lod2_area_m2)s, %(knee_wall_m)s, %(garage_m2)s,
-             %(storeys_source)s, %(hull_m2)s, %(width_m)s, %(eaves_m)s, %(model_height_m)s, %(party_wall_m)s, %(has_garage_apart)s
+             %(storeys_source)s, %(hull_m2)s, %(width_m)s, %(eaves_m)s, %(model_height_m)s,
+             %(party_wall_m)s, %(has_garage_apart)s
          )::metraz._area_inputs], %(norm)s) as e,
          _metraz_final_range(e.low_m2, e.area_m2, e.high_m2, e.with_attic_m2, e.attic_evidence, %(storeys)s,
                              (select attic_shares from metraz.county_lessons where county = coalesce(%(county)s, '')),

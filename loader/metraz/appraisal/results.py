@@ -191,8 +191,8 @@ class Appraisal:
     scenery: Scenery | None
     srid: int
     is_generated: bool
-    # The subject's point, as x and y.
-    place: list[float] | None
+    # The subject's.
+    point_xy: list[float] | None
 
 
 class Change(NamedTuple):

@@ -76,12 +76,12 @@ def delete_valuation(db: Connection, valuation_id: int) -> None:
 
 def _local_market(db: Connection, valuation: Valuation) -> Market:
     subject, found = valuation.subject, valuation.evidence.comparison
-    assert valuation.evidence.place
+    assert valuation.evidence.point_xy
     asked_market = found.filters["market"] if found else "any"
     request = MarketRequest(
         valuation.on_date,
         subject.kind,
-        near=name_of_point(*valuation.evidence.place),
+        near=name_of_point(*valuation.evidence.point_xy),
         radius_m=max(search_facts(valuation)["search_radius_m"], LEAST_MARKET_RADIUS_M),
         sold_from=valuation.filters.get("sold_from"),
         market=None if asked_market == "any" else asked_market,
@@ -95,7 +95,7 @@ def _local_market(db: Connection, valuation: Valuation) -> Market:
 def market_of(db: Connection, valuation: Valuation) -> Market:
     """The analysis around the subject. It is made when first needed, and kept until the search changes."""
     if kept := value(db, "select market::text from metraz.saved_valuations where id = %s", valuation.id):
-        return from_json(kept)  # type: ignore[no-any-return]
+        return from_json(kept)
     market = _local_market(db, valuation)
     if valuation.id:
         keep = "update metraz.saved_valuations set market = %s where (id, revision) = (%s, %s) and market is null"

@@ -1,4 +1,7 @@
-"""A valuation as JSON. This is a stored format: a field may be added with a default, and any other change needs a migration."""
+"""A valuation as JSON.
+
+This is a stored format: a field may be added with a default, and any other change needs a migration.
+"""
 
 import json
 from dataclasses import fields, is_dataclass

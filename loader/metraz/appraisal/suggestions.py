@@ -48,7 +48,7 @@ def _measures(code: str, valuation: Valuation, rows: list[dict[str, Any]]) -> li
     subject = valuation.subject
     properties = [vars(subject) | {"area_m2": subject.area_m2}, *rows]
     if code == "location" and valuation.evidence.scenery:
-        places = [valuation.evidence.place, *((row["x"], row["y"]) for row in rows)]
+        places = [valuation.evidence.point_xy, *((row["x"], row["y"]) for row in rows)]
         return _price_levels_pct(valuation.evidence.scenery.price_model_json, places)
     if code == "area":
         return [each["area_m2"] for each in properties]

@@ -72,7 +72,7 @@ def unit_price(sale: HeldSale, valuation: Valuation, trend_pct: float) -> float 
 
 
 def _as_corrected(sale: HeldSale, valuation: Valuation, search: Sale) -> Sale:
-    row = sale.row | search | {"left_out": None, "left_out_code": None, "net_price": sale.net_price_zl}
+    row: Sale = sale.row | search | {"left_out": None, "left_out_code": None, "net_price": sale.net_price_zl}
     if sale.price_zl:
         row |= {"price": sale.price_zl + float(row["vat"] or 0)}
     if sale.area_m2:

@@ -431,7 +431,8 @@ def _what_we_derived(metadata: MetaData, srid: int) -> None:
         _gin("derived_buildings", "cadastral_ids"),
         *_optional(Text, "kind status roof_type"),
         *_optional(Double, "height_reach_m eaves_m pitch_deg lod2_area_m2 stated_area_m2"),
-        # The gap is the shipped correction's, whatever the county has taught since. No correction moves recorded_storeys.
+        # The gap is the shipped correction's, whatever the county has taught since.
+        # No correction moves recorded_storeys.
         *_optional(Double, "lod1_top_m lod1_gap_m recorded_storeys party_wall_m"),
         Column("has_garage_apart", Boolean),
         *_estimate(),

@@ -119,17 +119,18 @@ class Calculation:
     def mean_price_rule(self) -> str:
         assert self.working.prices
         return self.say(
-            "Unit prices run from {lowest:,.2f} to {highest:,.2f} zł/m², with a mean of {mean:,.2f}. A feature's coefficient is "
-            "its weight at the middle grade, weight × lowest ÷ mean at the worst, and weight × highest ÷ mean at the best. "
-            "The unit value is the mean price times their sum.",
+            "Unit prices run from {lowest:,.2f} to {highest:,.2f} zł/m², with a mean of {mean:,.2f}. "
+            "A feature's coefficient is its weight at the middle grade, weight × lowest ÷ mean at the worst, "
+            "and weight × highest ÷ mean at the best. The unit value is the mean price times their sum.",
             **self.working.prices._asdict(),
         )
 
     def pairwise_rule(self) -> str:
         assert self.working.prices
         return self.say(
-            "Each correction is the range of prices, {zl:,.2f} zł/m², times the feature's weight, times the difference of grades "
-            "as a share of the scale. The unit value is the mean of the corrected prices.",
+            "Each correction is the range of prices, {zl:,.2f} zł/m², times the feature's weight, "
+            "times the difference of grades as a share of the scale. "
+            "The unit value is the mean of the corrected prices.",
             zl=self.working.prices.highest - self.working.prices.lowest,
         )
 

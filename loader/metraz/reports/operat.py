@@ -212,8 +212,8 @@ class Operat:
         say = self.say
         self.out.paragraph(
             say(
-                "The market value is found by the comparative approach, since like properties were sold and their prices "
-                "and features are known. The method is: {method}. Sales compared: {count}.",
+                "The market value is found by the comparative approach, since like properties were sold "
+                "and their prices and features are known. The method is: {method}. Sales compared: {count}.",
                 method=method_name(say, self.working.method).lower(),
                 count=len(self.working.sales if self.working.method == "mean_price" else self.working.pairs),
             )
@@ -292,7 +292,8 @@ class Operat:
                 say(
                     "An estimated area is not a survey. A model works it out from the building's footprint, height and "
                     "storeys under PN-ISO 9836:1997, and stated areas correct it. On real houses of known height and "
-                    "storeys its mean error is about 10%, and more where less is known. Each estimate has its 90% interval."
+                    "storeys its mean error is about 10%, and more where less is known. "
+                    "Each estimate has its 90% interval."
                 )
             )
         out.paragraph(

@@ -61,7 +61,7 @@ class Report(Appraisal):
 
     @cached_property
     def calculation(self) -> Calculation | None:
-        return self.valuation and Calculation(self.say, self.valuation, work_out(self.valuation))
+        return Calculation(self.say, self.valuation, work_out(self.valuation)) if self.valuation else None
 
     @property
     def drawing_caption(self) -> str:

@@ -45,7 +45,7 @@ def _sort_key(column: str) -> Callable[[Listed], Any]:
         "unit_price": lambda each: each.unit_price,
         "why": lambda each: each.why,
         **{
-            name: lambda each, name=name: each.sale.row.get(name)  # type: ignore[misc]
+            name: lambda each, name=name: each.sale.row.get(name)
             for name in ("sold_on", "distance_m", "plot_area_m2", "floor", "rooms", "width_m", "zoning")
         },
     }
@@ -53,7 +53,7 @@ def _sort_key(column: str) -> Callable[[Listed], Any]:
 
 
 def listed_sales(say: Language, valuation: Valuation, working: Working, order: str) -> list[Listed]:
-    """`order` is a column, after a hyphen for the reverse. By default a sale keeps its place when it is taken or refused."""
+    """`order` is a column, after a hyphen for the reverse. By default, taking a sale does not move it."""
     searched = {row["id"]: row for row in valuation.searched_rows}
     from_afar = [sale for sale in valuation.sales if sale.id not in searched]
     sales = from_afar + [valuation.held(sale_id) or HeldSale(row, DROPPED) for sale_id, row in searched.items()]

@@ -42,7 +42,7 @@ def _drawings(market: Market) -> dict[str, str | None]:
         return {}
     with DRAWING:
         price_map = market_drawings.price_map(g.say, market)
-        return {"chart": as_svg(market_drawings.chart(g.say, market)), "map": price_map and as_svg(price_map)}
+        return {"chart": as_svg(market_drawings.chart(g.say, market)), "map": as_svg(price_map) if price_map else None}
 
 
 def _as_file(market: Market, suffix: str) -> Any:

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import waitress
+from waitress.server import create_server
 
 from metraz import settings
 from metraz.errors import MetrazError
@@ -37,7 +37,7 @@ def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]
     with closing(Connections(database)) as connections, closing(Loader(database)) as loader:
         site = behind_door(create_app(connections, loader), secret, password)
         try:
-            server: Any = waitress.create_server(
+            server: Any = create_server(
                 site, host=host, port=port, threads=THREADS, max_request_body_size=LARGEST_UPLOAD_BYTES, ident="metraz"
             )
         except OSError as error:
