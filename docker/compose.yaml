@@ -46,7 +46,7 @@ services:
     user: loader
     working_dir: /home/loader
     entrypoint: [sh, /usr/src/metraz/docker/follow.sh]
-    environment:
+    environment: &appraiser
       METRAZ_DATABASE_URL: postgresql://appraiser@db/metraz
       PGPASSWORD: ${METRAZ_PASSWORD:?copy .env.example to .env and fill it in}
       METRAZ_COUNTIES: ${METRAZ_COUNTIES:-}
@@ -56,6 +56,24 @@ services:
       METRAZ_LOD2_URL: ${METRAZ_LOD2_URL:-}
       METRAZ_LOD1_URL: ${METRAZ_LOD1_URL:-}
       METRAZ_RCN_URL: ${METRAZ_RCN_URL:-}
+    volumes:
+      - files:/home/loader
+    depends_on:
+      set-up: {condition: service_completed_successfully}
+
+  workbench:
+    <<: *image
+    restart: unless-stopped
+    init: true
+    user: loader
+    working_dir: /home/loader
+    entrypoint: [metraz, serve, --no-browser, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: *appraiser
+      METRAZ_WORKBENCH_PASSWORD: ${METRAZ_PASSWORD:?copy .env.example to .env and fill it in}
+    ports:
+      - 127.0.0.1:${METRAZ_WORKBENCH_PORT:-8080}:8080
+    # The loader reloads the files that are dropped in.
     volumes:
       - files:/home/loader
     depends_on:

@@ -27,7 +27,8 @@ def test_there_is_no_default_password(given):
 
 def test_the_database_is_private_kept_and_checked_and_the_loader_is_no_superuser():
     services = json.loads(configure(**PASSWORDS, METRAZ_COUNTIES="Łomża, Nowy Sącz").stdout)["services"]
-    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"]
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"] * 2
+    assert services["workbench"]["environment"]["METRAZ_WORKBENCH_PASSWORD"] == PASSWORDS["METRAZ_PASSWORD"]
     assert services["db"]["volumes"][0]["target"] == "/var/lib/postgresql" and services["db"]["healthcheck"]["test"]
     settings = services["loader"]["environment"]
     assert (

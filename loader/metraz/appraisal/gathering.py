@@ -13,11 +13,10 @@ from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.results import Appraisal, Sale, Subject
 from metraz.appraisal.subjects import find_subject
 from metraz.appraisal.suggestions import suggest
-from metraz.appraisal.valuation import DROPPED, FOUND, REFUSED, HeldSale, Valuation, usual_features
+from metraz.appraisal.valuation import DROPPED, FOUND, HeldSale, Valuation, usual_features
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError, UnclearNameError
 
-USUAL_COUNT = 12
 # Of the less similar sales, and of those left out.
 MOST_KEPT = 60
 SALES = """
@@ -62,12 +61,9 @@ def _follow_ids(db: Connection, valuation: Valuation) -> dict[int, Sale]:
 
 
 def _choose_sales(valuation: Valuation) -> None:
-    """The most similar that are not refused, and all that the appraiser took. A held sale keeps its figures."""
+    """The search's comparables, and all that the appraiser has decided on. A held sale keeps its figures."""
     found = valuation.evidence.comparison
-    eligible = [*found.comparables, *found.less_similar] if found else []
-    refused = {sale.id for sale in valuation.sales if sale.use == REFUSED}
-    best = [row for row in eligible if row["id"] not in refused][: valuation.filters.get("max_count", USUAL_COUNT)]
-    chosen = [valuation.held(row["id"]) or HeldSale(row) for row in best]
+    chosen = [valuation.held(row["id"]) or HeldSale(row) for row in (found.comparables if found else [])]
     chosen_ids = {sale.id for sale in chosen}
     for sale in valuation.sales:
         if sale.use in (FOUND, DROPPED):

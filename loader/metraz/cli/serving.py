@@ -2,11 +2,12 @@
 
 import signal
 import sys
-from ipaddress import IPv4Address
 
 import click
 
 from metraz.cli.common import DEMO_BUILDINGS, connect, database_name
+
+LOOPBACK = "127.0.0.1"
 
 
 def _make_demo_town_if_missing() -> None:
@@ -21,18 +22,17 @@ def _make_demo_town_if_missing() -> None:
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option(
     "--host",
-    type=IPv4Address,
-    default="127.0.0.1",
-    metavar="ADDRESS",
-    help="For a container: the address to listen on. Any but loopback needs METRAZ_WORKBENCH_PASSWORD.",
+    type=click.Choice([LOOPBACK, "0.0.0.0"]),
+    default=LOOPBACK,
+    help="0.0.0.0 is for a container, and needs METRAZ_WORKBENCH_PASSWORD.",
 )
-def serve(port: int, no_browser: bool, host: IPv4Address) -> None:
+def serve(port: int, no_browser: bool, host: str) -> None:
     """Open the workbench in a browser. Its address holds a secret, so keep it to yourself."""
     from metraz import settings
     from metraz.derive.steps import require_writer
     from metraz.web.serving import browser_opened, listening
 
-    if not host.is_loopback and not settings.workbench_password():
+    if host != LOOPBACK and not settings.workbench_password():
         raise click.UsageError(f"to listen on {host}, set METRAZ_WORKBENCH_PASSWORD")
     if database_name():
         _make_demo_town_if_missing()
@@ -40,7 +40,7 @@ def serve(port: int, no_browser: bool, host: IPv4Address) -> None:
         require_writer(db)
     # A service is stopped with this signal, and must tidy up as after Ctrl+C.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listening(str(host), port, database_name()) as workbench:
+    with listening(host, port, database_name()) as workbench:
         print(workbench.address, flush=True)
         print("The workbench is at that address. Ctrl+C stops it; your work is saved as you go.", file=sys.stderr)
         with browser_opened(None if no_browser else workbench.address):

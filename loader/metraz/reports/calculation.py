@@ -1,5 +1,6 @@
 """What every report says of a valuation's grades, methods and value, in either language."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,7 +27,9 @@ def method_name(say: Language, method: str) -> str:
 def in_words(say: Language, value_zl: int) -> str:
     from num2words import num2words
 
-    return say.counted("{words} złoty", "{words} złotys", value_zl, words=num2words(value_zl, lang=say.code))
+    # A sum of money is written with its "one", so that nothing can be added before it.
+    words = re.sub("^(?=tysiąc|milion|miliard)", "jeden ", num2words(value_zl, lang=say.code))
+    return say.counted("{words} złoty", "{words} złotys", value_zl, words=words)
 
 
 def change_text(say: Language, change: Change) -> str:

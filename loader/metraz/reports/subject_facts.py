@@ -15,6 +15,7 @@ def source_name(say: Language, source: str | None) -> str:
         "cadastre": say("cadastre (EGiB)"),
         "parcels": say("cadastral parcels (EGiB)"),
         "addresses": say("address points (PRG)"),
+        "streets": say("streets (PRG)"),
         "model": say("3D model"),
         "rcn": say("price register"),
         "register": say("price register"),

@@ -1,6 +1,7 @@
 """Runs the workbench, and shows it in a browser."""
 
 import html
+import logging
 import secrets
 import tempfile
 import threading
@@ -33,6 +34,8 @@ class Workbench(NamedTuple):
 
 @contextmanager
 def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]:
+    # It would warn whenever a map's tiles queue up.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     secret, password = secrets.token_urlsafe(24), settings.workbench_password()
     with closing(Connections(database)) as connections, closing(Loader(database)) as loader:
         site = behind_door(create_app(connections, loader), secret, password)
@@ -45,7 +48,7 @@ def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]
         # The drawing and document libraries take seconds to import, which the first page should not wait for.
         threading.Thread(target=import_module, args=["metraz.reports.operat"], daemon=True).start()
         # With a password, the address goes to a log that others may read.
-        origin = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.effective_port}"
+        origin = f"http://127.0.0.1:{server.effective_port}"
         with closing(server):
             yield Workbench(f"{origin}/" if password else f"{origin}/{secret}/", server.run)
 

@@ -26,6 +26,7 @@ PAGES = Blueprint("valuing", __name__, url_prefix="/valuations")
 ONE = "/<int(max=9000000000):valuation_id>"
 STEP = f"{ONE}/<any(property, sales, grades, draft):step>"
 MOST_REACH_M = 2000
+TREND_SIZE_IN = (5.8, 2.3)
 
 
 def _report(valuation: Valuation, appraisal: Appraisal, *, with_house_numbers: bool = True) -> Report:
@@ -115,6 +116,8 @@ def drawing(valuation_id: int, name: str) -> Response:
             figure = drawings.subject_drawing(report, asked("turn", typed.number(-360, 360)) or 0)
         else:
             figure = drawings.trend_drawing(report) if report.sales else None
+            if figure:
+                figure.set_size_inches(TREND_SIZE_IN)
         (figure or abort(404)).savefig(stream, format="svg", transparent=True)
     return Response(stream.getvalue(), mimetype="image/svg+xml")
 
