@@ -40,7 +40,8 @@ def client(address):
 def a_house(town):
     """The address of an unsold one with a LoD2 model."""
     return town.value(
-        """select format('%s, %s %s', town, street, house_number) from metraz.addresses join metraz.buildings as b on b.id = building_id
+        """select format('%s, %s %s', town, street, house_number)
+           from metraz.addresses join metraz.buildings as b on b.id = building_id
            where height_source = 'lod2' and usable_area_source = 'estimate' and storeys = 2
              and not exists (select from metraz.house_sales where building_id = b.id) order by 1 limit 1"""
     )

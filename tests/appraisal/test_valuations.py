@@ -93,7 +93,9 @@ def test_it_reads_the_same_after_a_reload_says_what_changed_and_updates_when_ask
     saved.run("forget", tmp_path / "rcn.gml", "--unload")
     assert figures(saved) == before
     dearer = sale(house(3), 950_000, stated=124)
-    saved.load(rcn(tmp_path, [*SALES[:2], dearer, *SALES[3:], sale(house(-1), 850_000, stated=130)]))
+    saved.load(
+        rcn(tmp_path, [*SALES[:2], dearer, *SALES[3:], sale(house(60, centre=CENTRE - 40), 850_000, stated=130)])
+    )
     shown = saved.run("valuation", "show", 1).stdout
     assert shown.startswith(before) and "873 000 → 950 000" in shown and "would become a comparable" in shown
 

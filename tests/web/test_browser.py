@@ -69,7 +69,7 @@ def open_page(page, url):
 
 def check_screen(page):
     assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-    overflowing = "[document.documentElement, ...document.querySelectorAll('.panel, .scroll')].some(e => e.scrollWidth > e.clientWidth)"
+    overflowing = "[...document.querySelectorAll('html, .panel, .scroll')].some(e => e.scrollWidth > e.clientWidth)"
     assert not page.evaluate(overflowing)
 
 
@@ -102,9 +102,7 @@ def test_from_an_address_to_a_draft_by_keyboard_in_polish(town, address, page):
     page.press("#found button", "Enter")
 
     ready(page, "property")
-    assert page.evaluate(
-        "async () => { const model = document.querySelector('#model img'); await model.decode(); return model.naturalWidth }"
-    )
+    assert page.locator("#model img").evaluate("model => model.decode().then(() => model.naturalWidth)")
     page.get_by_label("pow. użytkowa").press_sequentially("141,5")
     expect(page.locator(".heading")).to_contain_text("141,5 m²")
     expect(page.get_by_label("pow. użytkowa")).to_be_focused()

@@ -100,7 +100,8 @@ def finished(browser):
 
 def test_no_path_that_a_request_names_is_read_or_written(metraz, tmp_path):
     private = layer(tmp_path / "private.geojson", [(house(1), {"id": "secret"})])
-    pointer = f'<OGRVRTDataSource><OGRVRTLayer name="private"><SrcDataSource>{private}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+    pointer = f"""<OGRVRTDataSource><OGRVRTLayer name="private">
+                  <SrcDataSource>{private}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"""
     pipeline = json.dumps({"type": "gdal_streamed_alg", "command_line": f"gdal vector pipeline ! read {private}"})
     files = {f"../../{name}": pointer for name in ("a.vrt", "b.geojson", "c.gpkg", "d.shp", "e.gml")} | {
         "f.gdalg.json": pipeline

@@ -9,6 +9,7 @@ from collections import deque
 from typing import Any
 
 from flask import Flask, Response, abort, redirect, render_template, request
+from werkzeug.exceptions import SecurityError
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from metraz.reports.language import Language
@@ -36,6 +37,11 @@ def guard(app: Flask, image_origin: str = "") -> None:
     def refuse_other_sites() -> None:
         if request.origin not in (None, request.host_url.rstrip("/")):
             abort(403)
+
+    @app.errorhandler(SecurityError)
+    def refuse_other_names(error: SecurityError) -> SecurityError:
+        """With no page of ours around it."""
+        return error
 
     @app.after_request
     def add_headers(response: Response) -> Response:
