@@ -124,6 +124,7 @@ class BadValueError(MetrazError):
     WANTED: ClassVar = {
         "number": "a number from {least:,.10g} to {most:,.12g}",
         "whole_number": "a whole number from {least} to {most}",
+        "clear_number": "clear: write thousands with spaces or with nothing, and decimals to two places",
         "date": "a date such as 2025-12-31 or 31.12.2025",
         "choice": "one of {choices}",
         "too_long": "a text of at most {most:,} characters",
@@ -144,3 +145,11 @@ class ConflictError(MetrazError):
 
     def __init__(self, valuation_id: int | None) -> None:
         super().__init__(f"valuation {valuation_id} was changed elsewhere meanwhile, so nothing was saved. Try again.")
+
+
+class OutdatedError(MetrazError):
+    def __init__(self, valuation_id: int) -> None:
+        super().__init__(
+            "the data has changed since this valuation took its figures, and a new search would bring the changes in. "
+            f"See them with `metraz valuation show {valuation_id}`, and run `metraz valuation update {valuation_id}` first."
+        )

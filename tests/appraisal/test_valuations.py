@@ -2,13 +2,14 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from random import Random
 
 import docx
 import pytest
-from fixtures import TODAY, bdot10k, house, rcn, sale
+from fixtures import TODAY, bdot10k, block, deed, flat, house, rcn, sale
 from openpyxl import load_workbook
 from programs import program, recalculated
 
@@ -99,6 +100,10 @@ def test_it_reads_the_same_after_a_reload_says_what_changed_and_updates_when_ask
     shown = saved.run("valuation", "show", 1).stdout
     assert shown.startswith(before) and "873 000 → 950 000" in shown and "would become a comparable" in shown
 
+    assert "valuation update 1` first" in saved.refusal("valuation", "set", 1, "filter.max_count=11")
+    change(saved, "filter.max_distance_m=", "text.client=a bank", "text.client=")
+    assert figures(saved) == before
+
     saved.run("valuation", "update", 1)
     valuation = open_valuation(saved.db, 1)
     held = valuation.held(id_of(saved, dearer))
@@ -134,6 +139,7 @@ def test_grades_outlive_a_filter_that_hides_their_sale(saved):
         ("sale.999999.take=yes", "has the id 999999"),
         ("filter.sold_from=2026-01-01", "on or before"),
         ("filter.min_floor=2", "a house has no min_floor"),
+        ("subject.plot_area_m2=1.200", "is not clear"),
         ("colour=red", "no field colour"),
     ],
 )
@@ -257,3 +263,32 @@ def test_valuations_are_listed_and_deleted(saved):
     assert "house" in saved.run("valuation", "list").stdout
     saved.run("valuation", "delete", 1, "--yes")
     assert "there is no valuation 1" in saved.refusal("valuation", "show", 1)
+
+
+def test_a_sale_restored_by_its_id_stays_through_any_later_search(metraz, tmp_path):
+    tender = sale(house(15), 2_500_000, stated=130, kind=4)
+    metraz.load(bdot10k(tmp_path, [SUBJECT]), rcn(tmp_path, [*SALES, tender]))
+    told = metraz.run("value", SUBJECT.id, "--date", TODAY, "--count", 15, "--restore", tender.id, "--save").stdout
+    assert "far from the others" in told
+    assert change(metraz, "filter.max_distance_m=200").held(id_of(metraz, tender)).is_counted
+
+
+def test_a_fourth_pair_joins_the_three_that_are_ticked(saved):
+    sixth = open_valuation(saved.db, 1).sales[5].id
+    assert [pair.number for pair in work_out(change(saved, f"sale.{sixth}.pair=yes")).pairs] == [1, 2, 3, 6]
+
+
+def test_a_scale_in_the_appraiser_s_words_gets_no_suggestions(saved):
+    valuation = change(saved, "feature.area.scale.3=over 200 m²")
+    assert valuation.features[2].grade is None and not any("area" in each.grades for each in valuation.sales)
+
+
+def test_another_property_never_takes_the_subject_s_place(metraz, tmp_path):
+    first, twin = block(1), block(30)
+    sales = [deed(n, 400_000 + n, flat(first, n, 48 + n)) for n in range(1, 14)]
+    metraz.load(rcn(tmp_path, sales))
+    metraz.run("value", "Długa 1/3", "--date", TODAY, "--save")
+    before = open_valuation(metraz.db, 1).subject
+    metraz.load(rcn(tmp_path, [deed(99, 300_000, flat(replace(twin, number=1), 3, 30))], "more.gml"))
+    metraz.run("valuation", "update", 1)
+    assert open_valuation(metraz.db, 1).subject == before

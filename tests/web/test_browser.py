@@ -185,6 +185,22 @@ def test_sales_are_sorted_filtered_drawn_around_and_taken_from_the_map(town, add
     ]
 
 
+def test_typing_goes_on_while_its_row_moves_and_a_refused_value_holds_the_page(town, address, page):
+    number = start(page, address, a_house(town), "sales?sort=net_price")
+    page.locator("tr.taken [popovertarget].small").last.click()
+    page.locator(":popover-open").get_by_label("price net of VAT").press_sequentially("850")
+    expect(page.locator("#sales .corrected")).to_have_text("850")
+    page.keyboard.type("000")
+    expect(page.locator("#sales .corrected")).to_have_text(re.compile(r"850\s000"))
+    assert [each.price_zl for each in open_valuation(town.db, number).sales if each.price_zl] == [850_000]
+
+    open_page(page, page.url.replace("sales", "grades"))
+    page.get_by_label("factor K").fill("1,15")
+    page.click(".next a")
+    expect(page.locator("#saving")).to_have_text("Not saved")
+    assert "grades" in page.url
+
+
 def test_two_tabs_never_overwrite_each_other(town, address, page):
     number = start(page, address, a_house(town), "draft")
     open_page(other := page.context.new_page(), page.url)

@@ -9,7 +9,7 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
-from fixtures import house, layer
+from fixtures import house, layer, row, sales_csv
 from workbench import a_house, client, serving
 
 
@@ -145,3 +145,13 @@ def test_the_browser_s_command_line_does_not_hold_the_secret(metraz, tmp_path):
 
 def test_a_port_in_use_is_named(metraz, address):
     assert "Give another --port" in metraz.refusal("serve", "--no-browser", "--port", urlsplit(address).port)
+
+
+def test_a_bad_newer_version_leaves_the_good_upload(metraz, tmp_path):
+    good = sales_csv(tmp_path / "mine.csv", [row(house(1).centre, usable_area_m2=120)]).read_bytes()
+    with serving(metraz, METRAZ_HOME=str(tmp_path / "home")) as printed, client(printed) as browser:
+        for content in (good, b"nothing of use"):
+            browser.post("en/data/files", files={"files": ("mine.csv", content)}, data={"replaces": "on"})
+            finished(browser)
+    assert [path.read_bytes() for path in (tmp_path / "home").rglob("mine.csv") if path.is_file()] == [good]
+    assert metraz.count("house_sales") == 1 and metraz.count("sources where error is not null") == 0

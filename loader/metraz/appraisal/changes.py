@@ -1,11 +1,13 @@
 """What has changed in the database since a valuation took its figures."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from metraz.appraisal.gathering import ids_today, updated
+from metraz.appraisal.gathering import gather_again
 from metraz.appraisal.results import Change
-from metraz.appraisal.valuation import Valuation
+from metraz.appraisal.valuation import HeldSale, Valuation
 from metraz.appraisal.working import work_out
 from metraz.db.connection import Connection
 
@@ -32,28 +34,26 @@ def _figures(valuation: Valuation) -> Figures:
     )
 
 
-def _changes_of_sales(valuation: Valuation, fresh: Valuation, today_ids: dict[int, int]) -> Iterator[Change]:
-    for sale in valuation.sales:
-        now = fresh.held(today_ids[sale.id])
-        if not sale.is_chosen:
-            continue
-        if now and now.is_gone and not sale.is_gone:
-            yield Change("sale_gone", sale.row)
-        elif not (now and now.is_chosen):
-            yield Change("sale_out", sale.row)
-        else:
-            for name in SALE_FIGURES:
-                if sale.row[name] != now.row[name]:
-                    yield Change(name, sale.row, sale.row[name], now.row[name])
-    chosen_ids = {today_ids[sale.id] for sale in valuation.sales if sale.is_chosen}
-    yield from (Change("sale_in", sale.row) for sale in fresh.sales if sale.is_chosen and sale.id not in chosen_ids)
+def _changes_of_sale(then: HeldSale, now: HeldSale) -> Iterator[Change]:
+    if now.is_gone and not then.is_gone:
+        yield Change("sale_gone", then.row)
+    elif not now.is_chosen:
+        yield Change("sale_out", then.row)
+    else:
+        for name in SALE_FIGURES:
+            if then.row[name] != now.row[name]:
+                yield Change(name, then.row, then.row[name], now.row[name])
 
 
-def changes_since(db: Connection, valuation: Valuation) -> list[Change]:
-    """What an update would do. It does none of it."""
-    fresh = updated(db, valuation)
+def changes_since(db: Connection, valuation: Valuation, *, with_price: bool = True) -> list[Change]:
+    """What an update would do. It is done to a copy."""
+    copies = [replace(sale, grades=dict(sale.grades)) for sale in valuation.sales]
+    fresh = replace(valuation, sales=list(copies), features=deepcopy(valuation.features))
+    gather_again(db, fresh, with_price=with_price)
+
+    chosen = [(then, now) for then, now in zip(valuation.sales, copies, strict=True) if then.is_chosen]
+    changes = [change for then, now in chosen for change in _changes_of_sale(then, now)]
+    chosen_ids = {now.id for _, now in chosen}
+    changes += [Change("sale_in", sale.row) for sale in fresh.sales if sale.is_chosen and sale.id not in chosen_ids]
     figures: Iterator[tuple[str, Any, Any]] = zip(Figures._fields, _figures(valuation), _figures(fresh), strict=True)
-    return [
-        *_changes_of_sales(valuation, fresh, ids_today(db, valuation)),
-        *(Change(name, None, before, now) for name, before, now in figures if before != now),
-    ]
+    return changes + [Change(name, None, before, now) for name, before, now in figures if before != now]

@@ -68,10 +68,14 @@ def _reasons_and_ids(db: Connection, restore: list[str]) -> tuple[list[str], lis
     return reasons, ids
 
 
+def is_named(sale: Sale, name: str) -> bool:
+    return name.lower() in (str(sale["id"]), sale["source_id"].lower(), (sale["cadastral_id"] or "").lower())
+
+
 def _check_restored(sale_id: str, sales: list[Sale]) -> None:
     """Refuses an id that let no sale in."""
     name = sale_id.lower()
-    named = [s for s in sales if name in (str(s["id"]), s["source_id"].lower(), (s["cadastral_id"] or "").lower())]
+    named = [sale for sale in sales if is_named(sale, name)]
     if not named:
         raise MetrazError(f"--restore {name}: no sale within the search has that id")
     if not any(sale["left_out_code"] in ELIGIBLE for sale in named):

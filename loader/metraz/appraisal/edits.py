@@ -1,17 +1,19 @@
 """Changes to a valuation, each a field's name and a text. The command line and the browser both speak this."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from metraz.appraisal import typed
-from metraz.appraisal.gathering import hold_sale, search_again, updated, use_sale
+from metraz.appraisal.changes import changes_since
+from metraz.appraisal.gathering import gather_again, hold_sale, use_sale
 from metraz.appraisal.methods import LEAST_K, MOST_K, ROUNDINGS_ZL
 from metraz.appraisal.saved import open_valuation, save
 from metraz.appraisal.suggestions import accept_suggestions, suggest
 from metraz.appraisal.valuation import DAYS, METHODS, REFUSED, TAKEN, TEXTS, Feature, Grade, Valuation
+from metraz.appraisal.working import paired_sales
 from metraz.db.connection import Connection
-from metraz.errors import BadValueError, ConflictError, MetrazError
+from metraz.errors import BadValueError, ConflictError, MetrazError, OutdatedError
 
 AREA_M2, LAND_M2 = typed.number(1, 1e7), typed.number(1, 1e8)
 STOREYS, FLOOR, ROOMS = typed.number(1, 60), typed.number(-5, 60, whole=True), typed.number(1, 50, whole=True)
@@ -31,26 +33,19 @@ FACTS: dict[str, typed.Parser] = {
 RANGES = {"area_m2": AREA_M2, "plot_m2": LAND_M2, "storeys": STOREYS, "floor": FLOOR, "rooms": ROOMS}
 FILTERS: dict[str, typed.Parser] = {
     **{f"{end}_{name}": parse for name, parse in RANGES.items() for end in ("min", "max")},
-    "max_count": typed.number(1, 100, whole=True),
+    "max_count": typed.number(1, 1000, whole=True),
     "max_distance_m": typed.number(1, 1e6),
     "sold_from": typed.day,
     "within": typed.words,
     "market": typed.one_of(("secondary", "primary", "any")),
     "property_right": typed.one_of(("ownership", "perpetual_usufruct", "any")),
     "allow_estimates": typed.yes_or_no,
+    "restore": lambda text: [reason for reason in typed.words(text).split(",") if reason] or None,
     "same_fabric": typed.yes_or_no,
 }
 MOST_FEATURES, MOST_GRADES = 12, 5
-
-
-@dataclass
-class Effects:
-    """What must be done again once the changes are in."""
-
-    subject: bool = False
-    price: bool = False
-    search: bool = False
-    suggestions: bool = False
+# Of the fields that the search depends on, those that the price model does too.
+PRICED = re.compile(r"date|subject\..*|filter\.(market|sold_from)")
 
 
 def _put(entries: dict[str, Any], name: str, given: Any) -> None:
@@ -133,6 +128,9 @@ def _edit_sale(db: Connection, valuation: Valuation, sale_id: int, path: list[st
         case ["area"]:
             sale.area_m2 = AREA_M2(text)
         case ["pair"]:
+            # Those that stood in until now are ticked on the page, and must stay so.
+            for paired in paired_sales(valuation.counted_sales):
+                paired.is_paired = True
             sale.is_paired = typed.yes_or_no(text)
         case ["grade", code]:
             _put(sale.grades, code, _grade(_feature(valuation, code), text))
@@ -140,57 +138,42 @@ def _edit_sale(db: Connection, valuation: Valuation, sale_id: int, path: list[st
             raise BadValueError("choice", ".".join(path), choices="take, reason, price, area, pair, grade.FEATURE")
 
 
-def _edit_question(valuation: Valuation, path: list[str], text: str, effects: Effects) -> bool:
-    """Whether the field is one of those that the search depends on."""
+def _edit_field(db: Connection, valuation: Valuation, path: list[str], text: str) -> None:
     match path:
         case ["date"]:
             valuation.on_date = typed.day(text) or valuation.on_date
-            effects.price = True
         case ["subject", name] if name in FACTS:
             _put(valuation.facts, name, FACTS[name](text))
-            effects.subject = effects.price = True
         case ["filter", name] if name in FILTERS:
             _put(valuation.filters, name, FILTERS[name](text))
-            effects.price |= name == "market"
-        case _:
-            return False
-    return True
-
-
-def _edit_conclusion(valuation: Valuation, path: list[str], text: str) -> bool:
-    """Whether the field is one of those that no grade or weight depends on."""
-    match path:
-        case ["text", name] if name in TEXTS:
-            _put(valuation.texts, name, typed.words(text))
-        case [name] if name in DAYS:
-            _put(valuation.days, name, typed.day(text))
+        case ["sale", sale_id, *rest] if re.fullmatch("[0-9]{1,18}", sale_id):
+            _edit_sale(db, valuation, int(sale_id), rest, text)
+        case ["feature", code, *rest]:
+            _edit_feature(valuation, _feature(valuation, code), rest, text)
+        case ["add_feature"]:
+            _add_feature(valuation, typed.words(text))
+        case ["remove_feature"]:
+            _remove_feature(valuation, _feature(valuation, text))
+        case ["suggestions"] if typed.one_of(("accept",))(text):
+            accept_suggestions(valuation)
+        case ["trend"]:
+            valuation.trend_pct = typed.number(-50, 100)(text)
         case ["method"]:
             valuation.method = typed.one_of(METHODS)(text)
         case ["k"]:
             valuation.k = typed.number(LEAST_K, MOST_K)(text) or 1
         case ["rounding"]:
             valuation.rounding_zl = int(typed.one_of(list(map(str, ROUNDINGS_ZL)))(text) or ROUNDINGS_ZL[-1])
-        case _:
-            return False
-    return True
-
-
-def _edit_grading(db: Connection, valuation: Valuation, path: list[str], text: str) -> None:
-    match path:
-        case ["trend"]:
-            valuation.trend_pct = typed.number(-50, 100)(text)
-        case ["suggestions"] if typed.one_of(("accept",))(text):
-            accept_suggestions(valuation)
-        case ["add_feature"]:
-            _add_feature(valuation, typed.words(text))
-        case ["remove_feature"]:
-            _remove_feature(valuation, _feature(valuation, text))
-        case ["feature", code, *rest]:
-            _edit_feature(valuation, _feature(valuation, code), rest, text)
-        case ["sale", sale_id, *rest] if sale_id.isascii() and sale_id.isdigit() and len(sale_id) < 19:
-            _edit_sale(db, valuation, int(sale_id), rest, text)
+        case ["text", name] if name in TEXTS:
+            _put(valuation.texts, name, typed.words(text))
+        case [name] if name in DAYS:
+            _put(valuation.days, name, typed.day(text))
         case _:
             raise MetrazError(f"a valuation has no field {'.'.join(path)}. `metraz valuation set --help` lists them.")
+
+
+def _question(valuation: Valuation) -> tuple[Any, ...]:
+    return valuation.on_date, dict(valuation.facts), dict(valuation.filters)
 
 
 def _open_at(db: Connection, valuation_id: int, revision: int | None) -> Valuation:
@@ -204,25 +187,26 @@ def edit(
     db: Connection, valuation_id: int, changes: Sequence[tuple[str, str]], revision: int | None = None
 ) -> Valuation:
     """Saves all of the changes or none. `revision` is the one that the user was looking at."""
-    valuation, effects = _open_at(db, valuation_id, revision), Effects()
-    evidence = valuation.evidence
-    for field, text in changes:
-        path = field.strip().lower().split(".")
-        if _edit_question(valuation, path, text, effects):
-            effects.search = effects.suggestions = True
-        elif not _edit_conclusion(valuation, path, text):
-            _edit_grading(db, valuation, path, text)
-            effects.suggestions = True
-    if effects.search:
-        search_again(db, valuation, new_subject=effects.subject, new_price=effects.price)
-    if effects.suggestions:
+    valuation = _open_at(db, valuation_id, revision)
+    evidence, question = valuation.evidence, _question(valuation)
+    fields = [field.strip().lower() for field, _ in changes]
+    for field, (_, text) in zip(fields, changes, strict=True):
+        _edit_field(db, valuation, field.split("."), text)
+
+    if is_new_question := _question(valuation) != question:
+        # A new search takes today's data, which must not slip in unasked.
+        if changes_since(db, open_valuation(db, valuation_id), with_price=False):
+            raise OutdatedError(valuation_id)
+        gather_again(db, valuation, with_price=any(map(PRICED.fullmatch, fields)))
+    elif not all(field.startswith("text.") or field in DAYS for field in fields):
         suggest(valuation)
-    save(db, valuation, with_evidence=valuation.evidence is not evidence, keeps_market=not effects.search)
+    save(db, valuation, with_evidence=valuation.evidence is not evidence, keeps_market=not is_new_question)
     return valuation
 
 
 def update(db: Connection, valuation_id: int, revision: int | None = None) -> Valuation:
     """Takes today's figures, and keeps every choice."""
-    valuation = updated(db, _open_at(db, valuation_id, revision))
+    valuation = _open_at(db, valuation_id, revision)
+    gather_again(db, valuation, with_price=True)
     save(db, valuation, with_evidence=True, keeps_market=False)
     return valuation

@@ -1,24 +1,27 @@
 """Brings figures from the database into a valuation: at its start, on a new question, and on an update."""
 
-from copy import deepcopy
+import math
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from psycopg import sql
 
-from metraz.appraisal.appraise import Request, appraise_found, datasets_behind, one_state
+from metraz.appraisal.appraise import Request, appraise_found, datasets_behind, one_state, place_of
+from metraz.appraisal.comparables import is_named
 from metraz.appraisal.coordinates import name_of_point
 from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.results import Appraisal, Sale, Subject
 from metraz.appraisal.subjects import find_subject
 from metraz.appraisal.suggestions import suggest
-from metraz.appraisal.valuation import DROPPED, FOUND, HeldSale, Valuation, usual_features
+from metraz.appraisal.valuation import DROPPED, FOUND, TAKEN, HeldSale, Valuation, usual_features
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError, UnclearNameError
 
 # Of the less similar sales, and of those left out.
 MOST_KEPT = 60
+SAME_PLACE_M = 50
 SALES = """
     select v.*, s.net_price, s.area_m2, s.usable_area_source, st_x(v.geom) as x, st_y(v.geom) as y,
            round(st_distance(v.geom, %(geom)s::geometry)::numeric, 1)::float8 as distance_m,
@@ -46,22 +49,26 @@ def sales_by_id(db: Connection, subject: Subject, ids: list[int]) -> dict[int, S
     return {row["id"]: row for row in rows(db, query, {"geom": subject.geom, "ids": ids})}
 
 
-def _follow_ids(db: Connection, valuation: Valuation) -> dict[int, Sale]:
-    """Gives each held sale the id that it has today, and returns today's rows."""
+def _id_today(db: Connection, kind: str, sale: HeldSale, others: list[int]) -> int:
+    """The one that it is held under, if it has gone or now repeats one of the `others`."""
+    today_id = value(db, "select coalesce(duplicate_of, id) from metraz.derived_sales where id = %s", sale.id)
+    if today_id is None and (found := db.execute(SAME_SALE, sale.row | {"kind": kind, "others": others}).fetchone()):
+        today_id = found[0]
+    return int(today_id) if today_id and today_id not in others else sale.id
+
+
+def _renew_sales(db: Connection, valuation: Valuation) -> None:
+    """Gives each held sale today's id and figures."""
     for sale in valuation.sales:
-        query = "select coalesce(duplicate_of, id) from metraz.derived_sales where id = %s"
         others = [other.id for other in valuation.sales if other is not sale]
-        today_id = value(db, query, sale.id)
-        if today_id is None:
-            found = db.execute(SAME_SALE, sale.row | {"kind": valuation.subject.kind, "others": others}).fetchone()
-            today_id = found[0] if found else None
-        if today_id and today_id not in others:
-            sale.row = sale.row | {"id": today_id}
-    return sales_by_id(db, valuation.subject, [sale.id for sale in valuation.sales])
+        sale.row = sale.row | {"id": _id_today(db, valuation.subject.kind, sale, others)}
+    today = sales_by_id(db, valuation.subject, [sale.id for sale in valuation.sales])
+    for sale in valuation.sales:
+        sale.row, sale.is_gone = today.get(sale.id, sale.row), sale.id not in today
 
 
 def _choose_sales(valuation: Valuation) -> None:
-    """The search's comparables, and all that the appraiser has decided on. A held sale keeps its figures."""
+    """The search's comparables, and all that the appraiser has decided on."""
     found = valuation.evidence.comparison
     chosen = [valuation.held(row["id"]) or HeldSale(row) for row in (found.comparables if found else [])]
     chosen_ids = {sale.id for sale in chosen}
@@ -90,6 +97,16 @@ def _evidence(
     return _trimmed(appraise_found(db, subject, request, with_map=False))
 
 
+def _take_restored_sales(valuation: Valuation) -> None:
+    """A sale that was restored by its id is the appraiser's choice, and must not hang on a later search's reach."""
+    if not ((found := valuation.evidence.comparison) and found.restored_ids):
+        return
+    restored = [sale for sale in valuation.sales if any(is_named(sale.row, name) for name in found.restored_ids)]
+    for sale in restored:
+        sale.use = TAKEN
+    valuation.filters |= {"restore": found.restored_reasons, "max_count": max(len(valuation.sales) - len(restored), 1)}
+
+
 def valuation_of(request: Request, appraisal: Appraisal) -> Valuation:
     facts = {name: fact for name, fact in request.overrides._asdict().items() if fact is not None}
     filters = {name: each for name, each in (request.search or {}).items() if each is not None and each != ()}
@@ -98,6 +115,7 @@ def valuation_of(request: Request, appraisal: Appraisal) -> Valuation:
         request.subject or "", request.on_date, facts, filters, _trimmed(appraisal), date.today(), features
     )
     _choose_sales(valuation)
+    _take_restored_sales(valuation)
     suggest(valuation)
     return valuation
 
@@ -111,25 +129,15 @@ def start_valuation(db: Connection, name: str, kind: str | None, on_date: date) 
 
 
 def _subject_today(db: Connection, valuation: Valuation) -> Subject:
-    """By its name, or if that no longer fits one thing, by its place."""
-    kind, said, on_date = valuation.subject.kind, Overrides(**valuation.facts), valuation.on_date
-    try:
-        return find_subject(db, valuation.name, kind, said, on_date, is_to_value=True)
-    except UnclearNameError:
-        assert valuation.evidence.point_xy
-        return find_subject(db, name_of_point(*valuation.evidence.point_xy), kind, said, on_date, is_to_value=True)
-
-
-def search_again(db: Connection, valuation: Valuation, *, new_subject: bool, new_price: bool) -> None:
-    """After a change of its question. Whatever that does not bear on keeps its figures."""
-    earlier = valuation.evidence
-    with one_state(db):
-        subject = _subject_today(db, valuation) if new_subject else earlier.subject
-        evidence = _evidence(db, subject, valuation.on_date, valuation.filters, with_price=new_price)
-        _follow_ids(db, valuation)
-    valuation.evidence = evidence if new_price else replace(evidence, price=earlier.price, scenery=earlier.scenery)
-    _choose_sales(valuation)
-    _name_sources(db, valuation)
+    """By the name that it was given, or else by its own id or a house's place. It must still lie where it did."""
+    earlier, point_xy, said = valuation.subject, valuation.evidence.point_xy, Overrides(**valuation.facts)
+    assert point_xy
+    for name in (valuation.name, earlier.name, *[name_of_point(*point_xy)] * (earlier.kind == "house")):
+        with suppress(UnclearNameError):
+            subject = find_subject(db, name, earlier.kind, said, valuation.on_date, is_to_value=True)
+            if (place := place_of(db, subject)) and math.dist(place, point_xy) <= SAME_PLACE_M:
+                return subject
+    raise MetrazError(f"today's data no longer tells which property {valuation.title} is, so it keeps its figures")
 
 
 def _name_sources(db: Connection, valuation: Valuation) -> None:
@@ -146,7 +154,7 @@ def hold_sale(db: Connection, valuation: Valuation, sale_id: int) -> HeldSale:
         return held
     searched = (row for row in valuation.searched_rows if row["id"] == sale_id)
     row = next(searched, None) or sales_by_id(db, valuation.subject, [sale_id]).get(sale_id)
-    if row is None or row["sold_on"] is None:
+    if row is None or HeldSale(row).sold_on is None:
         raise MetrazError(f"no sale of a {valuation.subject.kind} with a date and a place has the id {sale_id}")
     valuation.sales.append(held := HeldSale(row, DROPPED))
     return held
@@ -157,24 +165,15 @@ def use_sale(db: Connection, valuation: Valuation, sale: HeldSale, use: str) -> 
     _name_sources(db, valuation)
 
 
-def updated(db: Connection, valuation: Valuation) -> Valuation:
-    """A copy with today's figures, and the same choices."""
-    fresh = replace(valuation, sales=deepcopy(valuation.sales), features=deepcopy(valuation.features))
+def gather_again(db: Connection, valuation: Valuation, *, with_price: bool) -> None:
+    """Takes today's figures for its question, and keeps its choices. The price model is slow, and may be left as it is."""
+    earlier = valuation.evidence
     with one_state(db):
-        subject = _subject_today(db, fresh)
-        fresh.evidence = _evidence(db, subject, fresh.on_date, fresh.filters, with_price=True)
-        today = _follow_ids(db, fresh)
-    for sale in fresh.sales:
-        sale.row, sale.is_gone = today.get(sale.id, sale.row), sale.id not in today
-    fresh.gathered_on = date.today()
-    _choose_sales(fresh)
-    _name_sources(db, fresh)
-    suggest(fresh)
-    return fresh
-
-
-def ids_today(db: Connection, valuation: Valuation) -> dict[int, int]:
-    """From the id under which each sale is held."""
-    copy = replace(valuation, sales=[replace(sale) for sale in valuation.sales])
-    _follow_ids(db, copy)
-    return {held.id: followed.id for held, followed in zip(valuation.sales, copy.sales, strict=True)}
+        subject = _subject_today(db, valuation)
+        evidence = _evidence(db, subject, valuation.on_date, valuation.filters, with_price=with_price)
+        valuation.evidence = evidence if with_price else replace(evidence, price=earlier.price, scenery=earlier.scenery)
+        _renew_sales(db, valuation)
+        _choose_sales(valuation)
+        _name_sources(db, valuation)
+    valuation.gathered_on = date.today()
+    suggest(valuation)

@@ -90,9 +90,12 @@ def _is_own(grade: Grade | None) -> bool:
 def _suggest_grades(feature: Feature, valuation: Valuation, rows: list[dict[str, Any]]) -> None:
     sales, code = valuation.counted_sales, feature.code
     own_measure, *measures = _measures(code, valuation, rows)
+    if feature.descriptions:
+        # The scale is now in the appraiser's words, which no measure follows.
+        own_measure, measures = None, [None] * len(measures)
     # Once the appraiser has graded on a scale, it must stay what it was.
     is_relied_on = _is_own(feature.grade) or any(_is_own(sale.grades.get(code)) for sale in sales)
-    if code in BANDED and not (is_relied_on and feature.limits):
+    if code in BANDED and not ((is_relied_on or feature.descriptions) and feature.limits):
         feature.limits = _limits(feature, [measure for measure in measures if measure is not None])
     if not _is_own(feature.grade):
         feature.grade = _grade_of(feature, own_measure)

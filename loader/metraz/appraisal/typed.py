@@ -17,8 +17,11 @@ def number(least: float, most: float, *, whole: bool = False) -> Parser:
     def parse(text: str) -> float | None:
         if not text.strip():
             return None
+        bare = re.sub(r"\s|%|zł|m²|m2", "", text).replace(",", ".").replace("−", "-")
+        if most >= 1000 and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", bare):
+            raise BadValueError("clear_number", text)
         try:
-            figure = float(re.sub(r"\s|%|zł|m²|m2", "", text).replace(",", ".").replace("−", "-"))
+            figure = float(bare)
         except ValueError:
             figure = math.nan
         if not least <= figure <= most or (whole and not figure.is_integer()):

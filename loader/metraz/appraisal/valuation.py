@@ -80,6 +80,10 @@ class HeldSale:
         return int(self.row["id"])
 
     @property
+    def sold_on(self) -> date | None:
+        return None if "impossible_date" in self.row["flags"] else self.row["sold_on"]
+
+    @property
     def is_chosen(self) -> bool:
         return self.use in (FOUND, TAKEN)
 
@@ -95,7 +99,7 @@ class HeldSale:
 
     @property
     def is_counted(self) -> bool:
-        return bool(self.is_chosen and self.net_price_zl and self.sold_area_m2)
+        return bool(self.is_chosen and self.sold_on and self.net_price_zl and self.sold_area_m2)
 
     @property
     def is_written_on(self) -> bool:

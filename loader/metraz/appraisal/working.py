@@ -65,7 +65,7 @@ def search_facts(valuation: Valuation) -> Sale:
 
 
 def unit_price(sale: HeldSale, valuation: Valuation, trend_pct: float) -> float | None:
-    price_zl, area_m2, sold_on = sale.net_price_zl, sale.sold_area_m2, sale.row["sold_on"]
+    price_zl, area_m2, sold_on = sale.net_price_zl, sale.sold_area_m2, sale.sold_on
     if not (price_zl and area_m2 and sold_on):
         return None
     return methods.adjusted_unit_price(price_zl, area_m2, sold_on, valuation.on_date, trend_pct)

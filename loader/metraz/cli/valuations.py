@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from metraz.cli.common import HOUSE_NUMBERS, LANGUAGE, OUT, connect, print_table, write_files
+from metraz.errors import MetrazError
 
 if TYPE_CHECKING:
     from metraz.appraisal.valuation import Valuation
@@ -77,10 +78,14 @@ def show(valuation_id: int, out: tuple[Path, ...], lang: str, house_numbers: boo
         check_destination(path)
     with connect() as db:
         saved = open_valuation(db, valuation_id)
-        found, changes = for_a_report(db, saved), changes_since(db, saved)
+        found = for_a_report(db, saved)
+        try:
+            since = terminal.list_changes(saved, changes_since(db, saved))
+        except MetrazError as error:
+            since = f"It cannot be compared with today's data: {error}"
         market = market_of(db, saved) if any(map(needs_market, out)) else None
     print(terminal.list_comparables(found.comparison) if found.comparison else terminal.explain_area(found.subject))
-    print(f"\n{terminal.explain_value(saved)}\n\n{terminal.list_changes(saved, changes)}")
+    print(f"\n{terminal.explain_value(saved)}\n\n{since}")
     write_files(
         Report(**vars(found), say=Language(lang), with_house_numbers=house_numbers, valuation=saved, market=market), out
     )

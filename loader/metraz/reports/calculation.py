@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from statistics import median
 from typing import NamedTuple
 
 from metraz.appraisal.methods import MEAN_PRICE_NEEDS, PAIRWISE_NEEDS
-from metraz.appraisal.results import Change
-from metraz.appraisal.valuation import Grade, Valuation
+from metraz.appraisal.results import Change, LeftOut
+from metraz.appraisal.valuation import TAKEN, Grade, Valuation
 from metraz.appraisal.working import Working
 from metraz.reports.language import Language
 from metraz.reports.scales import feature_name
@@ -197,18 +198,20 @@ class Calculation:
         say, valuation = self.say, self.valuation
         if lacking := sum(sale.is_chosen and not sale.is_counted for sale in valuation.sales):
             yield say("Sales taken that do not count until you give their price or area: {count}.", count=lacking)
-        own_ids = (
-            {row["id"] for row in valuation.evidence.comparison.own_sales} if valuation.evidence.comparison else set()
-        )
-        for number, sale in enumerate(self.working.sales, 1):
+        left_out = {row["id"]: row["left_out_code"] for row in valuation.searched_rows}
+        unit_prices = [row["adjusted_net_price_per_m2"] for row in self.working.rows]
+        for number, (sale, unit_price) in enumerate(zip(self.working.sales, unit_prices, strict=True), 1):
             if sale.is_gone:
                 yield say("Sale {number} is no longer in any source.", number=number)
             if sale.row["sold_on"] > valuation.on_date:
                 yield say("Sale {number} is later than the valuation date.", number=number)
-            if sale.id in own_ids:
+            if left_out.get(sale.id) == LeftOut.OWN_SALE:
                 yield say("Sale {number} is of the property itself.", number=number)
-            if sale.row["transaction_kind"] not in (None, "open_market") and not sale.reason:
-                yield say("Sale {number} was on special terms, and needs a reason.", number=number)
+            is_eligible = sale.id in left_out and left_out[sale.id] in (None, LeftOut.LESS_SIMILAR)
+            if not (is_eligible or sale.reason):
+                yield say("Sale {number} does not meet the search's criteria, and needs a reason.", number=number)
+            if (sale.use == TAKEN or sale.price_zl or sale.area_m2) and not 0.5 < unit_price / median(unit_prices) < 2:
+                yield say("Sale {number} has a unit price far from the others'. Check it.", number=number)
 
     def open_points(self) -> Iterator[str]:
         """What stands between these figures and a value that can be signed."""

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from metraz.appraisal.results import Sale
-from metraz.appraisal.valuation import REFUSED
+from metraz.appraisal.valuation import REFUSED, TAKEN
 from metraz.errors import MetrazError
 from metraz.reports import drawings, explanation, market_drawings, market_tables, scales, subject_facts
 from metraz.reports.calculation import Grid, in_words, method_name
@@ -151,7 +151,8 @@ class Operat:
             return
         table = market_tables.by_period(say, market)
         rows = [list(map(say.format_field, row, table.formats, strict=True)) for row in table.rows]
-        out.table(Grid(table.headings, rows), " ".join(market_tables.method(say, market)))
+        loaded = say("It rests on data loaded up to {day}.", day=max(each["loaded_on"] for each in market.datasets))
+        out.table(Grid(table.headings, rows), " ".join([*market_tables.method(say, market), loaded]))
         out.picture(market_drawings.chart(say, market), table.title)
         if price_map := market_drawings.price_map(say, market):
             out.picture(price_map, say("Map of prices"), 13)
@@ -166,6 +167,8 @@ class Operat:
         chief, *_ = report.words.figures
         out.heading(say("Comparable sales"), 2)
         out.paragraph(explanation.criteria(say, self.comparison))
+        if taken := [str(number) for number, sale in enumerate(self.working.sales, 1) if sale.use == TAKEN]:
+            out.paragraph(say("Chosen by the appraiser: sales {numbers}.", numbers=", ".join(taken)))
         rows = [
             [
                 str(number),

@@ -14,7 +14,7 @@ from metraz.errors import MetrazError
 from metraz.server import health
 from metraz.sources import counties
 from metraz.web.context import asked, db
-from metraz.web.loading import Loader
+from metraz.web.loading import Loader, set_aside
 from metraz.web.messages import cause
 
 PAGES = Blueprint("data", __name__, url_prefix="/data")
@@ -72,8 +72,9 @@ def _new_folder(name: str, *, replaces: bool) -> Path:
     """Uploads are kept, so that an upgrade can read them again."""
     uploads = settings.home_dir() / "uploads" / (_loader().database or "metraz")
     uploads.mkdir(0o700, parents=True, exist_ok=True)
-    if replaces:
-        shutil.rmtree(uploads / name, ignore_errors=True)
+    if replaces and (uploads / name).exists():
+        shutil.rmtree(set_aside(uploads / name), ignore_errors=True)
+        (uploads / name).rename(set_aside(uploads / name))
     names = (name if number == 1 else f"{name} ({number})" for number in count(1))
     (folder := next(uploads / each for each in names if not (uploads / each).exists())).mkdir(0o700)
     return folder

@@ -16,6 +16,7 @@ from metraz.load.loads import LoadOptions, LoadReport
 from metraz.server import session
 from metraz.sources.locations import Source, county_sources
 from metraz.sources.refresh import NotPublished, Occasion, Outcome, recorded_sources, refresh
+from metraz.web.loading import set_aside
 
 TELL_EVERY_S = 0.3
 REJECTIONS_SHOWN = 5
@@ -63,6 +64,15 @@ def _described(db: Connection, outcome: Outcome) -> dict[str, Any]:
     return {"outcome": "unchanged"}
 
 
+def _settle_upload(db: Connection, source: Source, *, has_failed: bool) -> None:
+    """One that failed is dropped, and the version that it was to replace comes back."""
+    folder, earlier = Path(source.location), set_aside(Path(source.location))
+    shutil.rmtree(folder if has_failed else earlier, ignore_errors=True)
+    if has_failed and earlier.exists():
+        earlier.rename(folder)
+        list(refresh(db, [source], Occasion.NOW))
+
+
 def load(db: Connection, what: str, which: str = "") -> None:
     """`what` is county, folder or reload."""
     if what == "reload":
@@ -74,9 +84,8 @@ def load(db: Connection, what: str, which: str = "") -> None:
         )
     for source, outcome in refresh(db, sources, occasion):
         _tell(source=source.name if source.county else Path(source.name).name, **_described(db, outcome))
-        is_followed = any(each.location == which for each in recorded_sources(db))
-        if what == "folder" and not is_followed:
-            shutil.rmtree(which)
+        if what == "folder":
+            _settle_upload(db, source, has_failed=isinstance(outcome, Exception))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import psycopg
 from werkzeug.exceptions import HTTPException
 
-from metraz.errors import BadValueError, ConflictError, NoValuationError
+from metraz.errors import BadValueError, ConflictError, NoValuationError, OutdatedError
 from metraz.failures import code_of, explain
 from metraz.reports.language import Language
 
@@ -13,6 +13,7 @@ def _bad_value(say: Language, error: BadValueError) -> str:
     wanted = {
         "number": say("Give a number from {least:,.12g} to {most:,.12g}.", **limits),
         "whole_number": say("Give a whole number from {least} to {most}.", **limits),
+        "clear_number": say("Write thousands with spaces or with nothing, and decimals to two places."),
         "date": say("Give a whole date, such as 31.12.2025."),
         "choice": say("Give one of: {choices}.", **limits),
         "too_long": say("The text may have at most {most:,} characters.", **limits),
@@ -44,6 +45,8 @@ def explain_failure(say: Language, error: Exception) -> str:
             return _bad_value(say, error)
         case ConflictError():
             return say("This valuation was changed in another tab or window, so your last change was not saved.")
+        case OutdatedError():
+            return say("The data has changed, and a new search would bring the changes in. Update the figures first.")
         case NoValuationError() | HTTPException(code=404):
             return say("There is no such page or valuation. It may have been deleted.")
         case HTTPException(code=500):

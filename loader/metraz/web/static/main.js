@@ -1,13 +1,13 @@
 // Starts what the page has a place for.
 
 import { ask, askText, page, parse, show, tell, whileBusy } from "./page.js";
-import { abandon, flush } from "./saving.js";
+import { abandon, allIsSaved } from "./saving.js";
 
 const has = (id) => document.getElementById(id);
 
-function visit(url) {
+async function visit(url) {
+  if (!(await allIsSaved())) return;
   whileBusy(page, async () => {
-    if (!(await flush())) throw new Error(has("notice").querySelector("p").textContent);
     const next = parse(await askText(url));
     // Saving goes by the revision that the reader has seen, so another tab's work is met with a whole page.
     if (next.dataset.revision !== page.dataset.revision) return location.assign(url);
@@ -16,9 +16,9 @@ function visit(url) {
   });
 }
 
-function download(url, button) {
+async function download(url, button) {
+  if (!(await allIsSaved())) return;
   whileBusy(button, async () => {
-    if (!(await flush())) throw new Error(has("notice").querySelector("p").textContent);
     const response = await ask(url);
     const name = response.headers.get("Content-Disposition")?.match(/filename="?([^";]+)/)?.[1];
     if (!name) return location.assign(url);

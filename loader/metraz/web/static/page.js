@@ -78,7 +78,8 @@ function morph(shown, next) {
     }
     // Whatever stands before its twin and has no id of its own is left over. To move the twin would blur it.
     while (place !== twin && !place.id) [place] = [place.nextSibling, place.remove()];
-    if (twin === place) place = place.nextSibling;
+    // Those that it passes are moved after it, in their turn.
+    if (twin === place || twin.matches(":focus-within, :has(:popover-open)")) place = twin.nextSibling;
     else shown.insertBefore(twin, place);
     morph(twin, wanted);
   }

@@ -11,12 +11,25 @@ const waiting = new Map();
 let revision = Number(page.dataset.revision);
 let sending = null;
 let timer = null;
+let refusal = "";
 
+// A typed text stays, for the user to mend. Any other control goes back to what is saved.
 function refuse(field, failure) {
   const control = document.getElementById(field);
-  control?.setAttribute("aria-invalid", "true");
+  if (control?.matches("textarea, input:not([type=checkbox])")) control.setAttribute("aria-invalid", "true");
+  else if (control?.matches("[type=checkbox]")) control.checked = control.defaultChecked;
+  else if (control?.matches("select")) for (const option of control.options) option.selected = option.defaultSelected;
   const label = control?.labels?.[0]?.querySelector("span")?.textContent ?? control?.ariaLabel;
-  tell(label ? `${label}: ${failure.message}` : failure.message);
+  refusal = label ? `${label}: ${failure.message}` : failure.message;
+  tell(refusal);
+}
+
+const isUnsaved = () => waiting.size > 0 || page.querySelector("[aria-invalid]") !== null;
+
+// What was refused until the figures were updated is tried again.
+function updated() {
+  document.getElementById("changes").replaceChildren();
+  for (const control of page.querySelectorAll("[aria-invalid]")) waiting.set(control.name, control.value);
 }
 
 async function sendWaiting() {
@@ -28,13 +41,14 @@ async function sendWaiting() {
       latest = parse(await askText(location.href, { method: "POST", headers, body }));
       revision = Number(latest.dataset.revision);
       document.getElementById(field)?.removeAttribute("aria-invalid");
+      if (field === "update") updated();
       if (!page.querySelector("[aria-invalid]")) tell(null);
     } catch (failure) {
       if (failure.status === 422) {
         refuse(field, failure);
       } else {
         // It stays in the queue, and on the page, so that nothing typed is lost.
-        tell(failure.message, { offerReload: failure.status === 409 });
+        tell(failure.message, { offerReload: failure.status !== 0 });
         if (failure.status === 0 || failure.status === 503) timer = setTimeout(flush, RETRY_MS);
         return false;
       }
@@ -48,15 +62,21 @@ async function sendWaiting() {
 }
 
 // Resolves to whether the server has had everything.
-export function flush() {
+function flush() {
   clearTimeout(timer);
   if (!waiting.size) return sending ?? Promise.resolve(true);
   sending ??= sendWaiting().then((isSent) => {
     sending = null;
-    status.textContent = isSent && !page.querySelector("[aria-invalid]") ? words.saved : words.notSaved;
+    status.textContent = isUnsaved() ? words.notSaved : words.saved;
     return isSent;
   });
   return sending;
+}
+
+// Before the page is left or a file is made. If not, it says why.
+export async function allIsSaved() {
+  if ((await flush()) && isUnsaved()) tell(refusal, { offerReload: true });
+  return !isUnsaved();
 }
 
 export function save(field, text, pauseMs = 0) {
@@ -79,19 +99,18 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("change", flush);
 
-document.addEventListener("click", async ({ target, defaultPrevented }) => {
+document.addEventListener("click", ({ target, defaultPrevented }) => {
   const button = target.closest("button[data-field]");
   if (!button || defaultPrevented) return;
-  const isSent = await save(button.name, button.value);
-  if (isSent && button.name === "update") document.getElementById("changes").replaceChildren();
+  save(button.name, button.value);
 });
 
 // A link waits for what is still on its way.
 document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[href]:not([data-in-place])");
-  if (!link || !waiting.size) return;
+  if (!link || !isUnsaved()) return;
   event.preventDefault();
-  if (await flush()) location.assign(link.href);
+  if (await allIsSaved()) location.assign(link.href);
 });
 
 document.addEventListener("visibilitychange", flush);
