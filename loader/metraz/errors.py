@@ -151,5 +151,6 @@ class OutdatedError(MetrazError):
     def __init__(self, valuation_id: int) -> None:
         super().__init__(
             "the data has changed since this valuation took its figures, and a new search would bring the changes in. "
-            f"See them with `metraz valuation show {valuation_id}`, and run `metraz valuation update {valuation_id}` first."
+            f"See them with `metraz valuation show {valuation_id}`, "
+            f"and run `metraz valuation update {valuation_id}` first."
         )

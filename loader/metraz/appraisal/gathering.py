@@ -166,7 +166,7 @@ def use_sale(db: Connection, valuation: Valuation, sale: HeldSale, use: str) -> 
 
 
 def gather_again(db: Connection, valuation: Valuation, *, with_price: bool) -> None:
-    """Takes today's figures for its question, and keeps its choices. The price model is slow, and may be left as it is."""
+    """Takes today's figures for its question, and keeps its choices. The slow price model may be left as it is."""
     earlier = valuation.evidence
     with one_state(db):
         subject = _subject_today(db, valuation)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from statistics import median
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ def change_text(say: Language, change: Change) -> str:
         "sale_out": say("would no longer be a comparable"),
         "sale_gone": say("is no longer in any source"),
     }
-    before, now = (say.format_field(each, ",.12g") or "–" for each in (change.before, change.now))
+    figures = (float(each) if isinstance(each, Decimal) else each for each in (change.before, change.now))
+    before, now = (say.format_field(each, ",.12g") or "–" for each in figures)
     what = events.get(change.code) or f"{names[change.code]}: {before} → {now}"
     if not (sale := change.sale):
         return what
