@@ -7,6 +7,7 @@ from metraz.appraisal.gathering import sales_by_id
 from metraz.appraisal.results import Sale
 from metraz.appraisal.valuation import Valuation
 from metraz.db.connection import Connection, rows, value
+from metraz.readers.values import folded
 
 TILE_PX = 512
 # At this zoom a pixel is a metre. Each step up halves that.
@@ -52,6 +53,16 @@ SALES_NEAR = """
     select id from metraz._sales
     where kind = %(kind)s and st_dwithin(geom, metraz._here(st_point(%(x)s, %(y)s)), %(reach_m)s)
     order by geom <-> metraz._here(st_point(%(x)s, %(y)s)), day desc limit %(most)s
+"""
+# Where no address points are loaded, the sales' own addresses stand in. Each typed word must start one of theirs.
+SOLD_ADDRESSES = """
+    select name, 'address' as kind, null as x, null as y
+    from (select distinct town, street, house_number
+          from (select * from metraz.derived_sales
+                where house_number is not null and not exists (select from metraz.source_addresses) limit 100000) as s
+         ) as sold, metraz._address(town, street, house_number) as name
+    where ' ' || translate(lower(name), 'ąćęłńóśźżĄĆĘŁŃÓŚŹŻ.-/', 'acelnoszzacelnoszz') like all (%s)
+    order by length(name), name limit 8
 """
 # The place of the last valuation, or else of something that is loaded.
 START = """
@@ -106,7 +117,9 @@ def start_place(db: Connection) -> tuple[float, float] | None:
 
 
 def completions(db: Connection, prefix: str) -> list[dict[str, Any]]:
-    return rows(db, "select name, kind, st_x(geom) as x, st_y(geom) as y from metraz.complete_place(%s, 8)", [prefix])
+    found = rows(db, "select name, kind, st_x(geom) as x, st_y(geom) as y from metraz.complete_place(%s, 8)", [prefix])
+    patterns = [f"% {word}%" for word in map(folded, prefix.split()) if word]
+    return found or (rows(db, SOLD_ADDRESSES, [patterns]) if patterns else [])
 
 
 def sales_at(db: Connection, valuation: Valuation, x: float, y: float, reach_m: float) -> list[Sale]:

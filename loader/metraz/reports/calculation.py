@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from metraz.appraisal.methods import MEAN_PRICE_NEEDS, PAIRWISE_NEEDS
 from metraz.appraisal.results import Change, LeftOut
-from metraz.appraisal.valuation import TAKEN, Grade, Valuation
+from metraz.appraisal.valuation import REFUSED, TAKEN, Grade, Valuation
 from metraz.appraisal.working import Working
 from metraz.reports.language import Language
 from metraz.reports.scales import feature_name
+
+WIDEST_PRICE_RATIO = 3
 
 
 class Grid(NamedTuple):
@@ -215,6 +217,34 @@ class Calculation:
             if (sale.use == TAKEN or sale.price_zl or sale.area_m2) and not 0.5 < unit_price / median(unit_prices) < 2:
                 yield say("Sale {number} has a unit price far from the others'. Check it.", number=number)
 
+    def _doubts_about_value(self) -> Iterator[str]:
+        say, prices, result, found = (
+            self.say,
+            self.working.prices,
+            self.working.result,
+            self.valuation.evidence.comparison,
+        )
+        if unexplained := sum(sale.use == REFUSED and not sale.reason for sale in self.valuation.sales):
+            yield say("Sales refused with no reason given: {count}.", count=unexplained)
+        if prices and prices.highest > WIDEST_PRICE_RATIO * prices.lowest:
+            yield say("The highest unit price is over three times the lowest. Check that these properties are alike.")
+        for own in found.own_sales if found else ():
+            is_recent = own["sold_on"] and 0 <= (self.valuation.on_date - own["sold_on"]).days <= 731
+            if result and is_recent and own["net_price"] and abs(result.value_zl / float(own["net_price"]) - 1) > 0.25:
+                yield say(
+                    "The value is over a quarter away from the property's own price of {day}.", day=own["sold_on"]
+                )
+
+    @property
+    def is_provisional(self) -> bool:
+        return self._has_suggestions() or any(feature.grade is None for feature in self.valuation.features)
+
+    def _has_suggestions(self) -> bool:
+        features = self.valuation.features
+        grades = [feature.grade for feature in features]
+        grades += [grade for sale in self.working.sales for grade in sale.grades.values()]
+        return any(each and each.is_suggested for each in grades) or any(each.is_weight_suggested for each in features)
+
     def open_points(self) -> Iterator[str]:
         """What stands between these figures and a value that can be signed."""
         say, valuation, features = self.say, self.valuation, self.valuation.features
@@ -225,12 +255,11 @@ class Calculation:
         unpaired = [pair.number for pair in self.working.pairs if len(pair.sale.grades) < len(features)]
         if unpaired and self.working.method == "pairwise":
             yield say("Sales not yet graded for every feature: {numbers}.", numbers=", ".join(map(str, unpaired)))
-        grades = [feature.grade for feature in features]
-        grades += [grade for sale in self.working.sales for grade in sale.grades.values()]
-        if any(grade and grade.is_suggested for grade in grades) or any(each.is_weight_suggested for each in features):
+        if self._has_suggestions():
             yield say("Some grades or weights are suggestions that you have not confirmed.")
         if valuation.k != 1 and not valuation.texts.get("k_reason"):
             yield say("The factor K needs a reason.")
         if valuation.trend_pct is not None and not valuation.texts.get("trend_reason"):
             yield say("Your own trend needs a reason.")
         yield from self._doubts_about_sales()
+        yield from self._doubts_about_value()

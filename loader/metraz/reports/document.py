@@ -94,8 +94,11 @@ class Document:
         """Level 0 is the title."""
         self._word.add_heading(text, level)
 
-    def paragraph(self, *parts: str, style: str | None = None, is_bold: bool = False) -> None:
+    def paragraph(
+        self, *parts: str, style: str | None = None, is_bold: bool = False, keeps_with_next: bool = False
+    ) -> None:
         paragraph = self._word.add_paragraph(style=style)
+        paragraph.paragraph_format.keep_with_next = keeps_with_next or None
         for part in parts:
             _write(paragraph, part).bold = is_bold or None
 

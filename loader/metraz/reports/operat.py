@@ -14,6 +14,8 @@ from metraz.reports.kinds import remarks
 from metraz.reports.report import LEFT_OUT_SHOWN, Report
 from metraz_core import __version__
 
+FEWEST_TO_CHART = 5
+
 
 class Operat:
     def __init__(self, report: Report) -> None:
@@ -47,10 +49,14 @@ class Operat:
 
     def _identity(self) -> list[list[str]]:
         say, subject = self.say, self.subject
+        kinds = {"house": say("land with a house"), "flat": say("a flat"), "plot": say("bare land")}
+        estimated = f" ({say('an estimate')})" if subject.usable_area_source == "estimate" else ""
         return [
-            [say("Kind of property"), self.report.words.name],
+            [say("Kind of property"), kinds[subject.kind]],
+            *([[say("The flat's id"), subject.name]] if subject.name.endswith("_LOK") else []),
+            [self.report.words.area.capitalize(), say.format_field(subject.area_m2, ",g") + estimated],
             [say("Address"), subject.address or self._blank(say("the address"))],
-            [say("Parcels"), subject_facts.parcels(say, subject) or self._blank(say("the parcels"))],
+            [say("Parcels"), ", ".join(subject.parcel_ids or ()) or self._blank(say("the parcels"))],
             [say("Land register"), self._text("land_register", say("its number and what it shows"))],
         ]
 
@@ -68,9 +74,12 @@ class Operat:
         out.paragraph(Blank(say("A draft. It is not a valuation until the appraiser has completed and signed it.")))
         if self.report.is_generated:
             out.paragraph(Blank(say("Generated data: this town and its sales are not real.")))
-        dated = [[say("Valuation date"), say.format_field(self.report.on_date)], [say("Market value"), self._value()]]
+        dated = [
+            [say("Valuation date"), say.format_field(self.report.on_date)],
+            [say("Market value, net of VAT"), self._value()],
+        ]
         out.table(Grid([], [*self._identity(), *dated, *self._appraiser()], 2))
-        if points := [*self.calculation.open_points(), *explanation.cautions(say, self.comparison)]:
+        if points := list(self.calculation.open_points()):
             out.heading(say("Before you sign"), 2)
             for point in points:
                 out.item(Blank(point))
@@ -115,7 +124,7 @@ class Operat:
     def dates(self) -> None:
         say = self.say
         rows = [
-            [say("Valuation date"), say.format_field(self.report.on_date)],
+            [say("Date of the value"), say.format_field(self.report.on_date)],
             [say("Date of the report"), self._day("written_on")],
             [say("Date of the inspection"), self._day("inspected_on")],
             [say("Date of the state assumed"), self._day("state_on")],
@@ -145,15 +154,17 @@ class Operat:
         if not market:
             return
         out.heading(market_tables.title(say, market), 2)
-        scope = market_tables.scope(say, replace(market, request=market.request._replace(near=self.valuation.title)))
+        zoning = market.request.zoning and subject_facts.plot_kind_name(say, market.request.zoning)
+        shown = market.request._replace(near=self.valuation.title, zoning=zoning)
+        scope = market_tables.scope(say, replace(market, request=shown))
         out.paragraph(say("Sales studied: {scope}.", scope=scope), " ", market_tables.summary(say, market))
-        if not market.total["sales"]:
+        if market.total["sales"] < FEWEST_TO_CHART:
             return
         table = market_tables.by_period(say, market)
         rows = [list(map(say.format_field, row, table.formats, strict=True)) for row in table.rows]
         loaded = say("It rests on data loaded up to {day}.", day=max(each["loaded_on"] for each in market.datasets))
         out.table(Grid(table.headings, rows), " ".join([*market_tables.method(say, market), loaded]))
-        out.picture(market_drawings.chart(say, market), table.title)
+        out.picture(market_drawings.chart(say, market), say("Unit prices by period"))
         if price_map := market_drawings.price_map(say, market):
             out.picture(price_map, say("Map of prices"), 13)
 
@@ -166,7 +177,7 @@ class Operat:
         say, out, report = self.say, self.out, self.report
         chief, *_ = report.words.figures
         out.heading(say("Comparable sales"), 2)
-        out.paragraph(explanation.criteria(say, self.comparison))
+        out.paragraph(explanation.criteria(say, self.comparison), keeps_with_next=True)
         if taken := [str(number) for number, sale in enumerate(self.working.sales, 1) if sale.use == TAKEN]:
             out.paragraph(say("Chosen by the appraiser: sales {numbers}.", numbers=", ".join(taken)))
         rows = [
@@ -187,9 +198,9 @@ class Operat:
             report.words.figures[chief],
         ]
         headings += [say("price, zł"), "zł/m²", say("zł/m² at the valuation date")]
-        marks = say("* estimated area; the clauses give its method and error.") if self._estimated_sales() else ""
+        marks = report.words.legend if self._estimated_sales() else ""
         out.table(Grid(headings, rows, 3), f"{marks} {report.words.basis}".strip())
-        for line in self.calculation.corrections():
+        for line in (*explanation.cautions(say, self.comparison), *self.calculation.corrections()):
             out.item(line)
         out.picture(
             drawings.map_drawing(report), say("The star is the property, and the numbers are those of the table.")
@@ -200,7 +211,7 @@ class Operat:
             out.paragraph(self._text("trend_reason", say("the reason for this trend")))
         out.picture(
             drawings.trend_drawing(report),
-            say("The points are the sales within the search. The trend is fitted on the wider local market."),
+            say("Unit prices of the sales within the search"),
         )
 
     def market(self) -> None:
@@ -299,6 +310,8 @@ class Operat:
                     "Each estimate has its 90% interval."
                 )
             )
+        if any(sale["is_weak_estimate"] for sale in self.report.sales):
+            out.item(say("An area marked ** rests on the footprint alone. Its mean error is about 20%."))
         out.paragraph(
             say("Made with Metraż {version} on {day}.", version=__version__, day=date.today()), style="Caption"
         )
@@ -330,7 +343,7 @@ class Operat:
                 say("place"),
                 say("away, m"),
                 self.report.words.area,
-                say("price, zł"),
+                say("price as paid, zł"),
             ]
             out.table(Grid(headings, rows, 3))
 

@@ -80,6 +80,8 @@ class Report(Appraisal):
     def place(self, sale: Sale) -> str:
         number = sale["house_number"] if self.with_house_numbers else None
         town = None if sale["street"] and sale["town"] == self.subject.town else sale["town"]
+        if not (town or sale["street"]) and sale["cadastral_id"]:
+            town = self.say("district {name}", name=".".join(sale["cadastral_id"].split(".")[:2]))
         is_marked = sale["market"] == "primary" and any(each["market"] != "primary" for each in self.sales)
         market = self.say("primary market") if is_marked and not sale["left_out_code"] else None
         return ", ".join(filter(None, (town, " ".join(filter(None, (sale["street"], number))), market)))

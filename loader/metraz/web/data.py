@@ -36,7 +36,7 @@ def show() -> str:
         totals=health.totals(db()),
         datasets=health.datasets(db()),
         faults=list(health.faults(db(), STALE_AFTER)),
-        counties=counties.counties().values(),
+        counties=counties.counties(),
         job=_loader().job,
         cause=cause,
         largest_upload_bytes=LARGEST_UPLOAD_BYTES,

@@ -20,7 +20,9 @@ class Listed(NamedTuple):
     @property
     def place(self) -> str:
         row = self.sale.row
-        return " ".join(filter(None, (row["street"] or row["town"], row["house_number"])))
+        address = " ".join(filter(None, (row["street"] or row["town"], row["house_number"])))
+        # Bare land seldom has one, and goes by its district's and its parcel's numbers.
+        return address or (row["cadastral_id"] or "").partition(".")[2]
 
 
 def why_not_counted(say: Language, sale: HeldSale, searched: Sale | None) -> str:

@@ -1,6 +1,7 @@
 """One load for the workbench. It tells of its progress in lines of JSON."""
 
 import json
+import re
 import shutil
 import sys
 import time
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from metraz import progress
+from metraz import progress, settings
 from metraz.db.connection import Connection
 from metraz.failures import USER_ERRORS, code_of, explain
 from metraz.load.loads import LoadOptions, LoadReport
@@ -52,7 +53,9 @@ class JsonListener(progress.Listener):
 def _described(db: Connection, outcome: Outcome) -> dict[str, Any]:
     match outcome:
         case Exception():
-            return {"outcome": "failed", "code": code_of(outcome), "error": explain(outcome)}
+            # Where an upload is kept is nothing to the user.
+            error = re.sub(re.escape(str(settings.home_dir())) + "/uploads/[^/]+/[^/:]+/?", "", explain(outcome))
+            return {"outcome": "failed", "code": code_of(outcome), "error": error}
         case LoadReport():
             query = (
                 "select concat_ws(': ', source_id, reason) from metraz.rejected where load_id = %s order by id limit %s"

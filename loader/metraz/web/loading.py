@@ -33,6 +33,10 @@ class Job:
     news: list[str] = field(default_factory=list)
     outcomes: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def has_failed(self) -> bool:
+        return all(each["outcome"] == "failed" for each in self.outcomes)
+
     def follow(self) -> None:
         with self.process as process:
             for line in process.stdout or ():

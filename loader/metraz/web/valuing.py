@@ -16,6 +16,7 @@ from metraz.appraisal.gathering import start_valuation
 from metraz.appraisal.results import Appraisal
 from metraz.appraisal.valuation import DROPPED, HeldSale, Valuation
 from metraz.appraisal.working import as_appraisal, paired_sales, search_facts
+from metraz.readers.values import folded
 from metraz.reports import calculation, kinds, scales
 from metraz.reports.report import Report, needs_market, write_report
 from metraz.web.context import DRAWING, KINDS, asked, asked_figure, db
@@ -26,7 +27,11 @@ PAGES = Blueprint("valuing", __name__, url_prefix="/valuations")
 ONE = "/<int(max=9000000000):valuation_id>"
 STEP = f"{ONE}/<any(property, sales, grades, draft):step>"
 MOST_REACH_M = 2000
-TREND_SIZE_IN = (5.8, 2.3)
+TREND_SIZE_IN = (6.6, 2.6)
+
+
+def _in_a_file_name(title: str) -> str:
+    return "-".join(filter(None, map(folded, title.split())))[:60]
 
 
 def _report(valuation: Valuation, appraisal: Appraisal, *, with_house_numbers: bool = True) -> Report:
@@ -128,7 +133,7 @@ def file(valuation_id: int) -> Response:
     valuation = saved.open_valuation(db(), valuation_id)
     report = _report(valuation, saved.for_a_report(db(), valuation), with_house_numbers="house_numbers" in request.args)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{g.say('valuation')}-{valuation_id}.{suffix}")
+        path = Path(folder, f"{g.say('valuation')}-{valuation_id}-{_in_a_file_name(valuation.title)}.{suffix}")
         if needs_market(path):
             report = replace(report, market=saved.market_of(db(), valuation))
         with DRAWING:

@@ -54,6 +54,13 @@ function mark(place, className, text = "", zIndexOffset = 0) {
 const marks = L.layerGroup().addTo(map);
 const markOfRow = new Map();
 
+function drawRings(wkt, className) {
+  for (const ring of wkt.split(")")) {
+    const corners = [...ring.matchAll(/(-?[\d.]+) (-?[\d.]+)/g)].map(([, x, y]) => at([x, y]));
+    if (corners.length) L.polygon(corners, { className, interactive: false }).addTo(marks);
+  }
+}
+
 function drawMarks() {
   const described = document.getElementById("marks");
   if (!described) return;
@@ -70,8 +77,8 @@ function drawMarks() {
     markOfRow.set(row, marker);
   }
   mark(JSON.parse(described.dataset.subject), "subject", "★", 2000).addTo(marks);
-  const corners = [...described.dataset.within.matchAll(/(-?[\d.]+) (-?[\d.]+)/g)].map(([, x, y]) => at([x, y]));
-  if (corners.length) L.polygon(corners, { className: "area", interactive: false }).addTo(marks);
+  drawRings(described.dataset.plot, "plot");
+  drawRings(described.dataset.within, "area");
 }
 
 function highlight(chosen) {
@@ -117,7 +124,10 @@ async function showSalesAt(point) {
 }
 
 function pick(point) {
-  if (outline) outline.addLatLng(point);
+  const corners = outline?.getLatLngs()[0] ?? [];
+  const closesOutline = corners.length >= 3 && map.project(corners[0]).distanceTo(map.project(point)) < PICK_PX;
+  if (closesOutline) toggleDrawing({ keep: true });
+  else if (outline) outline.addLatLng(point);
   else if (element.dataset.pick) showSalesAt(point).catch((failure) => tell(failure.message));
   else document.dispatchEvent(new CustomEvent("point-picked", { detail: { x: point.lng, y: point.lat } }));
 }
