@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,fabric]'
+	$(BIN)/pip install --quiet --editable '.[dev,imagery]'
 	touch $@
 
 demo: install

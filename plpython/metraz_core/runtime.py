@@ -16,14 +16,14 @@ Model = Callable[[Floats], Floats]
 MODELS_DIR = Path(__file__).parent / "models"
 
 
-def open_session(onnx: bytes) -> Any:
+def open_session(onnx: bytes, threads: int = 1) -> Any:
     # Must be set before the import, or newer wheels report usage to their maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     # PostgreSQL's processes are single-threaded, and it runs its own parallel workers.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
 
 

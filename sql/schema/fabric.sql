@@ -16,4 +16,5 @@ comment on function metraz.fabric_type_at(geometry) is
 comment on table metraz.fabric_types is
 'One row for each type of urban fabric, with the profile of its buildings: mean footprint_m2 and storeys (geometric, '
 'weighted by footprint), the share of their land that they cover, and the share of their walls that is shared. '
-'branch is its path in the hierarchy, and NULL for a type from your own labels. storeys is NULL if none are known.';
+'branch is its path in the hierarchy, and NULL for a type from your own labels. storeys is NULL if none are known, '
+'and the two shares for a type from imagery alone.';

@@ -12,7 +12,7 @@ from metraz import progress
 from metraz.db.connection import Connection
 from metraz.errors import MetrazError
 from metraz.fabric import store, tiles
-from metraz.fabric.overlays import Features, Labels
+from metraz.fabric.overlays import LabelSource, places_of
 from metraz_training.evaluation.table import Table
 from metraz_training.fabric.characters import NEIGHBOURHOOD_M
 from metraz_training.fabric.classifier import Classifier, evaluate
@@ -28,9 +28,10 @@ Measured = Callable[[], Iterator[Any]]
 class Request(NamedTuple):
     counties: list[str]
     types: int
-    labels: Labels | None
+    labels: LabelSource | None
     ordered: bool
-    features: Features | None
+    # Each has a `path`, and adds its columns with `added_to`.
+    features: list[Any]
 
 
 def _cluster(measured: Measured, count: int, types: int) -> Typology:
@@ -38,13 +39,13 @@ def _cluster(measured: Measured, count: int, types: int) -> Typology:
     return Typology(sample.sort_index(level="lot"), types)
 
 
-def _learn(measured: Measured, labels: Labels, ordered: bool) -> tuple[Classifier, Table]:
+def _learn(measured: Measured, labels: LabelSource, ordered: bool) -> tuple[Classifier, Table]:
     sample = pandas.DataFrame()
     for tile in measured():
-        labelled = tile[labels.classes(tile) >= 0]
+        labelled = tile[labels.classes_at(*places_of(tile)) >= 0]
         sample = pandas.concat([sample, labelled] if len(sample) else [labelled]).sort_index(level="lot")
-        sample = sample.groupby(labels.classes(sample)).head(BUILDINGS_OF_A_CLASS)
-    classes = labels.classes(sample)
+        sample = sample.groupby(labels.classes_at(*places_of(sample))).head(BUILDINGS_OF_A_CLASS)
+    classes = labels.classes_at(*places_of(sample))
     if len(sample) < FEWEST_BUILDINGS or len(set(classes)) < 2:
         raise MetrazError(
             f"{labels.path} labels {len(sample):,} loaded buildings, in {len(set(classes))} classes; it takes "
@@ -73,10 +74,16 @@ def classify_fabric(db: Connection, request: Request) -> Table | None:
                 advance(1)
 
         def measured() -> Iterator[Any]:
-            return (features.added_to(tile) if features else tile for tile in map(pandas.read_parquet, files))
+            for tile in map(pandas.read_parquet, files):
+                for each in features:
+                    tile = each.added_to(tile)
+                yield tile
 
-        if features and not any(tile.filter(like=USERS_PREFIX).count().any() for tile in measured()):
-            raise MetrazError(f"no tile of {features.path} lies over a loaded building")
+        for each in features:
+            if not any(
+                each.added_to(pandas.read_parquet(file)).filter(like=USERS_PREFIX).count().any() for file in files
+            ):
+                raise MetrazError(f"no tile of {each.path} lies over a loaded building")
         model: Classifier | Typology
         if labels:
             model, scores = _learn(measured, labels, request.ordered)
@@ -87,7 +94,7 @@ def classify_fabric(db: Connection, request: Request) -> Table | None:
 
         def typed() -> Iterator[tuple[Any, Any]]:
             for tile in measured():
-                given = labels.classes(tile) if labels else np.full(len(tile), -1)
+                given = labels.classes_at(*places_of(tile)) if labels else np.full(len(tile), -1)
                 yield tile, np.where(given >= 0, given, model.predict(tile))
 
         store.store_types(db, names, typed(), request.counties, are_branches=not labels)

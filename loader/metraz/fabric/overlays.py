@@ -1,7 +1,7 @@
-"""A user's own polygons over the buildings: labels to learn from, and tiles with features."""
+"""A user's own polygons over the buildings or the chips: labels to learn from, and tiles with features."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas
@@ -15,28 +15,52 @@ from metraz.readers.map_layers import read_polygons
 from metraz.readers.reading import ReadOptions
 from metraz_training.fabric.typology import USERS_PREFIX
 
-LABEL_COLUMNS = ("fabrictype", "label", "class", "type", "etykieta", "klasa", "typ")
+LABEL_COLUMNS = ("fabrictype", "label", "class", "type", "etykieta", "klasa", "typ", "name", "nazwa")
 NOT_FEATURES = ("id", "fid", "tileid", "index", "x", "y", "lon", "lat", "row", "col", "left", "top", "right", "bottom")
 MAX_CLASSES = 50
 MAX_FEATURES = 2048
 
 
+class LabelSource(Protocol):
+    path: Path
+    names: list[str]
+
+    def classes_at(self, x: Any, y: Any) -> Any:
+        """Places in `names`, and -1 where there is no label."""
+
+
+def places_of(buildings: Any) -> tuple[Any, Any]:
+    return buildings.index.get_level_values("x"), buildings.index.get_level_values("y")
+
+
+def class_names(path: Path, written: list[str], order: list[str]) -> list[str]:
+    """In `order`, or else as written. Spellings that differ in case alone are one class."""
+    spellings = {label.casefold(): label for label in reversed(order or written)}
+    if missing := sorted({label for label in written if label.casefold() not in spellings}):
+        raise MetrazError(f"--order lacks the classes {', '.join(missing)}")
+    names = list(dict.fromkeys(spellings[label.casefold()] for label in order or written))
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise MetrazError(f"{path} must hold 2 to {MAX_CLASSES} classes, not {len(names)}")
+    return names
+
+
 class _Overlay:
-    def __init__(self, db: Connection, path: Path, options: ReadOptions) -> None:
+    def __init__(self, db: Connection, path: Path, options: ReadOptions, srid: int) -> None:
         self.path, shapes = path, read_polygons(path, options)
         placed = value(
             db,
-            """select array(select st_asbinary(st_transform(st_geomfromwkb(geom, srid), metraz.srid()))
+            """select array(select st_asbinary(st_transform(st_geomfromwkb(geom, srid), %s::int))
                             from unnest(%b::bytea[], %b::int[]) with ordinality as s (geom, srid, n) order by n)""",
+            srid,
             [shape.geom for shape in shapes],
             [shape.srid for shape in shapes],
         )
         self._tree = shapely.STRtree(shapely.make_valid(shapely.from_wkb(placed)))
         self.fields = pandas.DataFrame([shape.fields for shape in shapes], dtype=object)
 
-    def _polygon_over(self, buildings: Any) -> Any:
+    def _polygon_over(self, x: Any, y: Any) -> Any:
         """Of polygons that overlap, the smallest. -1 where there is none."""
-        points = shapely.points(*(buildings.index.get_level_values(axis) for axis in "xy"))
+        points = shapely.points(x, y)
         rows, polygons = self._tree.query(points, "intersects")
         order = np.lexsort((polygons, -shapely.area(self._tree.geometries[polygons])))
         found = np.full(len(points), -1)
@@ -45,8 +69,10 @@ class _Overlay:
 
 
 class Labels(_Overlay):
-    def __init__(self, db: Connection, path: Path, options: ReadOptions, column: str | None, order: list[str]) -> None:
-        super().__init__(db, path, options)
+    def __init__(
+        self, db: Connection, path: Path, options: ReadOptions, srid: int, column: str | None, order: list[str]
+    ) -> None:
+        super().__init__(db, path, options, srid)
         columns = {values.folded(name): name for name in self.fields}
         wanted = [values.folded(column)] if column else [*LABEL_COLUMNS, *(columns if len(columns) == 1 else ())]
         if not (chosen := next((columns[name] for name in wanted if name in columns), None)):
@@ -54,25 +80,21 @@ class Labels(_Overlay):
                 f"{path}: name the labels' column with --column: {', '.join(self.fields) or 'it has none'}"
             )
         written = [values.text(label) for label in self.fields[chosen]]
-        # Spellings that differ in case alone are one class.
-        spellings = {label.casefold(): label for label in reversed(order or sorted(filter(None, written))[::-1])}
-        if missing := sorted({label for label in written if label and label.casefold() not in spellings}):
-            raise MetrazError(f"--order lacks the classes {', '.join(missing)}")
-        self.names = list(dict.fromkeys(spellings[label.casefold()] for label in order or sorted(spellings)))
-        if not 2 <= len(self.names) <= MAX_CLASSES:
-            raise MetrazError(f"{path}: {chosen} must hold 2 to {MAX_CLASSES} classes, not {len(self.names)}")
-        self._classes = np.array([self.names.index(spellings[x.casefold()]) if x else -1 for x in [*written, None]])
+        # Of two spellings, the later in the alphabet names the class, which is the one in lower case.
+        by_name = sorted(sorted(set(filter(None, written)), reverse=True), key=str.casefold)
+        self.names = class_names(path, by_name, order)
+        numbers = {name.casefold(): number for number, name in enumerate(self.names)}
+        self._classes = np.array([numbers[label.casefold()] if label else -1 for label in [*written, None]])
 
-    def classes(self, buildings: Any) -> Any:
-        """-1 for a building with no label."""
-        return self._classes[self._polygon_over(buildings)]
+    def classes_at(self, x: Any, y: Any) -> Any:
+        return self._classes[self._polygon_over(x, y)]
 
 
 class Features(_Overlay):
     """Every column of numbers, or of lists of numbers, is a feature."""
 
-    def __init__(self, db: Connection, path: Path, options: ReadOptions) -> None:
-        super().__init__(db, path, options)
+    def __init__(self, db: Connection, path: Path, options: ReadOptions, srid: int) -> None:
+        super().__init__(db, path, options, srid)
         tables, unused = [], []
         for name, cells in self.fields.items():
             table = pandas.DataFrame([cell if isinstance(cell, list) else [cell] for cell in cells])
@@ -89,4 +111,6 @@ class Features(_Overlay):
 
     def added_to(self, characters: Any) -> Any:
         """NaN for a building under no tile."""
-        return characters.join(self._numbers.reindex(self._polygon_over(characters)).set_axis(characters.index))
+        return characters.join(
+            self._numbers.reindex(self._polygon_over(*places_of(characters))).set_axis(characters.index)
+        )

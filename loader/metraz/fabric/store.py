@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, colors
+from matplotlib import colors
 
 from metraz.db import arrays
 from metraz.db.connection import Connection, rows
 from metraz.derive.steps import WRITER_LOCK
-from metraz.fabric.families import FAMILY_COLOURS
+from metraz.fabric.families import FAMILY_COLOURS, class_colour
 
-# Weighted by footprint, since sheds are many and say little.
+# Weighted by footprint, since sheds are many and say little. Buildings typed by imagery alone have no cell.
 PROFILES = """
     select number, count(*) as buildings, exp(sum(m2 * ln(m2)) / sum(m2)) as footprint_m2,
            exp(sum(m2 * ln(storeys)) / sum(m2) filter (where storeys > 0)) as storeys,
-           least(sum(m2) / sum(cell_m2), 1) as covered_share, sum(m2 * wall_share) / sum(m2) as attached_share
+           case when sum(cell_m2) <> 'NaN' then least(sum(m2) / sum(cell_m2), 1) end as covered_share,
+           case when sum(cell_m2) <> 'NaN' then sum(m2 * wall_share) / sum(m2) end as attached_share
     from (select *, least(greatest(covered_area_m2, 1), 5000) as m2
           from typed join metraz.derived_buildings using (id)) as b
     group by number order by number
@@ -66,8 +67,7 @@ def _named(profiles: list[dict[str, Any]], branches: list[str]) -> Iterator[tupl
 
 def _labelled(profiles: list[dict[str, Any]], labels: list[str]) -> Iterator[tuple[str, str | None, str]]:
     for number in (profile["number"] for profile in profiles):
-        colour = colormaps["tab10"](number) if len(labels) <= 10 else colormaps["turbo"](number / len(labels))
-        yield labels[number], None, colors.to_hex(colour)
+        yield labels[number], None, class_colour(number, len(labels))
 
 
 def clear_types(db: Connection) -> None:

@@ -11,6 +11,10 @@ SUFFIXES = (".png", ".pdf", ".svg", ".qml")
 MAP_INCHES = 12
 
 
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
 def profile_rows(types: list[dict[str, Any]]) -> list[dict[str, str]]:
     return [
         {
@@ -19,8 +23,8 @@ def profile_rows(types: list[dict[str, Any]]) -> list[dict[str, str]]:
             "buildings": f"{each['buildings']:,}",
             "footprint, m²": f"{each['footprint_m2']:,.0f}",
             "storeys": f"{each['storeys']:.1f}" if each["storeys"] else "",
-            "land covered": f"{each['covered_share']:.0%}",
-            "walls shared": f"{each['attached_share']:.0%}",
+            "land covered": _percent(each["covered_share"]),
+            "walls shared": _percent(each["attached_share"]),
         }
         for each in types
     ]
@@ -48,15 +52,24 @@ def write_family_style(path: Path) -> None:
     write_style(FAMILY_COLOURS, path, "regexp_replace(fabric_type, ' [0-9]+$', '')")
 
 
+def save_with_legend(axes: Any, colours: dict[str, str], title: str, path: Path) -> None:
+    from matplotlib.patches import Patch
+
+    axes.set(xlabel="easting, m", ylabel="northing, m")
+    axes.ticklabel_format(style="plain", useOffset=False)
+    # A dollar sign would start a formula.
+    keys = [Patch(color=colour, label=" " + name.replace("$", r"\$")) for name, colour in colours.items()]
+    axes.legend(handles=keys, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    axes.figure.savefig(path, dpi=150, bbox_inches="tight")
+
+
 def _draw_map(types: list[dict[str, Any]], footprints: Iterable[tuple[str, list[bytes]]], path: Path) -> None:
     import shapely
     from matplotlib.collections import PathCollection
     from matplotlib.figure import Figure
-    from matplotlib.patches import Patch
     from matplotlib.path import Path as Outline
 
-    figure = Figure(figsize=(MAP_INCHES, MAP_INCHES))
-    axes = figure.add_subplot(aspect="equal", xlabel="easting, m", ylabel="northing, m")
+    axes = Figure(figsize=(MAP_INCHES, MAP_INCHES)).add_subplot(aspect="equal")
     for colour, batch in footprints:
         parts = shapely.get_parts(shapely.from_wkb(batch))
         outlines = [
@@ -65,11 +78,7 @@ def _draw_map(types: list[dict[str, Any]], footprints: Iterable[tuple[str, list[
         ]
         axes.add_collection(PathCollection(outlines, color=colour, linewidths=0.3, rasterized=True))
     axes.autoscale()
-    axes.ticklabel_format(style="plain", useOffset=False)
-    # A dollar sign would start a formula.
-    keys = [Patch(color=each["colour"], label=" " + each["fabric_type"].replace("$", r"\$")) for each in types]
-    axes.legend(handles=keys, title="Urban fabric", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    figure.savefig(path, dpi=150, bbox_inches="tight")
+    save_with_legend(axes, {each["fabric_type"]: each["colour"] for each in types}, "Urban fabric", path)
 
 
 def write_fabric(types: list[dict[str, Any]], footprints: Iterable[tuple[str, list[bytes]]], path: Path) -> None:

@@ -45,11 +45,11 @@ def _branches(node: Any, types: int, groups: int, order: Floats, path: str = "")
 
 
 class Typology:
-    """`names` are the types' paths in the tree. At each fork, 1 is the side with the smaller buildings."""
+    """`names` are the types' paths in the tree. At each fork, 1 is the side with less of `ordered_by`."""
 
     # Threads would add the sums in varying order, and so vary the types.
     @threadpool_limits.wrap(1)
-    def __init__(self, characters: Any, types: int) -> None:
+    def __init__(self, characters: Any, types: int, ordered_by: str = "near_building_floor_area_m2") -> None:
         self._centre = characters.mean().fillna(0).to_numpy(float)
         spread = characters.std().to_numpy(float)
         self._scale = np.where(spread > 1e-4, spread, np.inf)
@@ -60,7 +60,7 @@ class Typology:
         centres = self._groups.cluster_centers_
         branches = {"1": [0]}
         if groups > 1:
-            size = centres[:, characters.columns.get_loc("near_building_floor_area_m2")]
+            size = centres[:, characters.columns.get_loc(ordered_by)]
             branches = _branches(hierarchy.to_tree(hierarchy.ward(centres)), min(types, groups), groups, size)
         self.names = list(branches)
         self._type_of_group = np.zeros(groups, int)

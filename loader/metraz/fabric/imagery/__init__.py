@@ -1,0 +1,1 @@
+"""Urban fabric from imagery: chips, their embeddings, and the types that follow from those."""
