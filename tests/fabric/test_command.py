@@ -140,7 +140,7 @@ def test_a_user_s_embeddings_teach_ordered_classes_that_footprints_cannot(metraz
     pyarrow.parquet.write_table(pyarrow.table(table), tmp_path / "tiles.parquet")
     arguments = ("--labels", labels, "--order", "Low, middle,high", "--features", tmp_path / "tiles.parquet")
     output = metraz.run("fabric", *arguments, "--source-crs", 2180).stdout
-    assert [cell.strip() for cell in output.split("| spatial")[1].split("|")[1:5]] == ["1.000"] * 3 + ["0.00"]
+    assert [cell.strip() for cell in output.split("| spatial")[1].split("|")[1:6]] == ["1.000"] * 4 + ["0.00"]
     assert metraz.value("select array_agg(fabric_type order by position) from metraz.fabric_types") == [
         "Low",
         *names[1:],

@@ -73,7 +73,7 @@ def _cut(pixels: Any, across: int, block: tuple[int, int]) -> tuple[Any, Any]:
 
 
 class Embedded:
-    """The chips of some imagery. A block is stored under a digest of its pixels and the encoder, so none is done twice."""
+    """The chips of some imagery. A block is stored under a digest of its pixels and encoder, to be done once."""
 
     def __init__(self, mosaic: Mosaic, grid: Grid, encoder: Encoder) -> None:
         self.grid, self.count, self._files = grid, 0, list[Path]()

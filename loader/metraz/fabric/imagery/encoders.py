@@ -1,4 +1,4 @@
-"""The frozen network that turns a chip into numbers. Weights are read as safetensors or ONNX, and nothing is unpickled."""
+"""The frozen network that turns a chip into numbers. It is read as safetensors or ONNX, and never unpickled."""
 
 import hashlib
 import os

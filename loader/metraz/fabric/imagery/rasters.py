@@ -86,7 +86,7 @@ def _plain(band: str) -> str:
 
 
 def _band_numbers(path: Path, raster: Any, place_among_twins: int) -> dict[str, int]:
-    """A file's bands by name. A file of one band is named by its own name, or else by its turn among those of its extent."""
+    """A file's bands by name. A lone band is named by its file, or else by its turn among files of that extent."""
     numbers = [number for number, role in enumerate(raster.colorinterp, 1) if role != ColorInterp.alpha]
     if len(numbers) == 1:
         named = BAND_IN_NAME.findall(path.stem)

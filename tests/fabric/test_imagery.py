@@ -1,0 +1,216 @@
+"""Urban fabric from imagery. A tiny encoder of random weights stands in for the pretrained one, except on real files."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from fixtures import bdot10k, house, write
+from onnx import TensorProto, helper
+from rasterio.transform import from_origin
+from rasterio.vrt import WarpedVRT
+from safetensors.numpy import save_file
+
+from metraz.demo.town import CENTRE
+from metraz_training.on_load.graph import IR_VERSION, OPSET
+
+WEST, NORTH, SIDE_PX = int(CENTRE.real), int(CENTRE.imag) + 800, 160
+CHIP = ("--chip-size", 100)
+
+
+@pytest.fixture
+def fabric(metraz, tmp_path):
+    """Runs the command with the tiny encoder."""
+    random, weights = np.random.default_rng(0), {}
+
+    def add(convolution, norm, size):
+        weights[f"{convolution}.weight"] = random.normal(0, 0.3, (4, 3 if convolution == "conv1" else 4, size, size))
+        weights.update({f"{norm}.{part}": np.ones(4) for part in ("weight", "running_var")})
+        weights.update({f"{norm}.{part}": np.zeros(4) for part in ("bias", "running_mean")})
+
+    add("conv1", "bn1", 7)
+    for block in ("layer1.0", "layer2.0", "layer3.0", "layer4.0"):
+        add(f"{block}.conv1", f"{block}.bn1", 3)
+        add(f"{block}.conv2", f"{block}.bn2", 3)
+        add(f"{block}.downsample.0", f"{block}.downsample.1", 1)
+    (folder := tmp_path / "encoder").mkdir()
+    save_file(weights, folder / "model.safetensors")
+    metraz.environment["METRAZ_HOME"] = str(tmp_path / "home")
+
+    def run(*arguments, status=0):
+        return metraz.run("fabric", "--encoder", folder, "--imagery", *arguments, status=status)
+
+    run.encoder = folder
+    return run
+
+
+def town(rough_from_px=80, seed=0):
+    """Four bands of 10 m pixels: smooth in the west and rough in the east, equally bright."""
+    roughness = np.where(np.arange(SIDE_PX) < rough_from_px, 30, 400)
+    return (2000 + np.random.default_rng(seed).normal(0, 1, (4, SIDE_PX, SIDE_PX)) * roughness).astype(np.uint16)
+
+
+def raster(path, bands, west=WEST, north=NORTH, pixel_m=10, **options):
+    place = {"crs": "EPSG:2180", "transform": from_origin(west, north, pixel_m, pixel_m)} | options
+    with rasterio.open(path, "w", "GTiff", *bands.shape[:0:-1], len(bands), dtype=bands.dtype, **place) as file:
+        file.write(bands)
+    return path
+
+
+def polygons(path, east_m=0):
+    """They label the northern half."""
+    boxes = {"fields": (0, 800), "houses": (800, 1600)}
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"class": name},
+            "geometry": shapely.box(WEST + east_m + low, NORTH - 800, WEST + east_m + high, NORTH).__geo_interface__,
+        }
+        for name, (low, high) in boxes.items()
+    ]
+    crs = {"type": "name", "properties": {"name": "EPSG:2180"}}
+    return write(path, json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+
+
+def types_in(path):
+    with rasterio.open(path) as file:
+        return file.read(1)
+
+
+def west_and_east(types, columns=7):
+    return np.unique(types[:, :columns]).tolist(), np.unique(types[:, -columns:]).tolist()
+
+
+@pytest.mark.parametrize("inputs", ["both", "embeddings", "statistics"])
+def test_labels_teach_the_rest_where_no_footprint_is_and_a_second_run_embeds_nothing(fabric, tmp_path, inputs):
+    arguments = [
+        raster(tmp_path / "a.tif", town()),
+        *CHIP,
+        "--labels",
+        polygons(tmp_path / "l.geojson"),
+        "--inputs",
+        inputs,
+    ]
+    first = fabric(*arguments, "--location", "--out", tmp_path / "types.tif", "--out", tmp_path / "map.png")
+    assert "256 embeddings computed" in first.stderr and "macro accuracy" in first.stdout
+    assert west_and_east(types_in(tmp_path / "types.tif")) == ([1], [2])
+    with rasterio.open(tmp_path / "types.tif") as file:
+        assert (file.bounds, file.tags()["type_2"]) == ((WEST, NORTH - 1600, WEST + 1600, NORTH), "houses")
+    assert "0 embeddings computed, 256 were stored" in fabric(*arguments).stderr
+
+
+def test_sheets_band_files_and_another_crs_give_the_same_types(fabric, tmp_path):
+    bands = town()
+    whole = raster(tmp_path / "whole.tif", bands)
+    with rasterio.open(whole) as file, WarpedVRT(file, crs="EPSG:4326", nodata=0) as warped:
+        in_degrees = raster(
+            tmp_path / "degrees.tif", warped.read(), crs=warped.crs, transform=warped.transform, nodata=0
+        )
+    sheets = [raster(tmp_path / "n.tif", bands[:, :70]), raster(tmp_path / "s.tif", bands[:, 70:], north=NORTH - 700)]
+    (folder := tmp_path / "scene").mkdir()
+    for name, band in zip(("B02", "B03", "B04", "B08"), bands, strict=True):
+        raster(folder / f"T34UEC_{name}_10m.TIF", band[None])
+    for imagery in ([whole], sheets, [folder], [in_degrees]):
+        fabric(*imagery, *CHIP, "--labels", polygons(tmp_path / "l.geojson"), "--out", tmp_path / "types.tif")
+        # In another CRS, the chips at the edges and along the border are cut otherwise.
+        assert west_and_east(types_in(tmp_path / "types.tif")[2:-2, 1:-1], 5) == ([1], [2])
+    assert "B4, B3, B2 for red" in fabric(folder, *CHIP).stderr
+    assert "It has: B2, B3, B4, B8" in fabric(folder, "--bands", "b04,B11", status=1).stderr
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_no_data_makes_no_chip_and_with_no_labels_chips_are_clustered(fabric, tmp_path, is_declared):
+    bands = town()
+    bands[:, :42] = 0
+    imagery = raster(tmp_path / "a.tif", bands, nodata=0 if is_declared else None)
+    fabric(imagery, *CHIP, *["--nodata", 0] * (not is_declared), "--types", 2, "--out", tmp_path / "types.tif")
+    types = types_in(tmp_path / "types.tif")
+    west, east = west_and_east(types)
+    assert types.shape == (12, 16) and sorted(west + east) == [1, 2]
+
+
+def test_an_alpha_band_is_no_data_and_no_band(fabric, tmp_path):
+    photo = (town() // 16).astype(np.uint8)
+    photo[3] = np.where(np.arange(SIDE_PX) < 40, 0, 255)
+    told = fabric(raster(tmp_path / "a.tif", photo, photometric="RGB", alpha="YES"), *CHIP).stderr
+    assert "bands 1, 2, 3 for red" in told and "192 chips" in told
+
+
+def test_ordered_labels_in_a_raster(fabric, tmp_path):
+    classes = np.zeros((1, 32, 32), np.uint8)
+    classes[0, :16] = np.where(np.arange(32) < 16, 10, 2)
+    labels = raster(tmp_path / "zones.tif", classes, pixel_m=50)
+    told = fabric(
+        raster(tmp_path / "a.tif", town()), *CHIP, "--labels", labels, "--order", "10,2", "--out", tmp_path / "t.tif"
+    )
+    assert "mean miss" in told.stdout and west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
+
+
+def test_a_stored_classifier_shows_what_changed_in_another_year(fabric, tmp_path):
+    stored = tmp_path / "2020.classifier"
+    fabric(
+        raster(tmp_path / "a.tif", town()),
+        *CHIP,
+        "--labels",
+        polygons(tmp_path / "l.geojson"),
+        "--save-classifier",
+        stored,
+    )
+    # Two columns of chips have been built on, and the sensor's values have gained an offset.
+    later = raster(tmp_path / "b.tif", town(rough_from_px=60, seed=1) + 1000)
+    told = fabric(later, "--classifier", stored, "--changes", tmp_path / "changes.tif").stdout
+    assert 29 <= int(re.search(r"fields +houses +(\d+)", told)[1]) <= 35
+    changes = types_in(tmp_path / "changes.tif")
+    assert np.mean(changes[:, 6:8] == 2) > 0.9 and np.mean(np.delete(changes, [6, 7], axis=1) == 3) > 0.97
+    assert "Name their like" in fabric(raster(tmp_path / "c.tif", town()[:3]), "--classifier", stored, status=1).stderr
+    assert "is not a classifier" in fabric(later, "--classifier", later, status=1).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--imagery-only",)])
+def test_buildings_take_their_types_and_keep_them_through_bad_imagery(metraz, fabric, tmp_path, options):
+    homes = [house(n, centre=CENTRE + 20 + 40 * (n % 40) + (350 - 700 * (n // 40)) * 1j) for n in range(80)]
+    metraz.load(bdot10k(tmp_path, homes))
+    imagery, labels = raster(tmp_path / "a.tif", town()), polygons(tmp_path / "l.geojson")
+    fabric(imagery, *CHIP, "--labels", labels, *options)
+    query = "select array(select fabric_type from metraz.buildings order by source_id)"
+    assert (types := metraz.value(query))[40:] == ["fields"] * 20 + ["houses"] * 20
+    assert "houses" in metraz.run("fabric", "--stored").stdout
+
+    (cut := tmp_path / "cut.tif").write_bytes(imagery.read_bytes()[:50_000])
+    with pytest.warns(rasterio.errors.NotGeoreferencedWarning):
+        unplaced = raster(tmp_path / "unplaced.tif", town(), crs=None, transform=None)
+    failures = {
+        "cannot be read as a raster": [write(tmp_path / "text.tif", "no picture")],
+        "cut.tif cannot be read": [cut],
+        "does not say where it lies": [unplaced],
+        "names no CRS": [raster(tmp_path / "no_crs.tif", town(), crs=None)],
+        " labels ": [imagery, "--labels", polygons(tmp_path / "far.geojson", east_m=50_000)],
+        "fills no chip": [imagery, "--chip-size", 9000],
+        "would make over": [imagery, "--chip-size", 0.1],
+        "not the safetensors": [imagery, "--encoder", write(tmp_path / "weights.pth", "pickle")],
+        "is not an ONNX model": [imagery, "--encoder", write(tmp_path / "bad.onnx", "text")],
+    }
+    for cause, arguments in failures.items():
+        assert cause in fabric(*arguments, *options, status=1).stderr.split("Error: ")[1]
+    assert metraz.value(query) == types
+
+
+def test_a_user_s_onnx_encoder_with_a_fixed_size_and_a_map_of_features(fabric, tmp_path):
+    chips = helper.make_tensor_value_info("chips", TensorProto.FLOAT, [3, 3, 32, 32])
+    brightest = helper.make_tensor_value_info("features", TensorProto.FLOAT, None)
+    graph = helper.make_graph(
+        [helper.make_node("MaxPool", ["chips"], ["features"], kernel_shape=[8, 8])], "own", [chips], [brightest]
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    (encoder := tmp_path / "own.onnx").write_bytes(model.SerializeToString())
+    labelled = ("--labels", polygons(tmp_path / "l.geojson"), "--inputs", "embeddings", "--out", tmp_path / "t.tif")
+    fabric(raster(tmp_path / "a.tif", town()), *CHIP, *labelled, "--encoder", encoder)
+    assert west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
+
+
+def test_the_pretrained_encoder_on_real_sentinel_2(metraz, shared):
+    (imagery,), (labels,) = ((shared / "imagery" / "berlin").glob(pattern) for pattern in ("*.tif", "*.shp"))
+    told = metraz.run("fabric", "--imagery", imagery, "--labels", labels, *CHIP).stdout
+    assert float(re.search(r"\| random +\| ([\d.]+)", told)[1]) > 0.8
