@@ -1,4 +1,4 @@
-"""Urban fabric from imagery. A tiny encoder of random weights stands in for the pretrained one, except on real files."""
+"""Urban fabric from imagery. Except on real files, a tiny encoder of random weights stands in for the usual one."""
 
 import json
 import re
