@@ -17,6 +17,7 @@ from metraz_training.evaluation.table import Table
 from metraz_training.on_load.height_model import BLOCK_M
 
 FOLDS = 5
+ROUNDS = 200
 HEADINGS = ("split", "accuracy", "macro accuracy", "macro F1", "mean IoU")
 
 
@@ -24,7 +25,7 @@ class Classifier:
     """Classes are numbers from 0. Ordered ones are learned as the steps between them (Frank and Hall, 2001)."""
 
     @threadpool_limits.wrap(1)
-    def __init__(self, characters: Any, classes: Any, *, ordered: bool = False) -> None:
+    def __init__(self, characters: Any, classes: Any, *, ordered: bool = False, rounds: int = ROUNDS) -> None:
         features = np.asarray(characters, float)
         # A column with nothing in it cannot be binned.
         self._used = ~np.isnan(features).all(axis=0)
@@ -34,7 +35,7 @@ class Classifier:
         weights = compute_sample_weight("balanced", classes)
         self._models = [
             HistGradientBoostingClassifier(
-                max_iter=200,
+                max_iter=rounds,
                 # With few examples, the usual 20 would allow no split at all.
                 min_samples_leaf=int(np.clip(len(classes) // 20, 1, 20)),
                 max_features=0.2,
@@ -89,13 +90,17 @@ def evaluate(
     ordered: bool,
     block_m: float = BLOCK_M,
     things: str = "buildings",
+    rounds: int = ROUNDS,
 ) -> Table:
     features = np.asarray(characters, float)
     rows = []
     splits = {"spatial": _spatial_folds(places, classes, gap_m, block_m), "random": random_folds(len(classes))}
     for name, folds in splits.items():
         tested = [
-            (classes[test], Classifier(features[train], classes[train], ordered=ordered).predict(features[test]))
+            (
+                classes[test],
+                Classifier(features[train], classes[train], ordered=ordered, rounds=rounds).predict(features[test]),
+            )
             for train, test in folds
         ]
         if not tested:

@@ -14,6 +14,8 @@ from metraz_training.fabric.classifier import Classifier, evaluate
 from metraz_training.fabric.typology import Typology
 
 FEWEST_CHIPS = 10
+# Of boosting. Imagery often has a dozen classes, and each takes a tree in every round.
+ROUNDS = 60
 CHIPS_OF_A_CLASS = 3000
 CLUSTERED_CHIPS = 40_000
 # A chip's label is the commonest at this many points across it, if that has this share of them.
@@ -37,7 +39,7 @@ class Examples(NamedTuple):
     is_ordered: bool
 
     def types_of(self, table: ChipTable) -> Any:
-        return _predicted(Classifier(self.inputs, self.classes, ordered=self.is_ordered), table)
+        return _predicted(Classifier(self.inputs, self.classes, ordered=self.is_ordered, rounds=ROUNDS), table)
 
 
 def _predicted(model: Classifier | Typology, table: ChipTable) -> Any:
@@ -88,6 +90,7 @@ def learn(table: ChipTable, given: Any, *, is_ordered: bool) -> tuple[Examples, 
         ordered=is_ordered,
         block_m=BLOCK_CHIPS * chip_m,
         things="chips",
+        rounds=ROUNDS,
     )
     return examples, scores
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
@@ -105,8 +106,8 @@ class Embedded:
         if not file.exists():
             statistics = np.hstack([chips.mean(axis=(2, 3)), chips.std(axis=(2, 3))])
             embeddings = self._encoder.embed(np.ascontiguousarray(chips[:, self._colours].clip(0, 1)))
-            # Whole or not at all, should the command be stopped.
-            np.savez(draft := file.with_suffix(".part.npz"), **Chips(cells, statistics, embeddings)._asdict())
+            # Whole or not at all, should the command be stopped, or another one be running.
+            np.savez(draft := file.with_suffix(f".{os.getpid()}.npz"), **Chips(cells, statistics, embeddings)._asdict())
             draft.replace(file)
             self._computed += len(cells)
         self._files.append(file)
