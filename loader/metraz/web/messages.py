@@ -58,7 +58,8 @@ def explain_failure(say: Language, error: Exception) -> str:
         case psycopg.OperationalError():
             return say("The database did not answer. Try again, and if it still fails, run `metraz status`.")
         case psycopg.errors.InvalidParameterValue():
-            return f"{say('These settings do not fit together. Check that no lower limit is above its upper one.')} ({explain(error)})"
+            advice = say("These settings do not fit together. Check that no lower limit is above its upper one.")
+            return f"{advice} ({explain(error)})"
     return f"{cause(say, code_of(error))} ({explain(error)})"
 
 

@@ -44,7 +44,7 @@ class Chips(NamedTuple):
 
 def _blocks(mosaic: Mosaic, grid: Grid, block_m: float) -> dict[tuple[int, int], list[Sheet]]:
     """The sheets that reach into each block."""
-    blocks = defaultdict(list)
+    blocks: dict[tuple[int, int], list[Sheet]] = defaultdict(list)
     for sheet in mosaic.sheets:
         west, south, east, north = sheet.bounds_in(grid.srid)
         if not (east - west) * (north - south) + len(blocks) * block_m**2 < MOST_CHIPS * grid.chip_m**2:

@@ -74,5 +74,6 @@ class ImageryFeatures(NamedTuple):
     path: str = "the imagery"
 
     def added_to(self, characters: Any) -> Any:
-        rows = self.table.rows_at(*(characters.index.get_level_values(axis) for axis in "xy"), self.srid)
+        x, y = (characters.index.get_level_values(axis) for axis in "xy")
+        rows = self.table.rows_at(x, y, self.srid)
         return characters.join(self.table.inputs.reindex(rows).set_axis(characters.index))
