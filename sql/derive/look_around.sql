@@ -17,12 +17,15 @@ where is_asked or b.kind = 'garage' or metraz._may_be_a_home(b.kind, b.covered_a
 order by b.id, is_asked desc;
 analyze in_view (id, kind, is_asked, is_home);
 
+-- A table, so that the planner knows its size. On a guess, the join below is cut into so many batches that a city takes minutes.
+create temp table on_grid on commit drop as
+select id, geom, is_asked, is_home, square
+from in_view, metraz._squares_under(st_expand(geom, 0.2)) as square where is_asked or is_home;
+analyze on_grid (id, is_asked, is_home, square);
+
 -- Outlines from one survey share a wall to within 0.2 m. The strip that catches it also takes in that much of each end wall.
 create temp table party_walls on commit drop as
-with on_grid as materialized (
-    select id, geom, is_asked, is_home, square
-    from in_view, metraz._squares_under(st_expand(geom, 0.2)) as square where is_asked or is_home
-), pairs as materialized (
+with pairs as materialized (
     select distinct on (house.id, other.id) house.id, house.geom, other.geom as other_geom
     from on_grid as house join on_grid as other using (square)
     where house.is_asked and other.is_home and other.id <> house.id
