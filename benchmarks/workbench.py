@@ -27,9 +27,11 @@ AIMS_MS = {
     "a changed grade": 100,
     "the DOCX": 3000,
 }
+# The generated streets run to house numbers of five digits, which no real address has.
 ADDRESSES = """select array(select format('%%s, %%s %%s', town, street, house_number)
                             from metraz.addresses as a join metraz.buildings as b on b.id = building_id
-                            where usable_area_m2 is not null order by md5(a.id::text) limit %s)"""
+                            where usable_area_m2 is not null and length(house_number) <= 4
+                            order by md5(a.id::text) limit %s)"""
 # Timed inside the page, since each call from Python costs milliseconds of its own.
 STOPWATCH = """async ([action, isDone]) => {
     const frame = () => new Promise(requestAnimationFrame), $ = (name) => document.querySelector(name);
@@ -107,7 +109,8 @@ def time_workbench(subjects: int = SUBJECTS) -> None:
         try:
             address = server.stdout.readline().strip()
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1366, "height": 680})
+            # The stopwatch runs code given as text, which the pages' own policy forbids.
+            page = browser.new_page(viewport={"width": 1366, "height": 680}, bypass_csp=True)
             for name in names:
                 for action, ms in one_valuation(page, address, name, random).items():
                     times[action].append(ms)
