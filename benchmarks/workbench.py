@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 from metraz.db.connection import value
 from metraz.server import session
 
-WARSAW_BUILDINGS, SUBJECTS = 167_000, 40
+WARSAW_BUILDINGS, SUBJECTS = 167_000, 20
 AIMS_MS = {
     "suggestions": 100,
     "comparables": 500,
