@@ -210,6 +210,14 @@ def test_a_user_s_onnx_encoder_with_a_fixed_size_and_a_map_of_features(fabric, t
     assert west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
 
 
+def test_chips_of_a_few_coarse_pixels_are_typed_by_their_statistics_alone(fabric, tmp_path):
+    coarse = raster(tmp_path / "a.tif", town(rough_from_px=24)[:, :48, :48], pixel_m=100 / 3)
+    arguments = [coarse, *CHIP, "--labels", polygons(tmp_path / "l.geojson")]
+    usual = fabric(*arguments)
+    assert "only its bands' statistics" in usual.stderr
+    assert usual.stdout == fabric(*arguments, "--inputs", "statistics").stdout
+
+
 def test_the_pretrained_encoder_on_real_sentinel_2(metraz, shared):
     (imagery,), (labels,) = ((shared / "imagery" / "berlin").glob(pattern) for pattern in ("*.tif", "*.shp"))
     told = metraz.run("fabric", "--imagery", imagery, "--labels", labels, *CHIP).stdout

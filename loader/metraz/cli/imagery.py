@@ -32,7 +32,7 @@ OPTIONS = (
     click.option(
         "--inputs",
         type=click.Choice(["both", "embeddings", "statistics"]),
-        help="What to use of a chip.  [default: both]",
+        help="What to use of a chip.  [default: both; statistics if it is under 5 pixels wide]",
     ),
     click.option("--location", is_flag=True, help="Also tell the classifier each chip's square of 16 km."),
     click.option("--imagery-only", is_flag=True, help="Type chips, and leave the buildings' shapes out."),
@@ -94,7 +94,7 @@ def open_imagery(options: dict[str, Any], source_srid: int | None) -> Imagery:
         source_srid=source_srid,
         chip_m=options["chip_size"],
         encoder=options["encoder"],
-        used=options["inputs"] or "both",
+        used=options["inputs"],
         with_location=options["location"],
         classifier=options["classifier"] and read_classifier(options["classifier"]),
     )

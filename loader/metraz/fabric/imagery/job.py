@@ -25,6 +25,8 @@ from metraz_training.evaluation.table import Table
 
 # The paper's: 25 pixels of Sentinel-2.
 USUAL_CHIP_M = 250
+# A narrower chip has no texture for the encoder to see, and its embedding only adds noise.
+LEAST_TEXTURED_CHIP_PX = 5
 BUILDINGS_IN = """
     select id, st_x(point) as x, st_y(point) as y from metraz.derived_buildings, st_pointonsurface(geom) as point
     where geom && st_makeenvelope(%s, %s, %s, %s, metraz.srid()) and (%s = '{}'::text[] or county = any (%s))
@@ -38,8 +40,8 @@ class ImageryRequest(NamedTuple):
     source_srid: int | None
     chip_m: float | None
     encoder: str | None
-    # statistics, embeddings or both.
-    used: str
+    # statistics, embeddings or both. None leaves it to the size of the pixels.
+    used: str | None
     with_location: bool
     # It settles the grid, the encoder and the inputs.
     classifier: StoredClassifier | None
@@ -69,12 +71,20 @@ class Imagery:
                 f"the classifier learned from the bands {', '.join(stored.bands)}. Name their like with --bands."
             )
 
+    def _usual_inputs(self) -> str:
+        pixel_m = min(sheet.pixel_m(self.grid.srid) for sheet in self._mosaic.sheets)
+        if self.grid.chip_m / pixel_m >= LEAST_TEXTURED_CHIP_PX:
+            return "both"
+        progress.tell(f"A chip is under {LEAST_TEXTURED_CHIP_PX} pixels wide, so only its bands' statistics are used")
+        return "statistics"
+
     def embed(self) -> ChipTable:
         request, embedded = self._request, Embedded(self._mosaic, self.grid, self._encoder)
         if request.classifier:
             self._recipe = request.classifier.recipe
         else:
-            self._recipe = fit_recipe(embedded, request.used, with_location=request.with_location)
+            used = request.used or self._usual_inputs()
+            self._recipe = fit_recipe(embedded, used, with_location=request.with_location)
         return ChipTable(embedded, self._recipe)
 
     def learn(

@@ -1,5 +1,6 @@
 """Reads a user's rasters onto one grid, whatever their CRS, sheets and bands."""
 
+import math
 import re
 import warnings
 from collections import Counter, defaultdict
@@ -34,12 +35,17 @@ class Sheet(NamedTuple):
     path: Path
     crs: CRS
     bounds: Box
+    pixels: int
     # Given by the user, in place of the file's own.
     nodata: float | None
 
     def bounds_in(self, srid: int) -> Box:
         box: Box = transform_bounds(self.crs, CRS.from_epsg(srid), *self.bounds)
         return box
+
+    def pixel_m(self, srid: int) -> float:
+        west, south, east, north = self.bounds_in(srid)
+        return math.sqrt((east - west) * (north - south) / self.pixels)
 
 
 @contextmanager
@@ -60,7 +66,7 @@ def sheet_of(path: Path, raster: Any, source_srid: int | None, nodata: float | N
     if not crs or not (crs.is_projected or crs.is_geographic):
         raise CrsError(f"{path} names no CRS. Give it with --source-crs.")
     left, bottom, right, top = raster.bounds
-    return Sheet(path, crs, (left, min(bottom, top), right, max(bottom, top)), nodata)
+    return Sheet(path, crs, (left, min(bottom, top), right, max(bottom, top)), raster.width * raster.height, nodata)
 
 
 def read_onto(sheet: Sheet, numbers: list[int], srid: int, box: Box, side_px: int, resampling: Resampling) -> Any:
