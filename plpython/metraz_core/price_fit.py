@@ -199,11 +199,17 @@ def student_quantile(normal: float, freedom: float) -> float:
     return normal + first / freedom + second / freedom**2 + third / freedom**3
 
 
+def _capped_mean(misses: Floats, cap: float) -> float:
+    capped = np.abs(misses).clip(max=cap)
+    return float(capped.mean())
+
+
 def _with_neighbours(model: PriceModel, sales: Sales, residuals: Floats, freedom: float) -> PriceModel:
     """Chooses the noise and the interval on the sales themselves."""
     count = len(residuals)
     trials = _trial_misses(model, sales, residuals, NOISES if count >= FEWEST_FOR_SPLINES else (CAUTIOUS_NOISE,))
-    noise = min(trials, key=lambda noise: float(np.mean(np.minimum(np.abs(trials[noise][0]), 4 * model.scatter))))
+    mean_misses = {noise: _capped_mean(misses, 4 * model.scatter) for noise, (misses, _) in trials.items()}
+    noise = min(mean_misses, key=lambda each: mean_misses[each])
     scaled = np.divide(*trials[noise])
     if count >= FEWEST_FOR_SPLINES:
         reach = np.maximum(np.quantile(scaled, [0.05, 0.95]) * [-1, 1], 1)
