@@ -34,11 +34,14 @@ def as_role(metraz, server):
     return log_in
 
 
-def test_a_reader_uses_every_view_and_function_and_changes_nothing(metraz, as_role, tmp_path):
+def test_a_reader_uses_all_but_valuations_and_changes_nothing(metraz, as_role, tmp_path):
     metraz.load(bdot10k(tmp_path, HOUSES), rcn(tmp_path, map(sale, HOUSES)))
     as_role("in role metraz_reader")
     for each in metraz.rows(PUBLIC_OBJECTS):
-        if each["arguments"] is None:
+        if each["name"].endswith("valuations"):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                metraz.count(each["name"])
+        elif each["arguments"] is None:
             assert metraz.count(each["name"]) >= 0
     assert (
         "Price model" in metraz.run("value", house(1).id, "--date", "2025-12-01", "--out", tmp_path / "r.html").stdout
@@ -135,4 +138,4 @@ def test_grants_cover_all_of_our_tables_and_none_of_a_user_s(metraz):
     closed = """select array_agg(relname::text order by relname) from pg_class
                 where relnamespace = 'metraz'::regnamespace and relkind in ('r', 'v')
                   and not has_table_privilege('metraz_reader', oid, 'select')"""
-    assert metraz.value(closed) == ["alembic_version", "clients"]
+    assert metraz.value(closed) == ["alembic_version", "clients", "saved_valuations", "valuations"]
