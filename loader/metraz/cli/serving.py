@@ -1,6 +1,5 @@
 """The command that opens the workbench."""
 
-import signal
 import sys
 
 import click
@@ -8,7 +7,6 @@ import click
 from metraz.cli.common import DEMO_BUILDINGS, connect, database_name
 
 LOOPBACK = "127.0.0.1"
-LONGEST_STOP_S = 15
 
 
 def _make_demo_town_if_missing() -> None:
@@ -16,12 +14,6 @@ def _make_demo_town_if_missing() -> None:
 
     if not has_town():
         load_town(DEMO_BUILDINGS, seed=1, keep=None)
-
-
-def _stop(*_: object) -> None:
-    """Tidies up as after Ctrl+C. The alarm ends the process if a library swallows the exit, or tidying stalls."""
-    signal.alarm(LONGEST_STOP_S)
-    sys.exit(0)
 
 
 @click.command()
@@ -45,7 +37,6 @@ def serve(port: int, no_browser: bool, host: str) -> None:
         _make_demo_town_if_missing()
     with connect(may_set_up=True) as db:
         require_writer(db)
-    signal.signal(signal.SIGTERM, _stop)
     with listening(host, port, database_name()) as workbench:
         print(workbench.address, flush=True)
         print("The workbench is at that address. Ctrl+C stops it; your work is saved as you go.", file=sys.stderr)

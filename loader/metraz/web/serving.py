@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from metraz.web.context import Connections
 from metraz.web.data import LARGEST_UPLOAD_BYTES
 from metraz.web.door import behind_door
 from metraz.web.loading import Loader
+from metraz.web.stopping import noting_stop_signals, serve_until_stopped
 
 # A browser asks for six things at a time.
 THREADS = 8
@@ -28,7 +30,7 @@ THREADS = 8
 
 class Workbench(NamedTuple):
     address: str
-    # Until it is interrupted.
+    # Until Ctrl+C or SIGTERM.
     run: Callable[[], None]
 
 
@@ -37,11 +39,22 @@ def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]
     # It would warn whenever a map's tiles queue up.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     secret, password = secrets.token_urlsafe(24), settings.workbench_password()
-    with closing(Connections(database)) as connections, closing(Loader(database)) as loader:
+    with (
+        noting_stop_signals() as stop_signals,
+        closing(Connections(database)) as connections,
+        closing(Loader(database)) as loader,
+    ):
         site = behind_door(create_app(connections, loader), secret, password)
+        sockets: dict[int, Any] = {}
         try:
             server: Any = create_server(
-                site, host=host, port=port, threads=THREADS, max_request_body_size=LARGEST_UPLOAD_BYTES, ident="metraz"
+                site,
+                sockets,
+                host=host,
+                port=port,
+                threads=THREADS,
+                max_request_body_size=LARGEST_UPLOAD_BYTES,
+                ident="metraz",
             )
         except OSError as error:
             raise MetrazError(f"cannot listen on port {port}: {error.strerror}. Give another --port.") from None
@@ -49,8 +62,9 @@ def listening(host: str, port: int, database: str | None) -> Iterator[Workbench]
         threading.Thread(target=import_module, args=["metraz.reports.operat"], daemon=True).start()
         # With a password, the address goes to a log that others may read.
         origin = f"http://127.0.0.1:{server.effective_port}"
+        address = f"{origin}/" if password else f"{origin}/{secret}/"
         with closing(server):
-            yield Workbench(f"{origin}/" if password else f"{origin}/{secret}/", server.run)
+            yield Workbench(address, partial(serve_until_stopped, server, sockets, stop_signals))
 
 
 @contextmanager
