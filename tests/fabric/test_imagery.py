@@ -94,11 +94,13 @@ def test_labels_teach_the_rest_where_no_footprint_is_and_a_second_run_embeds_not
         inputs,
     ]
     first = fabric(*arguments, "--location", "--out", tmp_path / "types.tif", "--out", tmp_path / "map.png")
-    assert "256 embeddings computed" in first.stderr and "macro accuracy" in first.stdout
+    assert "on 128 labelled chips" in first.stdout and "macro accuracy" in first.stdout
     assert west_and_east(types_in(tmp_path / "types.tif")) == ([1], [2])
     with rasterio.open(tmp_path / "types.tif") as file:
         assert (file.bounds, file.tags()["type_2"]) == ((WEST, NORTH - 1600, WEST + 1600, NORTH), "houses")
-    assert "0 embeddings computed, 256 were stored" in fabric(*arguments).stderr
+    if inputs != "statistics":
+        assert "256 embeddings computed" in first.stderr
+        assert "0 embeddings computed, 256 were stored" in fabric(*arguments).stderr
 
 
 def test_sheets_band_files_and_another_crs_give_the_same_types(fabric, tmp_path):
@@ -216,6 +218,15 @@ def test_chips_of_a_few_coarse_pixels_are_typed_by_their_statistics_alone(fabric
     usual = fabric(*arguments)
     assert "only its bands' statistics" in usual.stderr
     assert usual.stdout == fabric(*arguments, "--inputs", "statistics").stdout
+
+
+def test_statistics_need_no_encoder_to_learn_or_to_type_another_year(fabric, tmp_path):
+    absent, stored = ("--encoder", tmp_path / "absent.onnx"), tmp_path / "town.npz"
+    coarse = raster(tmp_path / "a.tif", town(rough_from_px=32)[:, :64, :64], pixel_m=25)
+    fabric(coarse, *CHIP, *absent, "--labels", polygons(tmp_path / "l.geojson"), "--save-classifier", stored)
+    told = fabric(coarse, *absent, "--classifier", stored, "--out", tmp_path / "t.tif").stdout
+    assert re.search(r"unchanged +256", told) and west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
+    assert "absent.onnx" in fabric(coarse, *CHIP, *absent, "--inputs", "both", status=1).stderr
 
 
 def test_the_pretrained_encoder_on_real_sentinel_2(metraz, shared):

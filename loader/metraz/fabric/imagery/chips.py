@@ -19,6 +19,8 @@ from metraz.fabric.imagery.rasters import Mosaic, Sheet
 BLOCK_PX = 1024
 MOST_CHIPS = 10_000_000
 LEAST_DATA_SHARE = 0.5
+# With no encoder to set its size, a chip is sampled this many times across each pixel, up to this many times in all.
+SAMPLES_ACROSS_PIXEL, MOST_SAMPLES_ACROSS = 4, 64
 
 
 class Grid(NamedTuple):
@@ -39,7 +41,18 @@ class Chips(NamedTuple):
     cells: Any
     # The mean and the standard deviation of each band.
     statistics: Any
+    # It has no columns where there is no encoder.
     embeddings: Any
+
+
+def pixels_across(mosaic: Mosaic, grid: Grid) -> float:
+    """How many of the imagery's finest pixels a chip is wide."""
+    return grid.chip_m / min(sheet.pixel_m(grid.srid) for sheet in mosaic.sheets)
+
+
+def _side_for_statistics(mosaic: Mosaic, grid: Grid) -> int:
+    whole_pixels = max(round(pixels_across(mosaic, grid)), 1)
+    return min(whole_pixels * SAMPLES_ACROSS_PIXEL, MOST_SAMPLES_ACROSS)
 
 
 def _blocks(mosaic: Mosaic, grid: Grid, block_m: float) -> dict[tuple[int, int], list[Sheet]]:
@@ -76,36 +89,43 @@ def _cut(pixels: Any, across: int, block: tuple[int, int]) -> tuple[Any, Any]:
 class Embedded:
     """The chips of some imagery. A block is stored under a digest of its pixels and encoder, to be done once."""
 
-    def __init__(self, mosaic: Mosaic, grid: Grid, encoder: Encoder) -> None:
+    def __init__(self, mosaic: Mosaic, grid: Grid, encoder: Encoder | None) -> None:
         self.grid, self.count, self._files = grid, 0, list[Path]()
         self._encoder, self._colours = encoder, [mosaic.bands.index(name) for name in mosaic.colours]
         self._folder = settings.home_dir() / "embeddings"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._computed = 0
-        across = max(BLOCK_PX // encoder.side_px, 1)
+        side_px = encoder.side_px if encoder else _side_for_statistics(mosaic, grid)
+        across = max(BLOCK_PX // side_px, 1)
         block_m = across * grid.chip_m
         blocks = _blocks(mosaic, grid, block_m)
-        progress.tell(f"Cutting and embedding chips of {grid.chip_m:g} m")
+        progress.tell(f"Cutting chips of {grid.chip_m:g} m")
         with progress.counting(" blocks", len(blocks)) as advance:
             for (column, row), sheets in blocks.items():
                 box = (column * block_m, row * block_m, (column + 1) * block_m, (row + 1) * block_m)
-                self._add(*_cut(mosaic.read(sheets, grid.srid, box, across * encoder.side_px), across, (column, row)))
+                self._add(*_cut(mosaic.read(sheets, grid.srid, box, across * side_px), across, (column, row)))
                 advance(1)
         if not self.count:
             raise MetrazError(f"the imagery fills no chip of {grid.chip_m:g} m. Give a smaller --chip-size.")
-        progress.tell(
-            f"{self.count:,} chips: {self._computed:,} embeddings computed, {self.count - self._computed:,} were stored"
-        )
+        if encoder:
+            stored = self.count - self._computed
+            progress.tell(f"{self.count:,} chips: {self._computed:,} embeddings computed, {stored:,} were stored")
+
+    def _embeddings(self, chips: Any) -> Any:
+        if not self._encoder:
+            return np.empty((len(chips), 0), np.float32)
+        return self._encoder.embed(np.ascontiguousarray(chips[:, self._colours].clip(0, 1)))
 
     def _add(self, cells: Any, chips: Any) -> None:
         if not len(cells):
             return
-        digest = hashlib.sha256(f"{self._encoder.digest} {self._colours}".encode() + cells.tobytes())
+        encoder_digest = self._encoder.digest if self._encoder else "no encoder"
+        digest = hashlib.sha256(f"{encoder_digest} {self._colours}".encode() + cells.tobytes())
         digest.update(np.ascontiguousarray(chips))
         file = self._folder / f"{digest.hexdigest()[:32]}.npz"
         if not file.exists():
             statistics = np.hstack([chips.mean(axis=(2, 3)), chips.std(axis=(2, 3))])
-            embeddings = self._encoder.embed(np.ascontiguousarray(chips[:, self._colours].clip(0, 1)))
+            embeddings = self._embeddings(chips)
             # Whole or not at all, should the command be stopped, or another one be running.
             np.savez(draft := file.with_suffix(f".{os.getpid()}.npz"), **Chips(cells, statistics, embeddings)._asdict())
             draft.replace(file)

@@ -26,10 +26,16 @@ class Recipe(NamedTuple):
     centre: Any
     components: Any
 
+    @property
+    def with_embeddings(self) -> bool:
+        return len(self.components) > 0
+
     def inputs(self, chips: Chips, grid: Grid) -> Any:
-        parts = [(chips.embeddings - self.centre) @ self.components.T]
+        parts = []
         if self.with_statistics:
-            parts.insert(0, chips.statistics)
+            parts.append(chips.statistics)
+        if self.with_embeddings:
+            parts.append((chips.embeddings - self.centre) @ self.components.T)
         if self.with_location:
             parts.append(grid.centres(chips.cells) // COARSE_CELL_M)
         return np.hstack(parts).astype(np.float32)
@@ -37,13 +43,14 @@ class Recipe(NamedTuple):
 
 def fit_recipe(embedded: Embedded, used: str, *, with_location: bool) -> Recipe:
     """`used` is statistics, embeddings or both. No label has a part in this."""
+    if used == "statistics":
+        return Recipe(True, with_location, centre=np.empty(0), components=np.empty(0))
     random, share = np.random.default_rng(0), SAMPLED_CHIPS / embedded.count
     sample = np.vstack([chips.embeddings[random.random(len(chips.cells)) < share] for chips in embedded])
-    count = 0 if used == "statistics" else min(COMPONENTS, *sample.shape)
     # Imagery that is all alike has no variance to share out.
     with np.errstate(invalid="ignore", divide="ignore"):
-        components = PCA(count, random_state=0).fit(sample).components_ if count else sample[:0]
-    return Recipe(used != "embeddings", with_location, sample.mean(axis=0), components)
+        components = PCA(min(COMPONENTS, *sample.shape), random_state=0).fit(sample).components_
+    return Recipe(used == "both", with_location, sample.mean(axis=0), components)
 
 
 class ChipTable:

@@ -15,7 +15,7 @@ from metraz.errors import MetrazError
 from metraz.fabric import store
 from metraz.fabric.imagery import chip_types
 from metraz.fabric.imagery.chip_types import TypeMap
-from metraz.fabric.imagery.chips import Embedded, Grid
+from metraz.fabric.imagery.chips import Embedded, Grid, pixels_across
 from metraz.fabric.imagery.encoders import USUAL_ENCODER, Encoder
 from metraz.fabric.imagery.inputs import ChipTable, fit_recipe
 from metraz.fabric.imagery.rasters import Mosaic
@@ -47,23 +47,33 @@ class ImageryRequest(NamedTuple):
     classifier: StoredClassifier | None
 
 
+def _encoder_of(stored: StoredClassifier, given: str | None) -> Encoder:
+    encoder = Encoder(given or stored.encoder_name)
+    if encoder.digest != stored.encoder_digest:
+        raise MetrazError(f"the classifier learned from the encoder {stored.encoder_name}. Give that with --encoder.")
+    return encoder
+
+
 class Imagery:
-    """Opening it checks the files and the encoder. Nothing is embedded until `embed` is called."""
+    """Opening it checks the files, and the encoder if one is needed. No chip is cut until `embed` is called."""
 
     def __init__(self, request: ImageryRequest) -> None:
         self._request, self.classifier = request, request.classifier
         stored = request.classifier
         self._mosaic = Mosaic(request.paths, request.bands, request.source_srid, request.nodata)
-        self._encoder = Encoder(request.encoder or (stored.encoder_name if stored else USUAL_ENCODER))
-        self.grid = stored.first_map.grid if stored else Grid(self._mosaic.usual_srid(), request.chip_m or USUAL_CHIP_M)
+        self._encoder: Encoder | None = None
         if stored:
-            self._check_fits(stored)
+            self.grid = stored.first_map.grid
+            self._match_bands(stored)
+            if stored.recipe.with_embeddings:
+                self._encoder = _encoder_of(stored, request.encoder)
+        else:
+            self.grid = Grid(self._mosaic.usual_srid(), request.chip_m or USUAL_CHIP_M)
+            self._used = request.used or self._usual_inputs()
+            if self._used != "statistics":
+                self._encoder = Encoder(request.encoder or USUAL_ENCODER)
 
-    def _check_fits(self, stored: StoredClassifier) -> None:
-        if self._encoder.digest != stored.encoder_digest:
-            raise MetrazError(
-                f"the classifier learned from the encoder {stored.encoder_name}. Give that with --encoder."
-            )
+    def _match_bands(self, stored: StoredClassifier) -> None:
         if set(stored.bands) <= set(self._mosaic.bands) and not self._request.bands:
             self._mosaic.use(stored.bands, stored.colours)
         if len(self._mosaic.bands) != len(stored.bands):
@@ -72,8 +82,7 @@ class Imagery:
             )
 
     def _usual_inputs(self) -> str:
-        pixel_m = min(sheet.pixel_m(self.grid.srid) for sheet in self._mosaic.sheets)
-        if self.grid.chip_m / pixel_m >= LEAST_TEXTURED_CHIP_PX:
+        if pixels_across(self._mosaic, self.grid) >= LEAST_TEXTURED_CHIP_PX:
             return "both"
         progress.tell(f"A chip is under {LEAST_TEXTURED_CHIP_PX} pixels wide, so only its bands' statistics are used")
         return "statistics"
@@ -83,8 +92,7 @@ class Imagery:
         if request.classifier:
             self._recipe = request.classifier.recipe
         else:
-            used = request.used or self._usual_inputs()
-            self._recipe = fit_recipe(embedded, used, with_location=request.with_location)
+            self._recipe = fit_recipe(embedded, self._used, with_location=request.with_location)
         return ChipTable(embedded, self._recipe)
 
     def learn(
@@ -94,10 +102,9 @@ class Imagery:
         given = chip_types.labels_of_chips(labels, table)
         examples, scores = chip_types.learn(table, given, is_ordered=is_ordered)
         predicted = TypeMap(self.grid, labels.names, table.cells, examples.types_of(table))
-        encoder, mosaic = self._encoder, self._mosaic
-        stored = StoredClassifier(
-            encoder.name, encoder.digest, mosaic.bands, mosaic.colours, self._recipe, examples, predicted
-        )
+        name, digest = (self._encoder.name, self._encoder.digest) if self._encoder else ("", "")
+        bands, colours = self._mosaic.bands, self._mosaic.colours
+        stored = StoredClassifier(name, digest, bands, colours, self._recipe, examples, predicted)
         return predicted._replace(types=np.where(given >= 0, given, predicted.types)), stored, scores
 
 

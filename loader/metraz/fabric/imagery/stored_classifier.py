@@ -20,6 +20,7 @@ FORMAT = 1
 
 
 class StoredClassifier(NamedTuple):
+    # Both are empty if it learned from statistics alone.
     encoder_name: str
     encoder_digest: str
     bands: list[str]
