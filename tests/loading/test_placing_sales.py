@@ -8,6 +8,7 @@ from fixtures import bdot10k, edit, house, layer, rcn, sale, write
 
 from metraz.demo.market import Premises, SoldProperty
 from metraz.demo.town import rectangle
+from metraz.readers.sales_table import HIGHEST_VAT_RATE
 
 HOME = house(1)
 UNNAMED = replace(HOME, cadastral_id=None)
@@ -110,3 +111,8 @@ def test_a_rate_in_the_register_s_vat_is_not_an_amount(metraz, tmp_path, written
     assert metraz.value(
         "select array(select vat from metraz.house_sales union select vat from metraz.transactions)"
     ) == [64_000]
+
+
+def test_the_table_reader_and_the_database_part_rates_from_amounts_alike(metraz):
+    is_rate = "select metraz._is_vat_rate(%s::numeric)"
+    assert metraz.value(is_rate, HIGHEST_VAT_RATE) and not metraz.value(is_rate, HIGHEST_VAT_RATE + 0.01)

@@ -12,6 +12,7 @@ from metraz.appraisal.results import Appraisal, Sale, Subject
 from metraz.appraisal.scenery import gather_scenery
 from metraz.appraisal.subjects import find_subject
 from metraz.db.connection import Connection, rows, value
+from metraz.db.facts import database_srid
 from metraz.settings import DEMO_DATABASE
 
 # Those behind these buildings and sales, each as fresh as its newest record of all.
@@ -97,7 +98,7 @@ def appraise_found(db: Connection, subject: Subject, request: Request, *, with_m
         price=price,
         datasets=datasets_behind(db, subject, sales),
         scenery=scenery,
-        srid=value(db, "select metraz.srid()"),
+        srid=database_srid(db),
         is_generated=db.info.dbname == DEMO_DATABASE,
         point_xy=place_of(db, subject),
     )

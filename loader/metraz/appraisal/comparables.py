@@ -5,15 +5,13 @@ from typing import Any
 
 from psycopg import sql
 
-from metraz.appraisal.results import Comparison, Flat, House, LeftOut, Plot, Sale, Subject
+from metraz.appraisal.results import ELIGIBLE, Comparison, Flat, House, LeftOut, Plot, Sale, Subject
 from metraz.db.connection import Connection, rows, value
 from metraz.errors import MetrazError, NotForThisKindError
 
 # Sales left out for these reasons are counted, not listed: nobody expects them.
 OUT_OF_PERIOD = (LeftOut.TOO_OLD, LeftOut.AFTER_VALUATION_DATE)
 CROWDED_OUT = (LeftOut.SAME_BATCH, LeftOut.NEWER_IN_BUILDING)
-# A sale with one of these codes passed every rule.
-ELIGIBLE = (None, LeftOut.LESS_SIMILAR)
 NOT_LISTED_AS_LEFT_OUT = (*ELIGIBLE, LeftOut.OWN_SALE, *OUT_OF_PERIOD, *CROWDED_OUT)
 
 # Each adds the columns by which reports treat every kind alike.
@@ -82,9 +80,13 @@ def _check_restored(sale_id: str, sales: list[Sale]) -> None:
         raise MetrazError(f"sale {name} is left out as {named[0]['left_out']!r}, which --restore cannot mend")
 
 
-def _check_is_described(subject: Subject) -> None:
+def check_has_place(subject: Subject) -> None:
     if subject.geom is None:
         raise MetrazError(f"the register does not say where {subject.name} is. Give its coordinates instead.")
+
+
+def _check_is_described(subject: Subject) -> None:
+    check_has_place(subject)
     if subject.area_m2 is not None:
         return
     if isinstance(subject, House):

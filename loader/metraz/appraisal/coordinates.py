@@ -2,6 +2,7 @@
 
 import re
 
+from metraz.db import facts
 from metraz.db.connection import Connection, value
 from metraz.errors import MetrazError
 from metraz.settings import WGS84
@@ -50,7 +51,7 @@ def point_named(db: Connection, subject: str) -> str | None:
 
     if not (found := COORDINATES.fullmatch(subject)):
         return None
-    groups, database_srid = found.groups(""), value(db, "select metraz.srid()")
+    groups, database_srid = found.groups(""), facts.database_srid(db)
     first, second = _number(*groups[:5]), _number(*groups[5:])
     readings = _readings(first, second, database_srid)
     if compass_point := (groups[0] or groups[4]).upper():

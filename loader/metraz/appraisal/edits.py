@@ -6,6 +6,7 @@ from typing import Any
 
 from metraz.appraisal import typed
 from metraz.appraisal.changes import changes_since
+from metraz.appraisal.choices import ANY, COMPARABLES_RANGE, FLOOR_RANGE, MARKETS, RIGHTS, ROOFS, ROOMS_RANGE
 from metraz.appraisal.gathering import gather_again, hold_sale, use_sale
 from metraz.appraisal.methods import LEAST_K, MOST_K, ROUNDINGS_ZL
 from metraz.appraisal.saved import open_valuation, save
@@ -16,14 +17,15 @@ from metraz.db.connection import Connection
 from metraz.errors import BadValueError, ConflictError, MetrazError, OutdatedError
 
 AREA_M2, LAND_M2 = typed.number(1, 1e7), typed.number(1, 1e8)
-STOREYS, FLOOR, ROOMS = typed.number(1, 60), typed.number(-5, 60, whole=True), typed.number(1, 50, whole=True)
+STOREYS = typed.number(1, 60)
+FLOOR, ROOMS = typed.number(*FLOOR_RANGE, whole=True), typed.number(*ROOMS_RANGE, whole=True)
 FACTS: dict[str, typed.Parser] = {
     "usable_area_m2": AREA_M2,
     "covered_area_m2": typed.number(15, 1000),
     "height_m": typed.number(2, 20),
     "storeys": STOREYS,
     "knee_wall_m": typed.number(0, 4),
-    "roof_type": typed.one_of(("gable", "hipped", "flat")),
+    "roof_type": typed.one_of(ROOFS),
     "garage_m2": typed.number(0, 500),
     "plot_area_m2": LAND_M2,
     "rooms": ROOMS,
@@ -33,12 +35,12 @@ FACTS: dict[str, typed.Parser] = {
 RANGES = {"area_m2": AREA_M2, "plot_m2": LAND_M2, "storeys": STOREYS, "floor": FLOOR, "rooms": ROOMS}
 FILTERS: dict[str, typed.Parser] = {
     **{f"{end}_{name}": parse for name, parse in RANGES.items() for end in ("min", "max")},
-    "max_count": typed.number(1, 1000, whole=True),
+    "max_count": typed.number(*COMPARABLES_RANGE, whole=True),
     "max_distance_m": typed.number(1, 1e6),
     "sold_from": typed.day,
     "within": typed.words,
-    "market": typed.one_of(("secondary", "primary", "any")),
-    "property_right": typed.one_of(("ownership", "perpetual_usufruct", "any")),
+    "market": typed.one_of((*MARKETS, ANY)),
+    "property_right": typed.one_of((*RIGHTS, ANY)),
     "allow_estimates": typed.yes_or_no,
     "restore": lambda text: [reason for reason in typed.words(text).split(",") if reason] or None,
     "same_fabric": typed.yes_or_no,

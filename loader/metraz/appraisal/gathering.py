@@ -9,7 +9,7 @@ from typing import Any
 from psycopg import sql
 
 from metraz.appraisal.appraise import Request, appraise_found, datasets_behind, one_state, place_of
-from metraz.appraisal.comparables import is_named
+from metraz.appraisal.comparables import check_has_place, is_named
 from metraz.appraisal.coordinates import name_of_point
 from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.results import Appraisal, Sale, Subject
@@ -123,8 +123,7 @@ def valuation_of(request: Request, appraisal: Appraisal) -> Valuation:
 def start_valuation(db: Connection, name: str, kind: str | None, on_date: date) -> Valuation:
     with one_state(db):
         subject = find_subject(db, name, kind, Overrides(), on_date, is_to_value=True)
-        if subject.geom is None:
-            raise MetrazError(f"the register does not say where {subject.name} is. Give its coordinates instead.")
+        check_has_place(subject)
         return valuation_of(Request(name, on_date), _evidence(db, subject, on_date, {}, with_price=True))
 
 

@@ -6,7 +6,7 @@ from metraz.appraisal.comparables import search_rows
 from metraz.appraisal.gathering import sales_by_id
 from metraz.appraisal.results import Sale
 from metraz.appraisal.valuation import Valuation
-from metraz.db.connection import Connection, rows, value
+from metraz.db.connection import Connection, rows
 from metraz.readers.values import folded
 
 TILE_PX = 512
@@ -130,7 +130,3 @@ def sales_at(db: Connection, valuation: Valuation, x: float, y: float, reach_m: 
     if sales and (found := valuation.evidence.comparison):
         sales |= {row["id"]: row for row in search_rows(db, valuation.subject, found.filters)}
     return [sales[sale_id] for sale_id in ids if sale_id in sales]
-
-
-def srid(db: Connection) -> int:
-    return int(value(db, "select metraz.srid()"))

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+from metraz.appraisal.appraise import one_state
+from metraz.appraisal.choices import KINDS
 from metraz.appraisal.comparables import polygon_of
 from metraz.appraisal.coordinates import point_named
 from metraz.appraisal.flats import flats_named
@@ -13,7 +15,6 @@ from metraz.errors import MetrazError
 from metraz.settings import DEMO_DATABASE
 from metraz.sources import counties
 
-KINDS = ("house", "flat", "plot")
 MAP_STREETS = 5000
 ARGUMENTS = """%(kind)s, %(county)s, %(town)s, %(district)s, %(location)s::geometry, %(radius_m)s, %(within)s::geometry,
                %(on_date)s, %(sold_from)s, %(market)s, %(zoning)s"""
@@ -98,8 +99,7 @@ def _streets(db: Connection, points: list[Row]) -> list[str]:
 
 def analyse_market(db: Connection, request: MarketRequest, *, for_a_file: bool = False) -> Market:
     """`db` must not be in a transaction."""
-    with db.transaction():
-        db.execute("set transaction isolation level repeatable read, read only")
+    with one_state(db):
         request = _with_place_settled(db, request)
         sold_from = value(db, "select metraz._period_start(%s, %s)", request.sold_from, request.on_date)
         asked = request._replace(sold_from=sold_from)._asdict() | {

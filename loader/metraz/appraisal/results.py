@@ -5,6 +5,8 @@ from datetime import date
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
+from metraz.appraisal.choices import USUAL_PERIOD
+
 # A row of comparables() or estimate_price(), or of their like for flats and plots, by column.
 Sale = dict[str, Any]
 Row = dict[str, Any]
@@ -25,6 +27,10 @@ class LeftOut(StrEnum):
     TOO_OLD = "too_old"
     AFTER_VALUATION_DATE = "after_valuation_date"
     EXCLUDED = "excluded"
+
+
+# A sale with one of these codes passed every rule.
+ELIGIBLE = (None, LeftOut.LESS_SIMILAR)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,16 @@ class Subject:
         """What its unit price is for."""
         return self.usable_area_m2
 
+    @property
+    def own_outline(self) -> str | None:
+        """What a drawing or a map layer shows of it."""
+        return self.outline
+
+    @property
+    def is_named_by_place(self) -> bool:
+        """Whether its name only repeats its address or its parcels."""
+        return self.name in (self.address, ", ".join(self.parcel_ids or ()))
+
 
 @dataclass(frozen=True)
 class Flat(Subject):
@@ -91,6 +107,10 @@ class Plot(Subject):
     @property
     def area_m2(self) -> float | None:
         return self.plot_area_m2
+
+    @property
+    def own_outline(self) -> str | None:
+        return self.plot
 
 
 @dataclass(frozen=True)
@@ -223,7 +243,7 @@ class MarketRequest(NamedTuple):
     sold_from: date | None = None
     market: str | None = None
     zoning: str | None = None
-    period: str = "quarter"
+    period: str = USUAL_PERIOD
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from metraz.appraisal.choices import ANY, KINDS, MARKETS
 from metraz.errors import BadValueError
 
 if TYPE_CHECKING:
     from metraz.db.connection import Connection
     from metraz.reports.report import Report
     from metraz_training.evaluation.table import Table
-
-# Generic in newer releases of click only.
-ParamType: Any = click.ParamType
 
 DEMO_BUILDINGS = 3000
 UNPLACED_ROWS = "SELECT * FROM metraz.own_transactions WHERE why_no_sale IN ('unplaced', 'ambiguous_place')"
@@ -63,7 +61,7 @@ def write_files(report: Report, paths: Sequence[Path]) -> None:
         print(f"Left out of the files, since they could name someone: {', '.join(withheld)}", file=sys.stderr)
 
 
-class Size(ParamType):
+class Size(click.ParamType[float]):
     name = "number"
 
     def __init__(self, *, zero_allowed: bool = False) -> None:
@@ -79,7 +77,7 @@ class Size(ParamType):
         return size
 
 
-class Day(ParamType):
+class Day(click.ParamType[date | None]):
     name = "date"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date | None:
@@ -94,7 +92,7 @@ class Day(ParamType):
             raise click.BadParameter(str(error), ctx, param) from None
 
 
-class Duration(ParamType):
+class Duration(click.ParamType[timedelta]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
@@ -104,8 +102,8 @@ class Duration(ParamType):
         return timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])
 
 
-KIND = click.Choice(["house", "flat", "plot"], case_sensitive=False)
-MARKET = click.Choice(["secondary", "primary", "any"], case_sensitive=False)
+KIND = click.Choice(KINDS, case_sensitive=False)
+MARKET = click.Choice([*MARKETS, ANY], case_sensitive=False)
 DATE = click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]")
 SINCE = click.option("--since", "sold_from", type=Day(), help="The earliest sale.  [default: two years back]")
 WITHIN = click.option("--within", metavar="WKT", help="Only sales in this polygon, in degrees or the database's CRS.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from metraz.appraisal.choices import KINDS
 from metraz.cli.common import DEMO_BUILDINGS, UNPLACED_ROWS, Duration, connect
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from metraz.sources.locations import Source
     from metraz.sources.refresh import Occasion
 
-REJECTIONS_SHOWN = 5
 # When the server could not be reached.
 RETRY_S = 300
 WHY_NO_SALE = {
@@ -57,7 +57,7 @@ FORCE = click.option(
 
 
 def _print_transactions(counts: dict[str, int]) -> None:
-    kinds = [kind for kind in ("house", "flat", "plot") if kind in counts] or ["house"]
+    kinds = [kind for kind in KINDS if kind in counts] or ["house"]
     sales = ", ".join(f"{counts.get(kind, 0):,} in {kind}_sales" for kind in kinds)
     others = ", ".join(f"{count:,} {WHY_NO_SALE[code]}" for code, count in counts.items() if code in WHY_NO_SALE)
     print(f"  Transactions: {sales}" + (f"; {others}" if others else ""), flush=True)
@@ -70,6 +70,8 @@ def _print_transactions(counts: dict[str, int]) -> None:
 
 
 def _print_report(db: Connection, name: str, report: LoadReport) -> None:
+    from metraz.db.facts import REJECTIONS_SHOWN, first_rejections
+
     older = f" ({report.older:,} older than what is stored)" if report.older else ""
     retired = f", {report.retired:,} retired" if report.retired else ""
     removed = f", {report.removed:,} removed" if report.removed else ""
@@ -85,8 +87,7 @@ def _print_report(db: Connection, name: str, report: LoadReport) -> None:
             f'  see what went: metraz sql "SELECT * FROM metraz.removed WHERE load_id = {report.load_id}"',
             file=sys.stderr,
         )
-    query = "select source_id, reason from metraz.rejected where load_id = %s order by id limit %s"
-    for source_id, reason in db.execute(query, [report.load_id, REJECTIONS_SHOWN]):
+    for source_id, reason in first_rejections(db, report.load_id):
         print(f"  rejected {source_id or 'a feature'}: {reason}", file=sys.stderr)
     if report.rejected > REJECTIONS_SHOWN:
         print(

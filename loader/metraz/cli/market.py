@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from metraz.appraisal.choices import PERIODS, USUAL_PERIOD, USUAL_RADIUS_M
 from metraz.cli.common import DATE, KIND, LANGUAGE, MARKET, SINCE, WITHIN, Size, connect
 
 SUFFIXES = (".html", ".htm", ".xlsx")
-USUAL_RADIUS_M = 1000
 
 
 @click.command()
@@ -23,7 +23,7 @@ USUAL_RADIUS_M = 1000
 @WITHIN
 @DATE
 @SINCE
-@click.option("--period", type=click.Choice(["month", "quarter", "half", "year"]), default="quarter", show_default=True)
+@click.option("--period", type=click.Choice(PERIODS), default=USUAL_PERIOD, show_default=True)
 @click.option("--market", type=MARKET, help="[default: any]")
 @click.option("--zoning", help="For plots: a zone, such as MN or R.  [default: land that may be built on]")
 @click.option(

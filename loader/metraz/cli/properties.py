@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from metraz.appraisal.choices import ANY, COMPARABLES_RANGE, FLOOR_RANGE, RIGHTS, ROOFS, ROOMS_RANGE
 from metraz.cli.common import (
     DATE,
     HOUSE_NUMBERS,
@@ -47,13 +48,13 @@ AREA = click.option("--area", "--usable-area", "usable_area_m2", type=Size(), he
 STOREYS = click.option("--storeys", type=Size(), help="Storeys, an attic counting as one.")
 HEIGHT = click.option("--height", "height_m", type=Size(), help="Ridge height above ground, m.")
 KIND_OF_SUBJECT = click.option("--kind", type=KIND, help="What the subject is, where its name does not tell.")
-ROOMS, FLOOR = click.IntRange(1, 50), click.IntRange(-5, 60)
+ROOMS, FLOOR = click.IntRange(*ROOMS_RANGE), click.IntRange(*FLOOR_RANGE)
 SHAPE = _together(
     click.option("--footprint", "covered_area_m2", type=Size(), help="Covered area, m²."),
     HEIGHT,
     STOREYS,
     click.option("--knee-wall", "knee_wall_m", type=Size(zero_allowed=True), help="Knee wall, m."),
-    click.option("--roof", "roof_type", type=click.Choice(["flat", "gable", "hipped"], case_sensitive=False)),
+    click.option("--roof", "roof_type", type=click.Choice(ROOFS, case_sensitive=False)),
     click.option("--garage", "garage_m2", type=Size(zero_allowed=True), help="Built-in garage, m²; 0 for none."),
 )
 REPORT = _together(DATE, OUT, LANGUAGE, HOUSE_NUMBERS)
@@ -66,7 +67,7 @@ SEARCH = _together(
     click.option("--zoning", help="A plot's zone, such as MN, U or R."),
     click.option("--plot", "plot_area_m2", type=Size(), help="Plot area, m²."),
     SHAPE,
-    click.option("--count", "max_count", type=click.IntRange(1, 1000), default=12, show_default=True),
+    click.option("--count", "max_count", type=click.IntRange(*COMPARABLES_RANGE), default=12, show_default=True),
     click.option("--max-distance", "max_distance_m", type=Size(), help="Metres.  [default: 50000]"),
     WITHIN,
     SINCE,
@@ -84,7 +85,7 @@ SEARCH = _together(
     click.option(
         "--right",
         "property_right",
-        type=click.Choice(["ownership", "perpetual_usufruct", "any"]),
+        type=click.Choice([*RIGHTS, ANY]),
         help="[default: ownership]",
     ),
     click.option("--estimates/--no-estimates", "allow_estimates", default=None, help="Allow estimated areas."),

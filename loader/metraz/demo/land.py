@@ -81,11 +81,11 @@ def is_in_cadastre(building: Building) -> bool:
     return bool(building.sources) or Random(building.id).random() < IN_CADASTRE_SHARE
 
 
-def parcel_feature(parcel_id: str, ring: list[complex], district: str = DISTRICT) -> tuple[Any, dict[str, Any]]:
+def parcel_feature(parcel_id: str, ring: list[complex]) -> tuple[Any, dict[str, Any]]:
     return _polygon(ring), {
         "id_dzialki": parcel_id,
         "numer_dzialki": parcel_id.rpartition(".")[2],
-        "nazwa_obrebu": district,
+        "nazwa_obrebu": DISTRICT,
         "nazwa_gminy": TOWN,
         "pole_ewidencyjne": f"{polygon_area_m2(ring) / 1e4:.4f}",
     }

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from metraz.appraisal.methods import MEAN_PRICE_NEEDS, PAIRWISE_NEEDS
-from metraz.appraisal.results import Change, LeftOut
+from metraz.appraisal.results import ELIGIBLE, Change, LeftOut
 from metraz.appraisal.valuation import REFUSED, TAKEN, Grade, Valuation
 from metraz.appraisal.working import Working
 from metraz.reports.language import Language
@@ -211,7 +211,7 @@ class Calculation:
                 yield say("Sale {number} is later than the valuation date.", number=number)
             if left_out.get(sale.id) == LeftOut.OWN_SALE:
                 yield say("Sale {number} is of the property itself.", number=number)
-            is_eligible = sale.id in left_out and left_out[sale.id] in (None, LeftOut.LESS_SIMILAR)
+            is_eligible = sale.id in left_out and left_out[sale.id] in ELIGIBLE
             if not (is_eligible or sale.reason):
                 yield say("Sale {number} does not meet the search's criteria, and needs a reason.", number=number)
             if (sale.use == TAKEN or sale.price_zl or sale.area_m2) and not 0.5 < unit_price / median(unit_prices) < 2:

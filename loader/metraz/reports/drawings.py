@@ -35,9 +35,8 @@ def _rings(polygon: Any) -> list[Any]:
 def subject_drawing(report: Report, turn_deg: float = 0) -> Figure | None:
     """The 3D model, or with none, the outline from above."""
     assert report.scenery
-    subject = report.subject
     solid = report.shape(report.scenery.solid)
-    outline = report.shape(subject.plot if subject.kind == "plot" else subject.outline)
+    outline = report.shape(report.subject.own_outline)
     if not outline:
         return None
     figure = new_figure(1.9, 1.7)

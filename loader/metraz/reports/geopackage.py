@@ -26,7 +26,7 @@ def write(report: Report, path: Path) -> None:
         crs = f"EPSG:{report.srid}"
         pyogrio.write_arrow(pyarrow.table(table), path, layer=name, geometry_name="geom", geometry_type=kind, crs=crs)
 
-    outline = report.subject.plot if report.subject.kind == "plot" else report.subject.outline
+    outline = report.subject.own_outline
     layer("subject", "MultiPolygon" if outline else "Point", report.subject_table(), [outline or report.subject.geom])
     if report.comparison:
         layer("comparables", "Point", report.sales_table(), [sale["geom"] for sale in report.sales])

@@ -90,7 +90,7 @@ class Report(Appraisal):
     def subject_name(self) -> str:
         """Empty if it says nothing new. An id is the same in any language, but the stand-in for one is not."""
         subject = self.subject
-        if subject.name in (subject.address, ", ".join(subject.parcel_ids or ())):
+        if subject.is_named_by_place:
             return ""
         return subject.name if subject.building_id or subject.sale_id else self.say(subject.name)
 

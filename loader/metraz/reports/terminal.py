@@ -22,8 +22,7 @@ number = say.format_field
 def _title(subject: Subject) -> str:
     # A site with no building is named by its parcels or its address.
     parcels = subject_facts.parcels(say, subject)
-    is_named_otherwise = subject.name in (subject.address, ", ".join(subject.parcel_ids or ()))
-    names = ", ".join(filter(None, (None if is_named_otherwise else subject.name, subject.address)))
+    names = ", ".join(filter(None, (None if subject.is_named_by_place else subject.name, subject.address)))
     return "\n".join(filter(None, (f"Flat {names}" if subject.kind == "flat" else names, parcels)))
 
 

@@ -8,6 +8,7 @@ import psycopg
 
 from metraz import settings
 from metraz.db.connection import Connection, rows, value
+from metraz.db.facts import count_outdated_counties
 from metraz.failures import explain
 from metraz.server.versions import INSTALL
 from metraz.sources.counties import check_every
@@ -80,7 +81,7 @@ def faults(db: Connection, max_age: timedelta) -> Iterator[Fault]:
             f"the server cannot run the area model: {explain(error)}",
             INSTALL if settings.database_url() else f"Run `metraz db stop`, then delete {settings.programs_dir()}.",
         )
-    if counties := value(db, "select count(distinct county) from metraz.outdated"):
+    if counties := count_outdated_counties(db):
         yield Fault(
             f"an upgrade is unfinished. Counties that still have the earlier release's estimates: {counties}",
             "If it is not running, run `metraz db upgrade`.",

@@ -2,7 +2,8 @@
 
 from metraz import progress, settings
 from metraz.db import definitions
-from metraz.db.connection import Connection, find_extensions, installed_fingerprint, value
+from metraz.db.connection import Connection, find_extensions, installed_fingerprint
+from metraz.db.facts import count_outdated_counties
 from metraz.errors import ServerError
 from metraz.server import versions
 from metraz.server.cluster import connect_as_is
@@ -15,7 +16,7 @@ def _upgrade(database: str | None) -> None:
 
 
 def _see_to_unfinished_upgrade(db: Connection, database: str | None) -> None:
-    if not (count := value(db, "select count(distinct county) from metraz.outdated")):
+    if not (count := count_outdated_counties(db)):
         return
     from metraz.derive.outdated import is_upgrade_running
 

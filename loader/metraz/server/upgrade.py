@@ -9,6 +9,7 @@ from alembic.util import CommandError
 from metraz import progress, settings
 from metraz.crs import metric_srid
 from metraz.db import connection, definitions
+from metraz.db.facts import extension_version
 from metraz.derive.outdated import UPGRADE_LOCK, derive_outdated, mark_outdated
 from metraz.derive.steps import WRITER_LOCK
 from metraz.errors import ServerError
@@ -18,11 +19,6 @@ from metraz_core import __version__
 
 # What dropping a column raises, and what changing its type does, if a view uses it.
 BLOCKED_BY_A_DEPENDENT = (psycopg.errors.DependentObjectsStillExist, psycopg.errors.FeatureNotSupported)
-
-
-def _extension_version(db: connection.Connection) -> str | None:
-    version: str | None = connection.value(db, "select extversion from pg_extension where extname = 'metraz'")
-    return version
 
 
 def _update_extension(db: connection.Connection, earlier: str | None, replacement: Replacement) -> None:
@@ -58,7 +54,7 @@ def _replace_definitions(db: connection.Connection, srid: int) -> None:
     """In one transaction, after which commands work again."""
     db.autocommit = False
     with sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db).begin() as bridge:
-        earlier_version = _extension_version(db)
+        earlier_version = extension_version(db)
         db.execute("create extension if not exists metraz cascade; create schema if not exists metraz")
         connection.find_extensions(db)
         replacement = Replacement(db)
@@ -75,7 +71,7 @@ def _replace_definitions(db: connection.Connection, srid: int) -> None:
 
 def _install_this_release(db: connection.Connection, srid: int | None) -> None:
     installed = connection.installed_fingerprint(db)
-    if installed == definitions.fingerprint() and _extension_version(db) == __version__:
+    if installed == definitions.fingerprint() and extension_version(db) == __version__:
         connection.find_extensions(db)
         versions.require_same_code(db)
         return

@@ -1,15 +1,13 @@
 """Whether a server can run this release, and what to do where its parts disagree."""
 
 import re
-from typing import TYPE_CHECKING
 
 import psycopg
 
+from metraz.db.connection import Connection
+from metraz.db.facts import extension_version
 from metraz.errors import ServerError
 from metraz_core import __version__, digest
-
-if TYPE_CHECKING:
-    from metraz.db.connection import Connection
 
 OLDEST_POSTGRESQL = 15
 NO_PLPYTHON = (
@@ -46,7 +44,7 @@ def require_extension_files(db: Connection) -> None:
 
 def require_same_code(db: Connection) -> None:
     """Otherwise stored estimates would come from another model than the one that they are said to."""
-    for (version,) in db.execute("select extversion from pg_extension where extname = 'metraz'"):
+    if version := extension_version(db):
         _require_this_release("this database's extension", version, "Run `metraz db upgrade`.")
     try:
         ((version, servers_digest),) = db.execute("select * from _metraz_core()")

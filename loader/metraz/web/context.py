@@ -12,7 +12,6 @@ from metraz.db.connection import Connection
 from metraz.errors import BadValueError
 from metraz.server import session
 
-KINDS = ("house", "flat", "plot")
 # Matplotlib keeps its fonts and settings in globals.
 DRAWING = threading.Lock()
 

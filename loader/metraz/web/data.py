@@ -1,26 +1,22 @@
 """The page of what is loaded, where more is brought in."""
 
 import re
-import shutil
 from datetime import timedelta
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, abort, current_app, g, render_template, request
 
-from metraz import settings
 from metraz.errors import MetrazError
 from metraz.server import health
 from metraz.sources import counties
+from metraz.web import uploads
 from metraz.web.context import asked, db
-from metraz.web.loading import Loader, set_aside
+from metraz.web.loading import Loader
 from metraz.web.messages import cause
 
 PAGES = Blueprint("data", __name__, url_prefix="/data")
 LARGEST_UPLOAD_BYTES = 1 << 30
 MOST_FILES = 50
-LONGEST_NAME = 60
 STALE_AFTER = timedelta(days=7)
 
 
@@ -62,24 +58,6 @@ def reload() -> str:
     return show()
 
 
-def _plain_name(name: str | None) -> str:
-    """A file's own name, with nothing in it that could lead to another folder. Its end tells its kind."""
-    plain = re.sub(r"[^\w.() -]", "_", re.split(r"[/\\]", name or "")[-1])
-    return plain[-LONGEST_NAME:].strip(". ") or "file"
-
-
-def _new_folder(name: str, *, replaces: bool) -> Path:
-    """Uploads are kept, so that an upgrade can read them again."""
-    uploads = settings.home_dir() / "uploads" / (_loader().database or "metraz")
-    uploads.mkdir(0o700, parents=True, exist_ok=True)
-    if replaces and (uploads / name).exists():
-        shutil.rmtree(set_aside(uploads / name), ignore_errors=True)
-        (uploads / name).rename(set_aside(uploads / name))
-    names = (name if number == 1 else f"{name} ({number})" for number in count(1))
-    (folder := next(uploads / each for each in names if not (uploads / each).exists())).mkdir(0o700)
-    return folder
-
-
 @PAGES.post("/files")
 def load_files() -> str:
     """Files that come together load together, as a shapefile's parts must."""
@@ -87,9 +65,9 @@ def load_files() -> str:
     files = request.files.getlist("files")
     if not 0 < len(files) <= MOST_FILES:
         abort(413 if files else 400)
-    names = [_plain_name(file.filename) for file in files]
+    names = [uploads.plain_name(file.filename) for file in files]
     with _loader().reserved():
-        folder = _new_folder(min(names), replaces="replaces" in request.form)
+        folder = uploads.new_folder(_loader().database, min(names), replaces="replaces" in request.form)
         for name, file in zip(names, files, strict=True):
             file.save(folder / name)
         _loader().start(", ".join(names), "folder", str(folder))

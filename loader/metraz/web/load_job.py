@@ -1,8 +1,6 @@
 """One load for the workbench. It tells of its progress in lines of JSON."""
 
 import json
-import re
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -10,17 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from metraz import progress, settings
+from metraz import progress
 from metraz.db.connection import Connection
+from metraz.db.facts import first_rejections
 from metraz.failures import USER_ERRORS, code_of, explain
 from metraz.load.loads import LoadOptions, LoadReport
 from metraz.server import session
 from metraz.sources.locations import Source, county_sources
 from metraz.sources.refresh import NotPublished, Occasion, Outcome, recorded_sources, refresh
-from metraz.web.loading import set_aside
+from metraz.web import uploads
 
 TELL_EVERY_S = 0.3
-REJECTIONS_SHOWN = 5
 
 
 def _tell(**message: Any) -> None:
@@ -53,14 +51,11 @@ class JsonListener(progress.Listener):
 def _described(db: Connection, outcome: Outcome) -> dict[str, Any]:
     match outcome:
         case Exception():
-            # Where an upload is kept is nothing to the user.
-            error = re.sub(re.escape(str(settings.home_dir())) + "/uploads/[^/]+/[^/:]+/?", "", explain(outcome))
+            error = uploads.without_folders(explain(outcome))
             return {"outcome": "failed", "code": code_of(outcome), "error": error}
         case LoadReport():
-            query = (
-                "select concat_ws(': ', source_id, reason) from metraz.rejected where load_id = %s order by id limit %s"
-            )
-            reasons = [reason for (reason,) in db.execute(query, [outcome.load_id, REJECTIONS_SHOWN])]
+            rejections = first_rejections(db, outcome.load_id)
+            reasons = [f"{source_id}: {reason}" if source_id else reason for source_id, reason in rejections]
             return {"outcome": "loaded", **outcome._asdict(), "remarks": outcome.warnings + reasons}
         case NotPublished():
             return {"outcome": "not_published"}
@@ -69,10 +64,10 @@ def _described(db: Connection, outcome: Outcome) -> dict[str, Any]:
 
 def _settle_upload(db: Connection, source: Source, *, has_failed: bool) -> None:
     """One that failed is dropped, and the version that it was to replace comes back."""
-    folder, earlier = Path(source.location), set_aside(Path(source.location))
-    shutil.rmtree(folder if has_failed else earlier, ignore_errors=True)
-    if has_failed and earlier.exists():
-        earlier.rename(folder)
+    folder = Path(source.location)
+    if not has_failed:
+        uploads.drop_earlier(folder)
+    elif uploads.take_back(folder):
         list(refresh(db, [source], Occasion.NOW))
 
 

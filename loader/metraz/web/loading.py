@@ -7,17 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from metraz.errors import MetrazError
 
 NEWS_KEPT = 200
-
-
-def set_aside(folder: Path) -> Path:
-    """Where an upload waits until its newer version has loaded. No upload's name starts with a dot."""
-    return folder.with_name(f".{folder.name}")
 
 
 @dataclass

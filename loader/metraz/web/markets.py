@@ -9,14 +9,14 @@ from typing import Any
 from flask import Blueprint, g, render_template, send_file
 
 from metraz.appraisal import typed
+from metraz.appraisal.choices import KINDS, MARKETS, PERIODS, USUAL_PERIOD, USUAL_RADIUS_M
 from metraz.appraisal.market import analyse_market, counties_with_sales
 from metraz.appraisal.results import Market, MarketRequest
 from metraz.reports import market_tables
-from metraz.web.context import DRAWING, KINDS, asked, db
+from metraz.web.context import DRAWING, asked, db
 from metraz.web.places import kind_names
 
 PAGES = Blueprint("markets", __name__)
-USUAL_RADIUS_M = 1000
 
 
 def _request(counties: dict[str, str]) -> MarketRequest:
@@ -29,8 +29,8 @@ def _request(counties: dict[str, str]) -> MarketRequest:
         near=near,
         radius_m=near and (asked("radius", typed.number(10, 100_000)) or USUAL_RADIUS_M),
         sold_from=asked("since", typed.day),
-        market=asked("market", typed.one_of(("secondary", "primary"))),
-        period=asked("period", typed.one_of(("month", "quarter", "half", "year"))) or "quarter",
+        market=asked("market", typed.one_of(MARKETS)),
+        period=asked("period", typed.one_of(PERIODS)) or USUAL_PERIOD,
     )
 
 

@@ -8,14 +8,16 @@ from flask import Blueprint, Response, abort, g, render_template, request, url_f
 from metraz import settings
 from metraz.appraisal import map_layers, typed
 from metraz.appraisal.appraise import place_of
+from metraz.appraisal.choices import KINDS
 from metraz.appraisal.coordinates import name_of_point
 from metraz.appraisal.overrides import Overrides
 from metraz.appraisal.saved import list_valuations
 from metraz.appraisal.subjects import find_subject
 from metraz.crs import says_northing_first
+from metraz.db.facts import database_srid
 from metraz.errors import UnclearNameError
 from metraz.reports.kinds import words_for
-from metraz.web.context import KINDS, asked, asked_figure, db
+from metraz.web.context import asked, asked_figure, db
 
 PAGES = Blueprint("places", __name__)
 LONGEST_NAME = 300
@@ -24,7 +26,7 @@ TILES_KEPT_S = 60
 
 def map_settings(kind: str | None = None) -> dict[str, Any]:
     """For map.js."""
-    srid = map_layers.srid(db())
+    srid = database_srid(db())
     return {
         "tiles": url_for("site.places.home") + "tiles/{z}/{x}/{y}.svg" + (f"?kind={kind}" if kind else ""),
         "tilePx": map_layers.TILE_PX,

@@ -12,6 +12,7 @@ from werkzeug.exceptions import BadRequest
 
 from metraz.appraisal import edits, map_layers, saved, typed
 from metraz.appraisal.changes import changes_since
+from metraz.appraisal.choices import KINDS
 from metraz.appraisal.gathering import start_valuation
 from metraz.appraisal.results import Appraisal
 from metraz.appraisal.valuation import DROPPED, HeldSale, Valuation
@@ -19,7 +20,7 @@ from metraz.appraisal.working import as_appraisal, paired_sales, search_facts
 from metraz.readers.values import folded
 from metraz.reports import calculation, kinds, scales
 from metraz.reports.report import Report, needs_market, write_report
-from metraz.web.context import DRAWING, KINDS, asked, asked_figure, db
+from metraz.web.context import DRAWING, asked, asked_figure, db
 from metraz.web.listing import Listed, listed_sales, why_not_counted
 from metraz.web.places import map_settings
 
