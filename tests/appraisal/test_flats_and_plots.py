@@ -198,6 +198,11 @@ def test_a_flat_is_named_in_any_usual_way_and_never_valued_as_a_house(street):
     assert "a house, which has no --min-floor" in street.refusal("value", "Polna 3", "--min-floor", 2)
 
 
+def test_a_report_names_a_limit_of_zero_among_its_criteria(street, tmp_path):
+    street.value_of("Długa 1/12", "--min-floor", 0, "--lang", "en", "--out", path := tmp_path / "report.html")
+    assert "storey: 0–…" in path.read_text()
+
+
 def test_bare_land_is_valued_as_a_plot_unless_a_house_is_described(street):
     told = street.value_of(bare(3).parcel_id)
     assert "zoned for houses" in told and "Its own sale" in told and "mean 200" in told

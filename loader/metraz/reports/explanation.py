@@ -214,7 +214,8 @@ def criteria(say: Language, comparison: Comparison) -> str:
         "rooms": say("rooms"),
     }
     for name, label in ranges.items():
-        if any(limits := [asked.get(f"{end}_{name}") for end in ("min", "max")]):
+        limits = [asked.get(f"{end}_{name}") for end in ("min", "max")]
+        if any(limit is not None for limit in limits):
             parts.append(f"{label}: " + "–".join(say.format_field(limit, "g") or "…" for limit in limits))
     if asked.get("within"):
         parts.append(say("within a given polygon"))
