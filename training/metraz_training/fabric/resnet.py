@@ -1,6 +1,6 @@
 """Writes the weights of a timm ResNet as an ONNX encoder, with no PyTorch."""
 
-from itertools import count, takewhile
+from itertools import count, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,35 @@ from metraz_training.on_load.graph import IR_VERSION, OPSET, Graph, Tensor, op
 COLOUR_MEANS, COLOUR_SPREADS = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 # A chip has more texture than objects, so the middle stages say as much as the last.
 POOLED_STAGES = (2, 3, 4)
+# A chip of this side has shrunk to 2 × 2 by the last stage.
+SIDE_PX, LAST_STAGE = 64, "layer4"
 
 Weights = dict[str, Any]
 
 
+def _convolved_2_by_2(features: Tensor, kernel: Any) -> Tensor:
+    """A padded 3 × 3 convolution of a 2 × 2 map, as one product of matrices.
+
+    The numbers are the same. But over half of the convolution's work would be on padding, and onnxruntime is slow on
+    a map so small.
+    """
+    outputs, inputs = kernel.shape[:2]
+    matrix = np.empty((inputs, 2, 2, outputs, 2, 2), np.float32)
+    for row, column in product(range(2), repeat=2):
+        # The part of the kernel that lies on the map, when its centre is at this place.
+        on_map = kernel[:, :, 1 - row : 3 - row, 1 - column : 3 - column]
+        matrix[..., row, column] = on_map.transpose(1, 2, 3, 0)
+    flat = op("Flatten", features) @ matrix.reshape(inputs * 4, outputs * 4)
+    return op("Reshape", flat, np.array([-1, outputs, 2, 2]))
+
+
 def _convolved(features: Tensor, weights: Weights, convolution: str, norm: str, stride: int = 1) -> Tensor:
-    """With its batch normalisation, which onnxruntime folds in."""
+    """With its batch normalisation."""
     kernel = weights[f"{convolution}.weight"]
-    convolved = op("Conv", features, kernel, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+    if convolution.startswith(LAST_STAGE) and kernel.shape[-1] == 3 and stride == 1:
+        convolved = _convolved_2_by_2(features, kernel)
+    else:
+        convolved = op("Conv", features, kernel, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
     return op(
         "BatchNormalization",
         convolved,
@@ -60,7 +81,7 @@ def resnet_to_onnx(weights: Weights) -> bytes:
     """It raises KeyError for weights of any other network."""
     graph = Graph()
     output = _embedding(Tensor(graph, "chips"), {name: each.astype(np.float32) for name, each in weights.items()})
-    chips = helper.make_tensor_value_info("chips", TensorProto.FLOAT, ["chips", 3, "height", "width"])
+    chips = helper.make_tensor_value_info("chips", TensorProto.FLOAT, ["chips", 3, SIDE_PX, SIDE_PX])
     embedding = helper.make_tensor_value_info(output.name, TensorProto.FLOAT, ["chips", None])
     body = helper.make_graph(graph.nodes, "resnet", [chips], [embedding], graph.constants)
     return bytes(

@@ -17,7 +17,7 @@ USUAL_ENCODER = "timm/resnet18.a1_in1k"
 WEIGHTS_FILE = "model.safetensors"
 USUAL_SIDE_PX = 64
 # Pixels of each colour in one batch, which bounds its memory whatever the encoder's size.
-BATCH_PIXELS = 16 * 64 * 64
+BATCH_PIXELS = 64 * 64 * 64
 
 
 def _downloaded(name: str) -> Path:
