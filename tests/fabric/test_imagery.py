@@ -3,6 +3,7 @@
 import json
 import re
 
+import geopandas
 import numpy as np
 import pytest
 import rasterio
@@ -137,7 +138,55 @@ def test_an_alpha_band_is_no_data_and_no_band(fabric, tmp_path):
     photo = (town() // 16).astype(np.uint8)
     photo[3] = np.where(np.arange(SIDE_PX) < 40, 0, 255)
     told = fabric(raster(tmp_path / "a.tif", photo, photometric="RGB", alpha="YES"), *CHIP).stderr
-    assert "bands 1, 2, 3 for red" in told and "192 chips" in told
+    assert "bands 1, 2, 3, with 1, 2, 3 for red" in told and "192 chips" in told
+
+
+def test_labels_and_an_earlier_map_among_the_imagery_are_not_bands(fabric, tmp_path):
+    (folder := tmp_path / "Łomża 2024").mkdir()
+    for name, band in zip("abc", town(), strict=False):
+        raster(folder / f"{name}.tif", band[None])
+    classes = np.where(np.arange(SIDE_PX) < 80, 1, 2) * np.ones((1, SIDE_PX, 1))
+    labels = raster(folder / "strefy.TIF", classes.astype(np.uint8))
+    arguments = [folder, *CHIP, "--labels", labels, "--out", folder / "types.tif"]
+    assert "Using the bands 1, 2, 3, with" in fabric(*arguments).stderr
+    again = fabric(*arguments).stderr
+    assert "types.tif, which holds a palette" in again and "0 embeddings computed, 256 were stored" in again
+    assert "only labels or palettes" in fabric(folder / "types.tif", status=1).stderr
+
+
+def test_a_sentinel_2_product_gives_its_bands_and_nothing_else(fabric, tmp_path):
+    (folder := tmp_path / "S2B.SAFE").mkdir()
+    bands = town()
+    for name, band in zip(("B02", "B03", "B04"), bands, strict=False):
+        raster(folder / f"T34UEC_{name}_10m.tif", band[None])
+    raster(folder / "T34UEC_B11_20m.tif", bands[3:, ::2, ::2], pixel_m=20)
+    fabric(folder, *CHIP)
+    raster(folder / "T34UEC_SCL_20m.tif", np.full((1, 80, 80), 4, np.uint8), pixel_m=20)
+    raster(folder / "T34UEC_TCI_10m.tif", (bands[:3] // 16).astype(np.uint8))
+    raster(folder / "MSK_DETFOO_B02.tif", np.ones((1, SIDE_PX, SIDE_PX), np.uint8))
+    write(folder / "._T34UEC_B02_10m.tif", "left by macOS")
+    told = fabric(folder, *CHIP).stderr
+    assert "B04: T34UEC_SCL_20m.tif, T34UEC_TCI_10m.tif" in told
+    assert "bands B2, B3, B4, B11, with B4, B3, B2" in told and "0 embeddings computed, 256 were stored" in told
+    assert "bands B11, B4, B3, with" in fabric(folder, *CHIP, "--bands", "11,4,3").stderr
+
+
+def test_a_16_bit_photograph_starts_with_red_and_takes_no_unlike_sheet(fabric, tmp_path):
+    photo = raster(tmp_path / "photo.tif", town(), photometric="RGB")
+    assert "with 1, 2, 3 for red" in fabric(photo, *CHIP).stderr
+    heights = raster(tmp_path / "heights.tif", town()[:1], west=WEST + 10)
+    assert "heights.tif has 1 (1)" in fabric(heights, photo, status=1).stderr
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:2177", 'LOCAL_CS["PUWG 1992",UNIT["metre",1]]'])
+def test_a_sheet_with_a_world_file_is_given_its_crs_and_the_labels_keep_theirs(fabric, tmp_path, crs):
+    with pytest.warns(rasterio.errors.NotGeoreferencedWarning):
+        sheet = raster(tmp_path / "N-34-105-A-a-1-1.tif", town(), crs=crs, transform=None)
+    write(sheet.with_suffix(".tfw"), f"10\n0\n0\n-10\n{WEST + 5}\n{NORTH - 5}\n")
+    labels = tmp_path / "degrees.geojson"
+    geopandas.read_file(polygons(tmp_path / "l.geojson")).to_crs(4326).to_file(labels)
+    fabric(sheet, *CHIP, "--imagery-crs", 2180, "--labels", labels, "--out", tmp_path / "t.tif")
+    assert west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
 
 
 def test_ordered_labels_in_a_raster(fabric, tmp_path):
@@ -187,7 +236,7 @@ def test_buildings_take_their_types_and_keep_them_through_bad_imagery(metraz, fa
         "cannot be read as a raster": [write(tmp_path / "text.tif", "no picture")],
         "cut.tif cannot be read": [cut],
         "does not say where it lies": [unplaced],
-        "names no CRS": [raster(tmp_path / "no_crs.tif", town(), crs=None)],
+        "names no CRS. Give it with --imagery-crs": [raster(tmp_path / "no_crs.tif", town(), crs=None)],
         " labels ": [imagery, "--labels", polygons(tmp_path / "far.geojson", east_m=50_000)],
         "fills no chip": [imagery, "--chip-size", 9000],
         "would make over": [imagery, "--chip-size", 0.1],

@@ -85,7 +85,7 @@ def _classify(db: Connection, options: dict[str, Any], out: tuple[Path, ...]) ->
         return None
     from metraz.fabric.imagery import job
 
-    pictures = imagery.open_imagery(options, reading.source_srid)
+    pictures = imagery.open_imagery(options)
     labels = _labels(db, options, reading, pictures.grid.srid)
     table = pictures.embed()
     under = job.buildings_under(db, table, counties)
@@ -117,7 +117,7 @@ def _show_chips(found: TypeMap, out: tuple[Path, ...]) -> None:
 @click.option("--features", type=FILE, help="Tiles with numbers of your own, such as satellite embeddings.")
 @click.option("--layer", help="The labels' layer, in a file that has several.")
 @click.option("--features-layer", help="The features' layer, likewise.")
-@click.option("--source-crs", metavar="EPSG", help="These files' CRS, where they name none or a wrong one.")
+@click.option("--source-crs", metavar="EPSG", help="The CRS of streets, labels and features, if missing or wrong.")
 @click.option(
     "--out",
     multiple=True,

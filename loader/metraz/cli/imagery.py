@@ -23,6 +23,7 @@ OPTIONS = (
     ),
     click.argument("more_imagery", type=FILE, nargs=-1, metavar=""),
     click.option("--bands", metavar="R,G,B,…", help="The bands to use, by name or number; red, green and blue first."),
+    click.option("--imagery-crs", metavar="EPSG", help="The imagery's CRS, where it names none or a wrong one."),
     click.option("--nodata", type=float, help="The value of a pixel with no data, where the files do not say."),
     click.option("--chip-size", type=Size(), help="A chip's side, in metres.  [default: 250]"),
     click.option(
@@ -41,7 +42,7 @@ OPTIONS = (
     click.option("--changes", type=NEW_FILE, help="With --classifier: write the change as a map or a GeoTIFF."),
 )
 ONLY_WITH_IMAGERY = (
-    "more_imagery bands nodata chip_size encoder inputs location imagery_only save_classifier classifier"
+    "more_imagery bands imagery_crs nodata chip_size encoder inputs location imagery_only save_classifier classifier"
 )
 SETTLED_BY_CLASSIFIER = "labels chip_size inputs location save_classifier"
 
@@ -83,15 +84,17 @@ def must_be_alone(options: dict[str, Any]) -> bool:
     return bool(options["imagery_only"] or options["classifier"] or options["save_classifier"])
 
 
-def open_imagery(options: dict[str, Any], source_srid: int | None) -> Imagery:
+def open_imagery(options: dict[str, Any]) -> Imagery:
+    from metraz.crs import horizontal_srid
     from metraz.fabric.imagery.job import Imagery, ImageryRequest
+    from metraz.fabric.imagery.rasters import imagery_files
     from metraz.fabric.imagery.stored_classifier import read_classifier
 
     request = ImageryRequest(
-        paths=[*options["imagery"], *options["more_imagery"]],
+        files=imagery_files([*options["imagery"], *options["more_imagery"]], options["labels"]),
         bands=(options["bands"] or "").replace(",", " ").split(),
         nodata=options["nodata"],
-        source_srid=source_srid,
+        srid=options["imagery_crs"] and horizontal_srid(options["imagery_crs"]),
         chip_m=options["chip_size"],
         encoder=options["encoder"],
         used=options["inputs"],

@@ -34,10 +34,11 @@ BUILDINGS_IN = """
 
 
 class ImageryRequest(NamedTuple):
-    paths: list[Path]
+    files: list[Path]
     bands: list[str]
     nodata: float | None
-    source_srid: int | None
+    # In place of the files' own.
+    srid: int | None
     chip_m: float | None
     encoder: str | None
     # statistics, embeddings or both. None leaves it to the size of the pixels.
@@ -60,7 +61,7 @@ class Imagery:
     def __init__(self, request: ImageryRequest) -> None:
         self._request, self.classifier = request, request.classifier
         stored = request.classifier
-        self._mosaic = Mosaic(request.paths, request.bands, request.source_srid, request.nodata)
+        self._mosaic = Mosaic(request.files, request.bands, request.srid, request.nodata)
         self._encoder: Encoder | None = None
         if stored:
             self.grid = stored.first_map.grid
@@ -72,6 +73,13 @@ class Imagery:
             self._used = request.used or self._usual_inputs()
             if self._used != "statistics":
                 self._encoder = Encoder(request.encoder or USUAL_ENCODER)
+        self._tell_bands()
+
+    def _tell_bands(self) -> None:
+        told = f"Using the bands {', '.join(self._mosaic.bands)}"
+        if self._encoder:
+            told += f", with {', '.join(self._mosaic.colours)} for red, green and blue"
+        progress.tell(told)
 
     def _match_bands(self, stored: StoredClassifier) -> None:
         if set(stored.bands) <= set(self._mosaic.bands) and not self._request.bands:

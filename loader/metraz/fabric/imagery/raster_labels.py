@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from pyproj import Transformer
+from rasterio.transform import rowcol
 from rasterio.windows import Window
 
 from metraz.errors import MetrazError
@@ -21,9 +22,8 @@ class RasterLabels:
         self.path = path
         found: set[float] = set()
         with opened(path) as raster:
-            self._to_raster = Transformer.from_crs(
-                srid, sheet_of(path, raster, source_srid).crs.to_wkt(), always_xy=True
-            )
+            sheet = sheet_of(path, raster, source_srid, "--source-crs")
+            self._to_raster = Transformer.from_crs(srid, sheet.crs.to_wkt(), always_xy=True)
             for _, window in raster.block_windows(1):
                 found.update(np.unique(self._read(raster, window)).tolist())
                 if len(found) > MAX_CLASSES + 1 or not all(float(each).is_integer() for each in found):
@@ -37,7 +37,8 @@ class RasterLabels:
     def classes_at(self, x: Any, y: Any) -> Any:
         values = np.zeros(len(x), np.int64)
         with opened(self.path) as raster:
-            columns, rows = np.floor(~raster.transform * self._to_raster.transform(np.asarray(x), np.asarray(y)))
+            places = self._to_raster.transform(np.asarray(x), np.asarray(y))
+            rows, columns = rowcol(raster.transform, *places, op=np.floor)
             inside = np.flatnonzero((columns >= 0) & (columns < raster.width) & (rows >= 0) & (rows < raster.height))
             pixels = np.column_stack([columns[inside], rows[inside]]).astype(np.int64)
             for corner in np.unique(pixels // WINDOW_PX, axis=0):

@@ -1,7 +1,6 @@
 """Reads a user's rasters onto one grid, whatever their CRS, sheets and bands."""
 
 import math
-import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,11 +19,12 @@ from rasterio.warp import transform_bounds
 
 from metraz import progress
 from metraz.errors import CrsError, DamagedFileError, MetrazError
+from metraz.fabric.imagery.bands import BandNumbers, are_a_satellite_s, band_meant, band_numbers, usual_colours
 from metraz.settings import WGS84
 
 SUFFIXES = (".tif", ".tiff", ".jp2")
-# As Sentinel-2 and Landsat name a band's file.
-BAND_IN_NAME = re.compile(r"(?i)(?<![a-z0-9])B0?(8A|[1-9]\d?)(?![a-z0-9])")
+# What macOS leaves beside a copied file, and Sentinel-2's masks, which are named after its bands.
+NO_PICTURE_PREFIXES = ("._", "MSK_")
 STRETCH_PERCENTILES, STRETCH_PIXELS = (2, 98), 1_000_000
 GDAL_CACHE_MB = 256
 
@@ -36,6 +36,8 @@ class Sheet(NamedTuple):
     crs: CRS
     bounds: Box
     pixels: int
+    is_bytes: bool
+    starts_with_red: bool
     # Given by the user, in place of the file's own.
     nodata: float | None
 
@@ -59,14 +61,23 @@ def opened(path: Path) -> Iterator[Any]:
         raise DamagedFileError(f"{path} cannot be read as a raster: {error.__cause__ or error}") from None
 
 
-def sheet_of(path: Path, raster: Any, source_srid: int | None, nodata: float | None = None) -> Sheet:
+def sheet_of(path: Path, raster: Any, given_srid: int | None, crs_option: str, nodata: float | None = None) -> Sheet:
+    """`given_srid` replaces the file's own CRS. `crs_option` is the option that gives it."""
     if raster.transform.is_identity:
         raise CrsError(f"{path} does not say where it lies. Georeference it, or put its world file (.tfw) beside it.")
-    crs = raster.crs or (source_srid and CRS.from_epsg(source_srid))
+    crs = CRS.from_epsg(given_srid) if given_srid else raster.crs
     if not crs or not (crs.is_projected or crs.is_geographic):
-        raise CrsError(f"{path} names no CRS. Give it with --source-crs.")
+        raise CrsError(f"{path} names no CRS. Give it with {crs_option}; GUGiK's is mostly 2180.")
     left, bottom, right, top = raster.bounds
-    return Sheet(path, crs, (left, min(bottom, top), right, max(bottom, top)), raster.width * raster.height, nodata)
+    return Sheet(
+        path,
+        crs,
+        bounds=(left, min(bottom, top), right, max(bottom, top)),
+        pixels=raster.width * raster.height,
+        is_bytes=set(raster.dtypes) == {"uint8"},
+        starts_with_red=raster.colorinterp[0] == ColorInterp.red,
+        nodata=nodata,
+    )
 
 
 def read_onto(sheet: Sheet, numbers: list[int], srid: int, box: Box, side_px: int, resampling: Resampling) -> Any:
@@ -85,58 +96,64 @@ def read_onto(sheet: Sheet, numbers: list[int], srid: int, box: Box, side_px: in
         return warped.read(numbers)
 
 
-def _plain(band: str) -> str:
-    """B04, b4 and B4 are one name."""
-    named = BAND_IN_NAME.fullmatch(band.strip())
-    return f"B{named[1].upper()}" if named else band.strip().lower()
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(NO_PICTURE_PREFIXES)
 
 
-def _band_numbers(path: Path, raster: Any, place_among_twins: int) -> dict[str, int]:
-    """A file's bands by name. A lone band is named by its file, or else by its turn among files of that extent."""
-    numbers = [number for number, role in enumerate(raster.colorinterp, 1) if role != ColorInterp.alpha]
-    if len(numbers) == 1:
-        named = BAND_IN_NAME.findall(path.stem)
-        return {f"B{named[-1].upper()}" if named else str(place_among_twins): numbers[0]}
-    described = [_plain(raster.descriptions[number - 1] or "") for number in numbers]
-    is_described = all(described) and len(set(described)) == len(numbers)
-    return dict(zip(described if is_described else map(str, numbers), numbers, strict=True))
-
-
-def _usual_colours(names: list[str], are_bytes: bool) -> list[str]:
-    """Red, green and blue. Unnamed bands are taken for a photograph's, or else to be in a satellite's order."""
-    for colours in (["B4", "B3", "B2"], ["red", "green", "blue"]):
-        if set(colours) <= set(names):
-            return colours
-    if len(names) <= 3 or are_bytes:
-        return (names * 3)[:3]
-    # With 11 or more, Sentinel-2's and Landsat's first band is the coastal one.
-    return names[3:0:-1] if len(names) >= 11 else names[2::-1]
-
-
-def _files(paths: Sequence[Path]) -> list[Path]:
+def imagery_files(paths: Sequence[Path], labels: Path | None) -> list[Path]:
+    """Those files and the pictures in those folders, less the labels, which as a band would give the answers away."""
     files = []
     for path in paths:
-        found = sorted(each for each in path.rglob("*") if each.suffix.lower() in SUFFIXES) if path.is_dir() else [path]
+        found = sorted(filter(_is_picture, path.rglob("*"))) if path.is_dir() else [path]
         if not found:
             raise MetrazError(f"{path} holds no GeoTIFF")
         files += found
-    return list(dict.fromkeys(files))
+    return [file for file in dict.fromkeys(files) if not (labels and file.samefile(labels))]
+
+
+def _without_by_products(files: dict[Sheet, BandNumbers]) -> dict[Sheet, BandNumbers]:
+    """A satellite's band files come with others, such as a preview and a map of clouds."""
+    kept = {sheet: numbers for sheet, numbers in files.items() if are_a_satellite_s(numbers)}
+    if not kept:
+        return files
+    if others := [sheet.path.name for sheet in files if sheet not in kept]:
+        progress.tell(f"Leaving out what is not named as a band, such as B04: {', '.join(others)}")
+    return kept
+
+
+def _check_alike(files: dict[Sheet, BandNumbers]) -> None:
+    """Where a file has several bands, every file must have the same, or they would be taken for one another."""
+    widest = max(files, key=lambda sheet: len(files[sheet]))
+    if len(files[widest]) == 1 or are_a_satellite_s(files[widest]):
+        return
+    for sheet, numbers in files.items():
+        if list(numbers) != list(files[widest]):
+            raise MetrazError(
+                f"the sheets do not all have the same bands: {widest.path} has {len(files[widest])} "
+                f"({', '.join(files[widest])}), and {sheet.path} has {len(numbers)} ({', '.join(numbers)})"
+            )
 
 
 class Mosaic:
     """Several sheets, and one file for each band, seen as one picture. Where sheets overlap, the first wins."""
 
-    def __init__(self, paths: Sequence[Path], bands: list[str], source_srid: int | None, nodata: float | None) -> None:
-        self._numbers: dict[Sheet, dict[str, int]] = {}
+    def __init__(self, files: Sequence[Path], bands: list[str], given_srid: int | None, nodata: float | None) -> None:
+        found: dict[Sheet, BandNumbers] = {}
         twins: Counter[Box] = Counter()
-        self._are_bytes = True
-        for path in _files(paths):
+        for path in files:
             with opened(path) as raster:
-                sheet = sheet_of(path, raster, source_srid, nodata)
+                if ColorInterp.palette in raster.colorinterp:
+                    progress.tell(f"Leaving out {path}, which holds a palette's numbers and not brightness")
+                    continue
+                sheet = sheet_of(path, raster, given_srid, "--imagery-crs", nodata)
                 twins[sheet.bounds] += 1
-                self._numbers[sheet] = _band_numbers(path, raster, twins[sheet.bounds])
-                self._are_bytes &= set(raster.dtypes) == {"uint8"}
+                found[sheet] = band_numbers(path, raster, twins[sheet.bounds])
+        if not found:
+            raise MetrazError("--imagery holds only labels or palettes. `gdal_translate -expand rgb` undoes a palette.")
+        self._numbers = _without_by_products(found)
+        _check_alike(self._numbers)
         self.sheets = list(self._numbers)
+        self._are_bytes = all(sheet.is_bytes for sheet in self.sheets)
         self.use(*self._chosen(bands))
 
     def use(self, bands: list[str], colours: list[str]) -> None:
@@ -145,18 +162,13 @@ class Mosaic:
 
     def _chosen(self, asked: list[str]) -> tuple[list[str], list[str]]:
         """All the bands that are used, and those that the encoder sees as red, green and blue."""
-        names = list(dict.fromkeys(name for numbers in self._numbers.values() for name in numbers))
-        if len({tuple(numbers) for numbers in self._numbers.values() if len(numbers) > 1}) > 1:
-            raise MetrazError("the sheets do not all have the same bands")
-        if not asked:
-            colours = _usual_colours(names, self._are_bytes)
-            progress.tell(f"Taking the bands {', '.join(colours)} for red, green and blue. --bands names others.")
-            return sorted(names, key=lambda name: (len(name), name)), colours
-        by_number = {str(number): name for number, name in enumerate(names, 1)}
-        chosen = [_plain(band) if _plain(band) in names else by_number.get(band.strip(), "") for band in asked]
-        if "" in chosen:
-            raise MetrazError(f"the imagery has no band {asked[chosen.index('')]}. It has: {', '.join(names)}")
-        return list(dict.fromkeys(chosen)), (chosen * 3)[:3]
+        files = list(self._numbers.values())
+        if asked:
+            chosen = [band_meant(band, files) for band in asked]
+            return list(dict.fromkeys(chosen)), (chosen * 3)[:3]
+        names = list(dict.fromkeys(name for numbers in files for name in numbers))
+        colours = usual_colours(names, is_photograph=self._are_bytes or self.sheets[0].starts_with_red)
+        return sorted(names, key=lambda name: (len(name), name)), colours
 
     def _find_stretch(self) -> Any:
         """For each band, the values that become 0 and 1. So imagery of another year or sensor looks much the same."""
