@@ -26,4 +26,4 @@ with excluded as (
     from next where next.id = s.id and s.excluded_because is distinct from next.reason
     returning s.county
 )
-insert into stale_counties (county) select distinct county from changed;
+insert into stale_markets (county) select distinct county from changed;

@@ -1,6 +1,6 @@
 -- Counts the changed counties again, so that `metraz status` need not count the country.
 
-insert into recounted_counties select county from stale_counties union select county from height_counties;
+insert into recounted_counties select county from stale_markets union select county from height_counties;
 
 delete from metraz.county_totals where county in (table recounted_counties);
 

@@ -5,11 +5,11 @@ create temp table changed_markets on commit drop as
 select county, segment, market.digest
 from (select stale.county, segment,
              md5(concat((select digest from metraz.derived_by where stage = 'fit prices'), hashes)) as digest
-      from (select distinct county from stale_counties) as stale,
+      from (select distinct county from stale_markets) as stale,
            lateral (select segment, sum(hashtextextended(md5(array_send(facts)), 0)) as hashes
                     from metraz._market where county = stale.county and geom is not null and segment is not null
                     group by segment) as sales) as market
-full join (select * from metraz.price_models where county in (table stale_counties)) as stored using (county, segment)
+full join (select * from metraz.price_models where county in (table stale_markets)) as stored using (county, segment)
 where market.digest is distinct from stored.digest;
 
 delete from metraz.price_models where (county, segment) in (select county, segment from changed_markets);

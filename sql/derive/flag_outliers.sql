@@ -10,7 +10,7 @@ select s.id, s.is_outlier, ln(s.compared_price::float8 / s.area_m2) as log_price
        hashtextextended(county.name, 0) as in_county, hashtextextended(county.name, period.number) as in_period,
        hashtextextended(concat_ws(' ', county.name, floor(st_x(s.geom) / 2000), floor(st_y(s.geom) / 2000), 'square'),
                         period.number) as in_square
-from (select distinct county from stale_counties) as stale,
+from (select distinct county from stale_markets) as stale,
      lateral (select id, is_outlier, coalesce(compared_price, price) as compared_price, area_m2, duplicate_of, excluded_because,
                      transaction_kind, flags, geom, sold_on, kind, plot_kind, market
               from metraz._sales where county = stale.county and coalesce(compared_price, price) > 0 and area_m2 > 0 offset 0) as s,

@@ -57,4 +57,4 @@ with recursive chains as (
     from next where next.id = s.id and s.duplicate_of is distinct from next.duplicate_of
     returning s.county
 )
-insert into stale_counties (county) select distinct county from changed;
+insert into stale_markets (county) select distinct county from changed;

@@ -79,4 +79,5 @@ where final.id = s.id
                         final.high_m2, final.source);
 
 -- A sale over the border whose building lies here has changed its own county's market.
-insert into stale_counties (county) select distinct s.county from county_sales join metraz._sold_houses as s using (id);
+insert into stale_markets (county)
+select county from stale_counties union select s.county from county_sales join metraz._sold_houses as s using (id);

@@ -1,6 +1,6 @@
 -- Stores the sales of flats and plots, each under the id that it had, and keeps the list of buildings with sold flats.
 
-insert into stale_counties (county) select county from next_flats union select county from next_plots;
+insert into stale_markets (county) select county from next_flats union select county from next_plots;
 
 insert into metraz.derived_sales (
     id, kind, transaction_key, dataset_id, source_id, is_own, building_id, cadastral_id, sold_on, price, vat, transaction_kind,

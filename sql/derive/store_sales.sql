@@ -9,9 +9,11 @@ with gone as (
 select *, row_number() over (partition by key, kind, sold_id order by id) as place from gone;
 analyze earlier_sales;
 
+insert into stale_markets (county) select distinct county from earlier_sales;
+
 insert into stale_counties (county)
-select county from earlier_sales
-union select b.county from earlier_sales as s join metraz.derived_buildings as b on b.id = s.building_id
+select county from earlier_sales where kind = 'house'
+union select b.county from earlier_sales as s join metraz.derived_buildings as b on b.id = s.building_id where s.kind = 'house'
 union select coalesce(building_county, county) from next_sales
 union select coalesce(nullif(county, ''), building_county, '') from next_sales;
 

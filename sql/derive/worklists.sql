@@ -18,7 +18,9 @@ create temp table touched_land (
 -- The parcels and buildings of which a register has gained or lost an outline.
 create temp table touched_outlines (cadastral_id text) on commit drop;
 create temp table stale_transactions (key text) on commit drop;
+-- Counties whose areas must be learned again, and those whose prices must be. The first list is added to the second.
 create temp table stale_counties (county text) on commit drop;
+create temp table stale_markets (county text) on commit drop;
 create temp table height_counties (county text, changed int default 0) on commit drop;
 
 -- With a row, models of heights are fitted anew however small the change.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from fixtures import bdot10k, citygml, house, layer, rcn, row, sale, sales_csv
+from fixtures import bdot10k, citygml, house, layer, prg, rcn, row, sale, sales_csv
 
 HOME = house(1)
 ROWS = [row(house(n).centre, f"2025-06-0{n}", 600_000 + 1000 * n, id=n, usable_area_m2=140) for n in range(1, 5)]
@@ -106,3 +106,30 @@ def test_an_exclusion_outlives_the_copy_that_counted(metraz, tmp_path):
     metraz.run("exclude", HOME.cadastral_id, "--reason", "to a relative")
     metraz.run("forget", copy, "--unload")
     assert excluded_prices(metraz) == [800_000]
+
+
+# A figure that each slow stage would overwrite if it ran.
+MARKS = {
+    "addresses": ("derived_address_links", "probability"),
+    "heights": ("lod1_gaps", "pairs"),
+    "areas": ("county_lessons", "stated_areas"),
+}
+
+
+@pytest.mark.parametrize(
+    ("decision", "redone"),
+    [
+        (("exclude", HOME.cadastral_id), set()),
+        (("correct", HOME.id, "--area", 150), {"areas"}),
+        (("correct", HOME.id, "--storeys", 3), {"heights", "areas"}),
+    ],
+)
+def test_a_decision_redoes_only_the_stages_that_it_bears_on(metraz, tmp_path, decision, redone):
+    metraz.load(bdot10k(tmp_path, [HOME, house(2)]), prg(tmp_path, [HOME]), rcn(tmp_path, [sale(HOME)]))
+    for table, column in MARKS.values():
+        assert metraz.db.execute(f"update metraz.{table} set {column} = 77").rowcount
+    metraz.run(*decision)
+    assert {
+        stage for stage, (table, column) in MARKS.items() if metraz.count(f"{table} where {column} <> 77")
+    } == redone
+    assert metraz.count("decisions where in_force") == 1

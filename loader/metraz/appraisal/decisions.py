@@ -37,7 +37,7 @@ ADD_CORRECTION = """
 """
 # Any telling of a sale names the one that counts.
 FIND_SALE = """
-    select distinct kept.id, kept.transaction_key, kept.sold_on, coalesce(kept.cadastral_id, kept.source_id) as house
+    select distinct kept.id, kept.county, kept.sold_on, coalesce(kept.cadastral_id, kept.source_id) as house
     from metraz.derived_sales as s join metraz.derived_sales as kept on kept.id = coalesce(s.duplicate_of, s.id)
     where lower(%s) in (lower(s.source_id), lower(s.cadastral_id), s.id::text)
     order by kept.id
@@ -120,7 +120,7 @@ def exclude_sale(db: Connection, name: str, reason: str | None) -> dict[str, Any
             choices = "; ".join("{id} ({house}, {sold_on})".format(**sale) for sale in found)
             raise MetrazError(f"{name} fits several sales. Give one's id: {choices}")
         (sale,) = found
-        db.execute("insert into stale_transactions values (%(transaction_key)s)", sale)
+        db.execute("insert into stale_markets values (%(county)s)", sale)
         db.execute(DROP_EXCLUSIONS, sale)
         if reason:
             db.execute(ADD_EXCLUSION, sale | {"reason": reason})

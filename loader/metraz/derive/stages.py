@@ -49,6 +49,7 @@ EVERY_TRANSACTION = """
     where dataset_id = any (array(select id from metraz.datasets where county = %(county)s))
 """
 THE_COUNTY = "insert into stale_counties values (%(county)s)"
+THE_MARKET = "insert into stale_markets values (%(county)s)"
 
 ESTIMATE = Step("estimate", reads="to_estimate", writes="estimated to_estimate")
 
@@ -81,7 +82,7 @@ STAGES = (
                 reads="touched stale_buildings next_buildings measured_buildings estimated derived_buildings "
                 "derived_sales derived_transactions source_transactions source_properties source_objects",
                 writes="derived_buildings derived_areas changed_buildings height_counties stale_transactions "
-                "stale_counties",
+                "stale_counties restated_buildings",
             ),
         ),
     ),
@@ -188,12 +189,12 @@ STAGES = (
             Step(
                 "store_sales",
                 reads="stale_keys next_sales estimated derived_buildings fabric_types",
-                writes="derived_sales earlier_sales stale_counties",
+                writes="derived_sales earlier_sales stale_counties stale_markets",
             ),
             Step(
                 "store_flats_and_plots",
                 reads="next_flats next_plots earlier_sales fabric_types",
-                writes="derived_sales derived_blocks stale_counties",
+                writes="derived_sales derived_blocks stale_markets",
             ),
             Step(
                 "store_transactions",
@@ -220,12 +221,12 @@ STAGES = (
             Step(
                 "match_copies",
                 reads="earlier_sales next_flats next_plots datasets derived_sales",
-                writes="derived_sales stale_counties",
+                writes="derived_sales stale_markets",
             ),
             Step(
                 "apply_exclusions",
                 reads="excluded_sales derived_sales",
-                writes="excluded_sales derived_sales stale_counties",
+                writes="excluded_sales derived_sales stale_markets",
             ),
         ),
     ),
@@ -241,27 +242,27 @@ STAGES = (
             Step(
                 "store_areas",
                 reads="stale_counties local_estimates derived_buildings derived_areas derived_sales",
-                writes="derived_areas derived_sales stale_counties",
+                writes="derived_areas derived_sales stale_markets",
             ),
         ),
     ),
     Stage(
         "flag outlying prices",
-        THE_COUNTY,
-        (Step("flag_outliers", reads="stale_counties", writes="derived_sales"),),
+        THE_MARKET,
+        (Step("flag_outliers", reads="stale_markets", writes="derived_sales"),),
     ),
     Stage(
         "fit prices",
-        THE_COUNTY,
-        (Step("fit_prices", reads="stale_counties derived_by price_models", writes="price_models"),),
+        THE_MARKET,
+        (Step("fit_prices", reads="stale_markets derived_by price_models", writes="price_models"),),
     ),
     Stage(
         "count",
-        THE_COUNTY,
+        THE_MARKET,
         (
             Step(
                 "count_totals",
-                reads="recounted_counties stale_counties height_counties derived_buildings derived_sales "
+                reads="recounted_counties stale_markets height_counties derived_buildings derived_sales "
                 "derived_transactions",
                 writes="recounted_counties county_totals",
             ),

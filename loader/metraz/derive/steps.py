@@ -17,7 +17,8 @@ from metraz.timing import timed
 # Writers take turns on this advisory lock, so they cannot deadlock. Readers never wait for it.
 WRITER_LOCK = 0x6D657472617A
 WORK = """select from touched union all select from stale_transactions union all select from height_counties
-          union all select from stale_counties union all select from touched_land limit 1"""
+          union all select from stale_counties union all select from stale_markets union all select from touched_land
+          limit 1"""
 
 
 def require_writer(db: Connection) -> None:
