@@ -36,7 +36,9 @@ def nearest(x: Floats, y: Floats, places: Floats, count: int) -> tuple[Floats, R
         around_centre = np.argpartition(from_centre, count - 1)[:count]
         # By the triangle inequality, no point beyond this reach is nearer to any place than those around the centre.
         reach = from_centre[around_centre].max() + 2 * radius
-        candidates = np.union1d(around_centre, np.flatnonzero(from_centre < reach))
+        is_candidate = from_centre < reach
+        is_candidate[around_centre] = True
+        candidates = np.flatnonzero(is_candidate)
         squared = _squared_distances(x[candidates], y[candidates], places[group])
         best = np.argpartition(squared, count - 1, axis=1)[:, :count]
         best = np.take_along_axis(best, np.take_along_axis(squared, best, axis=1).argsort(axis=1), axis=1)

@@ -38,19 +38,34 @@ class _Design:
             np.put_along_axis(curves, term.basis.columns + block.start, term.basis.weights, axis=1)
         self._order = np.argsort(location.columns[:, 0], kind="stable")
         self._values = np.hstack([curves, location.weights])[self._order]
+        self._curve_count = first
         _, starts = np.unique(location.columns[self._order, 0], return_index=True)
         self._cells = [slice(start, end) for start, end in itertools.pairwise([*starts, len(curves)])]
-        self._columns = np.array([np.r_[:first, location.columns[row] + first] for row in self._order[starts]])
+        # Where in XᵀWX each cell's block goes: its own location functions' rows, by all of its columns.
+        columns = np.array([np.r_[:first, location.columns[row] + first] for row in self._order[starts]])
+        self._places = (columns[:, first:, None] * self.size + columns[:, None, :]).ravel()
 
     def normal_equations(self, weights: Floats, target: Floats) -> tuple[Floats, Floats]:
         """XᵀWX and XᵀWy."""
+        curves, location = slice(self._curve_count), slice(self._curve_count, None)
         weighted = self._values * weights[self._order, None]
-        products = np.array([weighted[cell].T @ self._values[cell] for cell in self._cells])
-        places = self._columns[:, :, None] * self.size + self._columns[:, None, :]
-        system = np.bincount(places.ravel(), products.ravel(), self.size**2).reshape(self.size, self.size)
+        products = np.array([weighted[cell, location].T @ self._values[cell] for cell in self._cells])
+        system = np.bincount(self._places, products.ravel(), self.size**2).astype(float).reshape(self.size, self.size)
+        system[curves, location] = system[location, curves].T
+        system[curves, curves] = weighted[:, curves].T @ self._values[:, curves]
         shares = self.basis.weights * (weights * target)[:, None]
         right = np.bincount(self.basis.columns.ravel(), shares.ravel(), self.size)
-        return np.asarray(system, dtype=float), np.asarray(right, dtype=float)
+        return system, np.asarray(right, dtype=float)
+
+
+def _inverse_of_lower(triangle: Floats) -> Floats:
+    """By halves. NumPy's own inverse does not know that it is triangular, and does four times the work."""
+    half = len(triangle) // 2
+    if half < 32:
+        return np.linalg.inv(triangle).astype(float)
+    first, second = _inverse_of_lower(triangle[:half, :half]), _inverse_of_lower(triangle[half:, half:])
+    corner = -second @ triangle[half:, :half] @ first
+    return np.block([[first, np.zeros(corner.T.shape)], [corner, second]])
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:
@@ -87,7 +102,7 @@ def fit_terms(terms: list[Term], log_price: Floats, area_noise: Floats, say: Flo
         system[blocks[0], blocks[0]] += 1e7 * steps.T * falling @ steps
         right[blocks[0]] -= 1e7 * steps.T * falling @ steps @ prior[blocks[0]]
         # Inverted directly, a system this badly conditioned loses its symmetry, and a per cent of a price.
-        inverse_root = np.linalg.inv(np.linalg.cholesky(system + penalty))
+        inverse_root = _inverse_of_lower(np.linalg.cholesky(system + penalty))
         covariance = inverse_root.T @ inverse_root
         change = covariance @ right
         residuals = target - design.basis.value(change)

@@ -1,6 +1,8 @@
 """Matches the address points of the tiles that have changed to their buildings."""
 
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from metraz.db import arrays
 from metraz.db.connection import Connection, value
@@ -34,28 +36,43 @@ TILES_WITH_ADDRESSES = """
     select array(select tile::text from stale_tiles
                  where exists (select from metraz._addresses where geom && tile offset 0))
 """
+TILES_AT_ONCE = 2
+
+type Columns = dict[str, Any]
 
 
-def _with_shapes(db: Connection, query: str, tile: str) -> dict[str, Any]:
+class _Tile(NamedTuple):
+    points: Columns
+    buildings: Columns
+    parcels: Columns
+    streets: Columns
+
+
+def _with_shapes(db: Connection, query: str, tile: str) -> Columns:
     """The query's columns: `geom` as shapes, and the rest as whole numbers."""
     import numpy as np
     import shapely
 
-    def as_arrays(batch: dict[str, Any]) -> dict[str, Any]:
+    def as_arrays(batch: Columns) -> Columns:
         shapes = shapely.from_wkb(np.array(batch.pop("geom"), object))
         return {"geom": shapes} | {name: np.array(cells, np.int64) for name, cells in batch.items()}
 
     return arrays.joined_columns(list(map(as_arrays, arrays.batches(db, query, {"tile": tile}))))
 
 
-def _match_tile(db: Connection, tile: str) -> None:
+def _read_tile(db: Connection, tile: str) -> _Tile:
+    points = arrays.read_columns(db, ADDRESSES, {"tile": tile})
+    return _Tile(points, *(_with_shapes(db, query, tile) for query in (BUILDINGS, PARCELS, STREETS)))
+
+
+def _match_tile(tile: _Tile) -> Columns:
+    """The rows of `matched_addresses` for the tile's own addresses."""
     import numpy as np
     import shapely
 
     from metraz_training.on_load.addresses import NONE, Addresses, Surroundings, link_addresses
 
-    points = arrays.read_columns(db, ADDRESSES, {"tile": tile})
-    buildings, parcels, streets = (_with_shapes(db, query, tile) for query in (BUILDINGS, PARCELS, STREETS))
+    points, buildings, parcels, streets = tile
     links = link_addresses(
         Addresses(shapely.points(points["x"], points["y"]), points["street"].astype(int), points["number"]),
         Surroundings(buildings["geom"], buildings["kind"], parcels["geom"], streets["geom"]),
@@ -69,9 +86,16 @@ def _match_tile(db: Connection, tile: str) -> None:
         "is_clear": links.is_clear,
     }
     is_own = points["is_own"][links.address] == 1
-    arrays.write_columns(db, "matched_addresses", **{name: cells[is_own] for name, cells in columns.items()})
+    return {name: cells[is_own] for name, cells in columns.items()}
 
 
 def match_addresses(db: Connection) -> None:
-    for tile in value(db, TILES_WITH_ADDRESSES):
-        _match_tile(db, tile)
+    """NumPy and GEOS work without Python's lock, so two tiles are matched while the next is read."""
+    if not (stale_tiles := value(db, TILES_WITH_ADDRESSES)):
+        return
+    # Here, since threads that import the same packages can deadlock.
+    import_module("metraz_training.on_load.addresses")
+    tiles = (_read_tile(db, tile) for tile in stale_tiles)
+    with ThreadPoolExecutor(TILES_AT_ONCE) as matching:
+        for columns in matching.map(_match_tile, tiles, buffersize=TILES_AT_ONCE):
+            arrays.write_columns(db, "matched_addresses", **columns)

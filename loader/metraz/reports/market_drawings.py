@@ -65,6 +65,8 @@ def price_map(say: Language, market: Market) -> Figure | None:
     lines = [shapely.get_coordinates(line) for line in shapely.get_parts(shapely.from_wkb(market.streets))]
     axes.add_collection(LineCollection(lines, colors="#d9d2bd", linewidths=0.5, rasterized=True), autolim=False)
     least, most = np.quantile(medians, [0.03, 0.97])
+    # Thousands of dots are lighter as a picture, and twice as quick with no edges.
+    is_crowded = len(x) > 1500
     dots = axes.scatter(
         x,
         y,
@@ -73,10 +75,9 @@ def price_map(say: Language, market: Market) -> Figure | None:
         vmin=least,
         vmax=most,
         edgecolor=INK,
-        linewidth=0.15,
+        linewidth=0 if is_crowded else 0.15,
         zorder=2,
-        # Thousands of dots are lighter as a picture.
-        rasterized=len(x) > 1500,
+        rasterized=is_crowded,
     )
     figure.colorbar(dots, label="zł/m²", format=localised(say, ",.0f"), shrink=0.7, extend="both")
     scale_and_north(axes)
