@@ -86,6 +86,10 @@ begin
     written := regexp_replace(written, '\m(\d\d)(\d{3})\M', '\1-\2');
     written := regexp_replace(written, '(\d ?[a-z]?)[\s,]*(m|lok|lokal|mieszk|mieszkanie)\.?\s*(nr\.?\s*)?\d+[a-z]?\M', '\1');
     written := regexp_replace(written, '\s*/\s*', '/', 'g');
+    -- "Partyzantów 98-100" looks like a postcode, and is the house's number if it has no other.
+    if regexp_replace(written, '\m\d\d-\d{3}\M', '', 'g') !~ '\d' then
+        written := regexp_replace(written, '([a-z]\.? +9\d)-(1[01]\d)\M', '\1/\2');
+    end if;
     -- The letters i, w and z are also words.
     written := regexp_replace(written, '(\d)[ /-]([a-z])(?=\.?\s*($|[,;/\d]))|(\d)[ /-]([a-hj-vxy])(?= )', '\1\2\3\4', 'g');
     return regexp_replace(written, '([a-z]{2}\.?)(\d)', '\1 \2', 'g');

@@ -26,6 +26,7 @@ STREETS = {
     17: ("Plac Tadeusza Kościuszki", "9"),
     18: ("Tadeusza Kościuszki", "1"),
     19: ("Polna Boczna", "2"),
+    30: ("Partyzantów", "98-100"),
 }
 HOMES = [house(n, street=street, number=number) for n, (street, number) in STREETS.items()]
 VACANT = house(10, street="Polna", number="40")
@@ -77,6 +78,10 @@ def found_numbers(metraz, query):
         ("3 Maja 12", []),
         ("12A Maja 3", []),
         ("Polna 33-35", [6]),
+        ("Przykładowo, Partyzantów 98-100", [30]),
+        ("Partyzantów 98-100, 00-001 Przykładowo", [30]),
+        ("00-001 Przykładowo, ul. Partyzantów 98-100 m. 2", [30]),
+        ("Łąkowa 1 98-100", []),
         ("Przykładowo, Łąkowa 1, dz. 1", [1]),
         ("Łąkowa 1, 11-112", []),
         ("Łąkowa 1, 00-002 Przykładowo", [1]),
