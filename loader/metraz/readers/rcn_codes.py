@@ -45,7 +45,7 @@ class CodeList:
 
 TRANSACTION_KIND = CodeList(
     open_market="1 wolnyRynek wolnorynkowa rynkowa sprzedaż umowaSprzedaży sprzedażWolnorynkowa sprzedażRynkowa "
-    "sprzedażNaWolnymRynku",
+    "sprzedażNaWolnymRynku kupno zakup kupnoSprzedaż umowaKupna",
     public_sale_without_tender="2 sprzedazBezprzetargowa bezprzetargowa",
     tender="3 sprzedazPrzetargowa przetarg przetargowa",
     enforcement="4 sprzedazWPostepowaniuEgzekucyjnym postępowanieEgzekucyjne egzekucja egzekucyjna licytacja "
@@ -71,7 +71,8 @@ PROPERTY_KIND = CodeList(
 # As people name it in a table of their own, and as the register does.
 KIND_IN_A_TABLE = CodeList(
     house="2 3 dom domJednorodzinny domMieszkalny domWolnostojący domSzeregowy domWZabudowie domZDziałką bliźniak "
-    "szeregowiec segment willa budynek budynekMieszkalny budynekJednorodzinny zabudowana gruntowaZabudowana "
+    "szeregowiec segment willa dworek domLetniskowy domParterowy domPiętrowy budynek budynekMieszkalny "
+    "budynekJednorodzinny zabudowana gruntowaZabudowana "
     "działkaZabudowana budynkowa nieruchomośćZabudowana nieruchomoscGruntowaZabudowana nieruchomoscBudynkowa",
     flat="4 mieszkanie apartment apartament kawalerka lokal lokalMieszkalny lokalowa nieruchomoscLokalowa spółdzielcze",
     plot="1 działka land działkaLeśna grunt działkaBudowlana działkaRolna działkaNiezabudowana gruntRolny "

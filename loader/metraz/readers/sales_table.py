@@ -41,7 +41,7 @@ READ_FOR = {
     "flat": {"rooms", "floor", "kondygnacja", "pietro", "flat_id", "flat_number", "some_area"},
     "plot": {"zoning", "land_use", "some_area"},
 }
-SIGNS_OF_A_FLAT = {"floor", "pietro", "flat_number", "flat_id"}
+SIGNS_OF_A_FLAT = {"flat_number", "flat_id"}
 FLAT_IN_ADDRESS = re.compile(r"(?i)\d\s?[a-z]?[\s,]*(m|lok|lokal|mieszk|mieszkanie)\.?\s*\d")
 WITH_A_GARAGE = re.compile("garaz|postojow|parking")
 LARGEST_GARAGE_M2 = 20
@@ -253,13 +253,17 @@ class _Sheet:
             vat = round(net * (vat if vat < 1 else vat / 100), 2)
         return net + vat, vat
 
+    def _floor(self, row: list[Any]) -> int | None:
+        floors = (typed_floor(self._cell(row, name), ground) for name, ground in GROUND_FLOORS.items())
+        return next((floor for floor in floors if floor is not None), None)
+
     def _property_kind(self, row: list[Any]) -> str:
         if stated := self._code(row, "property_kind", rcn_codes.KIND_IN_A_TABLE):
             return stated
         is_owned_as_premises = rcn_codes.RIGHT.word(self._cell(row, "right")) == "premises_ownership"
         filled = {meaning for meaning in self.columns if values.text(self._cell(row, meaning))}
-        # Beside a plot, a kondygnacja is more likely a house's count of them.
-        has_sign = filled & SIGNS_OF_A_FLAT or ("kondygnacja" in filled and "plot_area_m2" not in filled)
+        # Beside a plot, a floor is more likely a house's count of them.
+        has_sign = filled & SIGNS_OF_A_FLAT or (self._floor(row) is not None and "plot_area_m2" not in filled)
         has_number = any(
             FLAT_IN_ADDRESS.search(str(self._cell(row, name))) for name in ("address", "street", "house_number")
         )
@@ -287,11 +291,7 @@ class _Sheet:
             use = rcn_codes.USES["parcel"].word(self._cell(row, "land_use"))
             return SoldObject(ref, object_kind, use=use, zoning=zoning)
         if kind == "flat":
-            floors = (typed_floor(self._cell(row, name), ground) for name, ground in GROUND_FLOORS.items())
-            floor, area_m2 = (
-                next((each for each in floors if each is not None), None),
-                self._area_m2(row, "usable_area_m2"),
-            )
+            floor, area_m2 = self._floor(row), self._area_m2(row, "usable_area_m2")
             is_garage = floor is not None and floor < 0 and area_m2 is not None and area_m2 < LARGEST_GARAGE_M2
             return SoldObject(
                 ref,
