@@ -62,7 +62,7 @@ begin
         else
             -- Updating it here would run the table's triggers as a superuser.
             raise warning 'the generated column % holds an earlier model''s estimates', built.name
-                using hint = 'To refresh it, update it to DEFAULT.';
+                using hint = 'To refresh it, update a column that it is computed from: SET geom = geom.';
         end if;
     end loop;
 end $$;

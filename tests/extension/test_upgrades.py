@@ -204,6 +204,8 @@ def test_a_change_of_model_refreshes_estimates_and_rebuilds_indexes(metraz, tmp_
     assert "metraz db upgrade" in metraz.refusal("status")
     assert "mine.area holds an earlier model's estimates" in metraz.run("db", "upgrade").stderr
     assert metraz.value(by_index) == 1 and metraz.state() == before
+    assert metraz.value("select area from mine") == 1
+    assert metraz.value("update mine set geom = geom returning area = estimate_usable_area(geom) and area > 50")
 
 
 def test_a_database_from_a_newer_release_is_left_alone(metraz):
