@@ -110,6 +110,13 @@ def test_a_county_loads_its_newest_editions_and_follows_later_ones(metraz, site,
     metraz.run("status")
 
 
+def test_a_part_that_every_county_has_is_due_as_long_as_it_is_missing(metraz, site):
+    metraz.load("2062")
+    metraz.db.execute("update metraz.sources set content_digest = null where location = 'county 2062 bdot10k'")
+    del site.files[BDOT10K]
+    assert "METRAZ_BDOT10K_URL" in metraz.refusal("reload")
+
+
 def test_a_county_s_addresses_and_cadastre_are_fetched_with_it(metraz, site, tmp_path):
     site.files["/prg/adresy/PunktyAdresowe/20/2062.zip"] = prg(tmp_path, HOMES).read_bytes()
     site.files["/InneDane/latest_exports/eziudp_wfs/GPKG/2062.gpkg.zip"] = egib(tmp_path, HOMES, HOMES).read_bytes()

@@ -134,6 +134,8 @@ def _check_every(source: Source, occasion: Occasion) -> timedelta:
 def _is_due(source: Source, record: dict[str, Any], occasion: Occasion) -> bool:
     if source.options.force or not record or record["error"] or record["age"] >= _check_every(source, occasion):
         return True
+    if source.part and counties.PARTS[source.part].every_county_has_it and not record["content_digest"]:
+        return True
     from metraz.sources.download import is_cheap_to_check
 
     return occasion == Occasion.SCHEDULED and any(map(is_cheap_to_check, source.urls))
