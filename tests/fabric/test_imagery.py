@@ -189,6 +189,20 @@ def test_a_sheet_with_a_world_file_is_given_its_crs_and_the_labels_keep_theirs(f
     assert west_and_east(types_in(tmp_path / "t.tif")) == ([1], [2])
 
 
+def test_an_impossible_crs_is_refused(fabric, tmp_path):
+    sheet = raster(tmp_path / "a.tif", town())
+    assert "has a CRS in degrees" in fabric(sheet, "--imagery-crs", 4326, status=1).stderr
+    assert "--imagery-crs takes an EPSG code" in fabric(sheet, "--imagery-crs", 99999, status=2).stderr
+
+
+def test_labels_with_impossible_coordinates_are_refused(fabric, tmp_path):
+    labels = polygons(tmp_path / "l.geojson")
+    imagery = raster(tmp_path / "a.tif", town())
+    assert "do not fit EPSG:4326" in fabric(imagery, "--labels", labels, "--source-crs", 4326, status=1).stderr
+    labels.write_text(labels.read_text().replace(f"{WEST + 1600}.0", "Infinity"))
+    assert "infinite coordinate" in fabric(imagery, "--labels", labels, status=1).stderr
+
+
 def test_ordered_labels_in_a_raster(fabric, tmp_path):
     classes = np.zeros((1, 32, 32), np.uint8)
     classes[0, :16] = np.where(np.arange(32) < 16, 10, 2)

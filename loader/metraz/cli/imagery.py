@@ -84,8 +84,17 @@ def must_be_alone(options: dict[str, Any]) -> bool:
     return bool(options["imagery_only"] or options["classifier"] or options["save_classifier"])
 
 
-def open_imagery(options: dict[str, Any]) -> Imagery:
+def _imagery_srid(name: str | None) -> int | None:
     from metraz.crs import horizontal_srid
+    from metraz.errors import CrsError
+
+    try:
+        return horizontal_srid(name) if name else None
+    except CrsError:
+        raise click.UsageError(f"--imagery-crs takes an EPSG code, such as 2180, and {name} is none") from None
+
+
+def open_imagery(options: dict[str, Any]) -> Imagery:
     from metraz.fabric.imagery.job import Imagery, ImageryRequest
     from metraz.fabric.imagery.rasters import imagery_files
     from metraz.fabric.imagery.stored_classifier import read_classifier
@@ -94,7 +103,7 @@ def open_imagery(options: dict[str, Any]) -> Imagery:
         files=imagery_files([*options["imagery"], *options["more_imagery"]], options["labels"]),
         bands=(options["bands"] or "").replace(",", " ").split(),
         nodata=options["nodata"],
-        srid=options["imagery_crs"] and horizontal_srid(options["imagery_crs"]),
+        srid=_imagery_srid(options["imagery_crs"]),
         chip_m=options["chip_size"],
         encoder=options["encoder"],
         used=options["inputs"],

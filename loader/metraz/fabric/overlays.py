@@ -5,13 +5,14 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas
+import psycopg
 import shapely
 
 from metraz import progress
 from metraz.db.connection import Connection, value
-from metraz.errors import MetrazError
+from metraz.errors import CrsError, MetrazError
 from metraz.readers import values
-from metraz.readers.map_layers import read_polygons
+from metraz.readers.map_layers import Shape, read_polygons
 from metraz.readers.reading import ReadOptions
 from metraz_training.fabric.typology import USERS_PREFIX
 
@@ -44,9 +45,9 @@ def class_names(path: Path, written: list[str], order: list[str]) -> list[str]:
     return names
 
 
-class _Overlay:
-    def __init__(self, db: Connection, path: Path, options: ReadOptions, srid: int) -> None:
-        self.path, shapes = path, read_polygons(path, options)
+def _placed(db: Connection, path: Path, shapes: list[Shape], srid: int) -> Any:
+    """The polygons in that CRS, made valid."""
+    try:
         placed = value(
             db,
             """select array(select st_asbinary(st_transform(st_geomfromwkb(geom, srid), %s::int))
@@ -55,7 +56,22 @@ class _Overlay:
             [shape.geom for shape in shapes],
             [shape.srid for shape in shapes],
         )
-        self._tree = shapely.STRtree(shapely.make_valid(shapely.from_wkb(placed)))
+    # PostGIS has no finer class for PROJ's errors.
+    except psycopg.errors.InternalError_ as error:
+        raise CrsError(
+            f"{path} has coordinates that do not fit EPSG:{shapes[0].srid} ({error.diag.message_primary}). "
+            "Give its CRS with --source-crs."
+        ) from None
+    polygons = shapely.from_wkb(placed)
+    if not np.isfinite(shapely.get_coordinates(polygons)).all():
+        raise MetrazError(f"{path} has a polygon with an infinite coordinate. Export it again, and check its CRS.")
+    return shapely.make_valid(polygons)
+
+
+class _Overlay:
+    def __init__(self, db: Connection, path: Path, options: ReadOptions, srid: int) -> None:
+        self.path, shapes = path, read_polygons(path, options)
+        self._tree = shapely.STRtree(_placed(db, path, shapes, srid))
         self.fields = pandas.DataFrame([shape.fields for shape in shapes], dtype=object)
 
     def _polygon_over(self, x: Any, y: Any) -> Any:

@@ -51,7 +51,8 @@ def pixels_across(mosaic: Mosaic, grid: Grid) -> float:
 
 
 def _side_for_statistics(mosaic: Mosaic, grid: Grid) -> int:
-    whole_pixels = max(round(pixels_across(mosaic, grid)), 1)
+    across = pixels_across(mosaic, grid)
+    whole_pixels = round(across) if across > 1 else 1
     return min(whole_pixels * SAMPLES_ACROSS_PIXEL, MOST_SAMPLES_ACROSS)
 
 

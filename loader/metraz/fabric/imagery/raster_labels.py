@@ -37,8 +37,8 @@ class RasterLabels:
     def classes_at(self, x: Any, y: Any) -> Any:
         values = np.zeros(len(x), np.int64)
         with opened(self.path) as raster:
-            places = self._to_raster.transform(np.asarray(x), np.asarray(y))
-            rows, columns = rowcol(raster.transform, *places, op=np.floor)
+            points = self._to_raster.transform(np.asarray(x), np.asarray(y))
+            rows, columns = rowcol(raster.transform, *points, op=np.floor)
             inside = np.flatnonzero((columns >= 0) & (columns < raster.width) & (rows >= 0) & (rows < raster.height))
             pixels = np.column_stack([columns[inside], rows[inside]]).astype(np.int64)
             for corner in np.unique(pixels // WINDOW_PX, axis=0):

@@ -69,6 +69,8 @@ def sheet_of(path: Path, raster: Any, given_srid: int | None, crs_option: str, n
     if not crs or not (crs.is_projected or crs.is_geographic):
         raise CrsError(f"{path} names no CRS. Give it with {crs_option}; GUGiK's is mostly 2180.")
     left, bottom, right, top = raster.bounds
+    if crs.is_geographic and abs(top + bottom) / 2 > 90:
+        raise CrsError(f"{path} has a CRS in degrees, but coordinates that are not. Give its CRS with {crs_option}.")
     return Sheet(
         path,
         crs,
