@@ -2,7 +2,7 @@
 
 python benchmarks/imagery.py FOLDER_WITH_BERLIN_AND_HONG_KONG [scores] [--torch PYTHON]
 
-PYTHON is an interpreter that has torch and timm.
+PYTHON is an interpreter that has torch and timm. On a busy machine, run under `taskset -c 0` and compare CPU times.
 """
 
 import argparse
@@ -51,15 +51,17 @@ def race(folder: Path, scratch: Path, python: str) -> None:
     np.save(scratch / "chips.npy", chips := real_chips(folder, encoder.side_px))
     ours_s, theirs_s = [], []
     for _ in range(RUNS):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         embeddings = encoder.embed(chips)
-        ours_s.append(time.perf_counter() - start)
-        theirs_s.append(float(subprocess.check_output([python, PEER, USUAL_ENCODER, scratch])))
+        ours_s.append((time.perf_counter() - start, time.process_time() - cpu_start))
+        printed = subprocess.check_output([python, PEER, USUAL_ENCODER, scratch])
+        theirs_s.append([float(seconds) for seconds in printed.split()])
     gap = np.abs(embeddings - np.load(scratch / "embeddings.npy")).max() / np.abs(embeddings).max()
     assert gap < 1e-3, gap
-    rows = [(name, f"{np.median(each):.1f} s") for name, each in (("Metraż", ours_s), ("PyTorch", theirs_s))]
-    rows += [("ratio", f"{np.median(theirs_s) / np.median(ours_s):.2f}"), ("largest difference", f"{gap:.0e}")]
-    show(f"Embedding {len(chips):,} chips", ("", ""), rows)
+    ours, theirs = np.median(ours_s, axis=0), np.median(theirs_s, axis=0)
+    figures = {"Metraż, s": ours, "PyTorch, s": theirs, "ratio": theirs / ours}
+    rows = [(name, f"{wall:.2f}", f"{cpu:.2f}") for name, (wall, cpu) in figures.items()]
+    show(f"Embedding {len(chips):,} chips, with a largest difference of {gap:.0e}", ("", "wall", "CPU"), rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The same embeddings in plain PyTorch, on all cores. It prints the seconds that they took, start-up aside."""
+"""The same embeddings in plain PyTorch, on all cores. It prints their wall and CPU seconds, start-up aside."""
 
 import sys
 import time
@@ -22,7 +22,7 @@ def embed(batch: torch.Tensor) -> torch.Tensor:
 
 
 embed(chips[:BATCH])
-start = time.perf_counter()
+start, cpu_start = time.perf_counter(), time.process_time()
 embeddings = torch.cat([embed(batch) for batch in chips.split(BATCH)])
-print(time.perf_counter() - start)
+print(time.perf_counter() - start, time.process_time() - cpu_start)
 np.save(folder / "embeddings.npy", embeddings.numpy())
