@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import rattler
@@ -15,13 +14,16 @@ GDAL_VERSION = "3.13.2"
 CJDB_VERSION = "2.3.0"
 
 
-def _install_gdal(prefix: Path) -> None:
+def _install_from_conda_forge(prefix: Path, *packages: str) -> None:
     async def install() -> None:
-        packages = [f"libgdal-core =={GDAL_VERSION}", f"libgdal-pg =={GDAL_VERSION}"]
         records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, prefix, show_progress=False)
 
     asyncio.run(install())
+
+
+def _install_gdal(prefix: Path) -> None:
+    _install_from_conda_forge(prefix, f"libgdal-core =={GDAL_VERSION}", f"libgdal-pg =={GDAL_VERSION}")
 
 
 def gdal_environment() -> dict[str, str]:
@@ -37,11 +39,10 @@ def gdal_environment() -> dict[str, str]:
 
 
 def _install_cjdb(prefix: Path) -> None:
-    # It pins other versions of our libraries.
-    subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
-    subprocess.run(
-        [prefix / "bin" / "pip", "install", "--quiet", f"cjdb=={CJDB_VERSION}", "sqlalchemy<2.1"], check=True
-    )
+    # It pins a NumPy that has no build for a later Python.
+    _install_from_conda_forge(prefix, "python =3.12", "pip")
+    pip = [prefix / "bin" / "python", "-m", "pip"]
+    subprocess.run([*pip, "install", "--quiet", f"cjdb=={CJDB_VERSION}", "sqlalchemy<2.1"], check=True)
 
 
 def cjdb() -> Path:

@@ -19,14 +19,6 @@ from metraz.db.connection import value
 from metraz.server import session
 
 WARSAW_BUILDINGS, SUBJECTS = 167_000, 20
-AIMS_MS = {
-    "suggestions": 100,
-    "comparables": 500,
-    "a changed filter": 500,
-    "a moved map": 300,
-    "a changed grade": 100,
-    "the DOCX": 3000,
-}
 # The generated streets run to house numbers of five digits, which no real address has.
 ADDRESSES = """select array(select format('%%s, %%s %%s', town, street, house_number)
                             from metraz.addresses as a join metraz.buildings as b on b.id = building_id
@@ -117,15 +109,10 @@ def time_workbench(subjects: int = SUBJECTS) -> None:
         finally:
             server.terminate()
     rows = [
-        (
-            action,
-            f"{times[action][0]:.0f}",
-            *(f"{quantiles(times[action][1:], n=20, method='inclusive')[place]:.0f}" for place in (9, 18)),
-            aim,
-        )
-        for action, aim in AIMS_MS.items()
+        (action, f"{first:.0f}", *(f"{quantiles(later, n=20, method='inclusive')[place]:.0f}" for place in (9, 18)))
+        for action, (first, *later) in times.items()
     ]
-    show(f"{subjects} houses, in ms", ("", "the first time", "median", "95th percentile", "aim"), rows)
+    show(f"{subjects} houses, in ms", ("", "the first time", "median", "95th percentile"), rows)
 
 
 if __name__ == "__main__":
