@@ -41,7 +41,7 @@ begin atomic
     order by x, y, 5, 8, 11;
 end;
 
--- An area that stated ones have corrected is kept to a tenth, so that one more of them moves few rows.
+-- An area that stated ones have corrected is kept to a tenth, since its factor is known to three decimals.
 create or replace function metraz._rounded_area(area_m2 float8, local_factor float8) returns float8
 immutable parallel safe
 return case when local_factor is null then round(area_m2 * 100) / 100 else round(area_m2 * 10) / 10 end;

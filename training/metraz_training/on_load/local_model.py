@@ -170,7 +170,8 @@ def learn_from_known_areas(houses: Houses, borrowed_line: Sequence[float] = (0,)
     line, _ = _county_line(known, np.array(borrowed_line, dtype=float))
     residuals = np.log(known.known_m2 / known.estimate_m2) - _terms(known) @ line
     nearby, widening = _by_neighbours(houses, known, residuals)
-    factor = np.exp(_terms(houses) @ line + nearby)
+    # Rounded, so that one more known area leaves most of a county's stored rows as they are.
+    factor, widening = np.exp(_terms(houses) @ line + nearby).round(3), widening.round(2)
     factor = np.fmin(factor, _fullest(known) * _capacity_m2(houses) / houses.estimate_m2)
     low_m2, _, high_m2 = locally_corrected(houses.low_m2, houses.estimate_m2, houses.high_m2, factor, widening)
     return Learned(factor, widening, low_m2, high_m2)
