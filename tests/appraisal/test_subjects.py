@@ -121,3 +121,8 @@ def test_pl_2000_is_converted_in_either_order(street, order):
 
 def test_metres_that_lie_in_no_known_grid_are_refused(street):
     assert "far outside" in street.refusal("comparables", "2459000 7012000", "--area", 140)
+
+
+@pytest.mark.parametrize("option", [("--plot", "1.200"), ("--max-plot", "12,500"), ("--max-distance", "2.000")])
+def test_a_size_that_may_be_in_thousands_is_not_taken_for_a_decimal(street, option):
+    assert "is not clear" in street.run("comparables", "anything", *option, status=2).stderr

@@ -64,10 +64,12 @@ def write_files(report: Report, paths: Sequence[Path]) -> None:
 class Size(click.ParamType[float]):
     name = "number"
 
-    def __init__(self, *, zero_allowed: bool = False) -> None:
-        self.zero_allowed = zero_allowed
+    def __init__(self, *, zero_allowed: bool = False, runs_to_thousands: bool = False) -> None:
+        self.zero_allowed, self.runs_to_thousands = zero_allowed, runs_to_thousands
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if self.runs_to_thousands and re.fullmatch(r"[1-9]\d?[.,]\d{3}", str(value)):
+            raise click.BadParameter(str(BadValueError("clear_number", value)), ctx, param)
         try:
             size = float(str(value).replace(",", ".").replace(" ", ""))
         except ValueError:
@@ -102,6 +104,7 @@ class Duration(click.ParamType[timedelta]):
         return timedelta(seconds=float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])
 
 
+LAND_SIZE = Size(runs_to_thousands=True)
 KIND = click.Choice(KINDS, case_sensitive=False)
 MARKET = click.Choice([*MARKETS, ANY], case_sensitive=False)
 DATE = click.option("--date", "on_date", type=Day(), default=date.today, help="The valuation date.  [default: today]")

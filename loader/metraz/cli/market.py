@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from metraz.appraisal.choices import PERIODS, USUAL_PERIOD, USUAL_RADIUS_M
-from metraz.cli.common import DATE, KIND, LANGUAGE, MARKET, SINCE, WITHIN, Size, connect
+from metraz.cli.common import DATE, KIND, LAND_SIZE, LANGUAGE, MARKET, SINCE, WITHIN, connect
 
 SUFFIXES = (".html", ".htm", ".xlsx")
 
@@ -19,7 +19,7 @@ SUFFIXES = (".html", ".htm", ".xlsx")
 @click.option("--town")
 @click.option("--district", help="A cadastral district's name, number or id.")
 @click.option("--near", help="An address, a parcel or coordinates.")
-@click.option("--radius", "radius_m", type=Size(), help=f"Metres around --near.  [default: {USUAL_RADIUS_M}]")
+@click.option("--radius", "radius_m", type=LAND_SIZE, help=f"Metres around --near.  [default: {USUAL_RADIUS_M}]")
 @WITHIN
 @DATE
 @SINCE
