@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench reference pins
+.PHONY: install demo test lint peers bench reference pins
 
 install: .venv/installed
 
@@ -22,8 +22,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: install
+# pyGAM asks for an older SciPy than ours, but works with it.
+peers: install
 	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/pip install --quiet --no-deps 'pygam>=0.12'
+
+bench: peers
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 reference: install

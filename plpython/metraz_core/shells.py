@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from metraz_core.runtime import Floats
 
-Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 WALL_PITCH_DEG = 80

@@ -4,6 +4,7 @@ from psycopg import sql
 
 from metraz.db import definitions
 from metraz.db.connection import Connection, rows, value
+from metraz.db.facts import database_srid
 from metraz.derive.steps import deriving, dropping_temporary_tables
 from metraz.errors import AmbiguousFileError, CrsError, ImplausibleLossError, NoDataError, OwnExportError
 from metraz.load.entities import LAND, MERGE_SCRIPTS
@@ -70,7 +71,7 @@ def _refuse_misplaced(db: Connection) -> None:
     if misplaced := rows(db, "select * from misplaced_files limit 1"):
         raise CrsError(
             f"{misplaced[0]['name']}: read as EPSG:{misplaced[0]['srid']}, it lies far outside the area of this "
-            f"database's EPSG:{value(db, 'select metraz.srid()')}. If longitude and latitude are swapped, swap them. "
+            f"database's EPSG:{database_srid(db)}. If longitude and latitude are swapped, swap them. "
             "If it is in another CRS, give that with --source-crs. If it is from another "
             "country, load it into a new database set up with METRAZ_SRID."
         )

@@ -8,6 +8,7 @@ from typing import Any
 from metraz import crs, progress
 from metraz.db import arrays, definitions
 from metraz.db.connection import Connection, value
+from metraz.db.facts import database_srid
 from metraz.errors import CrsError, NoDataError
 from metraz.load.entities import STAGED
 from metraz.load.messages import File, Message, PassedOver, Rows, StartOver
@@ -45,10 +46,10 @@ class _Staging:
     def _admit(self, srid: int) -> None:
         if not value(self.db, "select exists (select from spatial_ref_sys where srid = %s)", srid):
             raise CrsError(f"PostGIS does not know EPSG:{srid}. Give another code for it with --source-crs.")
-        database_srid = value(self.db, "select metraz.srid()")
-        box = crs.plausible_box(srid, database_srid) or (None,) * 4
+        stored_srid = database_srid(self.db)
+        box = crs.plausible_box(srid, stored_srid) or (None,) * 4
         self.db.execute(
-            "insert into crs_limits values (%s, st_makeenvelope(%s, %s, %s, %s), %s)", [srid, *box, database_srid]
+            "insert into crs_limits values (%s, st_makeenvelope(%s, %s, %s, %s), %s)", [srid, *box, stored_srid]
         )
         self._srids.add(srid)
 
