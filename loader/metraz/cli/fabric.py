@@ -54,12 +54,12 @@ def _type_buildings(
     """By their shapes, and by whatever else is given."""
     if not find_spec("momepy"):
         raise click.ClickException("urban fabric is an extra. In Metraż's folder, run: pip install '.[fabric]'")
-    from metraz.db.connection import value
+    from metraz.db.facts import database_srid
     from metraz.fabric.barriers import gather_barriers
     from metraz.fabric.classify import Request, classify_fabric
     from metraz.fabric.overlays import Features
 
-    srid = value(db, "select metraz.srid()")
+    srid = database_srid(db)
     labels, features = _labels(db, options, reading, srid), list[Any]()
     if options["features"]:
         features.append(Features(db, options["features"], reading._replace(layer=options["features_layer"]), srid))

@@ -10,7 +10,8 @@ from rasterio.warp import transform_bounds
 
 from metraz import progress
 from metraz.db import arrays
-from metraz.db.connection import Connection, value
+from metraz.db.connection import Connection
+from metraz.db.facts import database_srid
 from metraz.errors import MetrazError
 from metraz.fabric import store
 from metraz.fabric.imagery import chip_types
@@ -118,7 +119,7 @@ class Imagery:
 
 def buildings_under(db: Connection, table: ChipTable, counties: list[str]) -> tuple[Any, Any]:
     """Their ids, and the row of the chip over each."""
-    srid, chip_m = value(db, "select metraz.srid()"), table.grid.chip_m
+    srid, chip_m = database_srid(db), table.grid.chip_m
     corners = np.r_[table.cells.min(axis=0), table.cells.max(axis=0) + 1] * chip_m
     box = np.nan_to_num(transform_bounds(f"EPSG:{table.grid.srid}", f"EPSG:{srid}", *corners), posinf=0, neginf=0)
     found = arrays.read_columns(db, BUILDINGS_IN, [*box.tolist(), counties, counties])
