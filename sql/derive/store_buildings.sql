@@ -71,7 +71,8 @@ with stated as (
 ), counties as (
     insert into stale_counties (county) select distinct county from stated
 )
-insert into restated_buildings select id from stated;
+insert into stale_transactions (key)
+select s.transaction_key from stated join metraz.derived_sales as s on s.building_id = stated.id;
 
 -- From here on it holds each as it was, too.
 insert into changed_buildings

@@ -82,7 +82,7 @@ STAGES = (
                 reads="touched stale_buildings next_buildings measured_buildings estimated derived_buildings "
                 "derived_sales derived_transactions source_transactions source_properties source_objects",
                 writes="derived_buildings derived_areas changed_buildings height_counties stale_transactions "
-                "stale_counties restated_buildings",
+                "stale_counties",
             ),
         ),
     ),
