@@ -135,6 +135,22 @@ def metraz(*arguments: object) -> Cost:
     return timed(*METRAZ, *arguments)
 
 
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+@contextmanager
+def serving() -> Iterator[str]:
+    """Runs the workbench, and gives its address."""
+    with subprocess.Popen([*METRAZ, "serve", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
 def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
     """Fills `folder`, unless an earlier run finished doing so."""
     done = folder / ".complete"

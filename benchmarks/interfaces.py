@@ -3,17 +3,25 @@
 python benchmarks/interfaces.py [BUILDINGS ...]
 """
 
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import httpx
-from harness import METRAZ, TODAY, TOWN_GENERATORS, cached_input, empty_database, metraz, settle, show, workspace
+from harness import (
+    TODAY,
+    TOWN_GENERATORS,
+    cached_input,
+    empty_database,
+    metraz,
+    seconds_of,
+    serving,
+    settle,
+    show,
+    workspace,
+)
 
 from metraz.appraisal.map_layers import METRE_ZOOM, TILE_PX
 from metraz.db.connection import Connection, rows, value
@@ -92,12 +100,6 @@ def whole_county(size: int) -> list[Path]:
     return sorted(cached_input(f"whole-county-{size}", generators, write).glob("*.zip"))
 
 
-def seconds_of(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
 def time_functions(db: Connection, subjects: list[Subject]) -> Times:
     def call(function: str, subject: Subject) -> None:
         db.execute(f"select * from {function}", subject | {"day": TODAY, "county": COUNTY}).fetchall()
@@ -152,17 +154,6 @@ def time_commands(folder: Path, subject: Subject) -> Times:
     return {f"`{name}`": metraz(*arguments).seconds for name, arguments in commands.items()}
 
 
-@contextmanager
-def workbench() -> Iterator[httpx.Client]:
-    with subprocess.Popen([*METRAZ, "serve", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address = server.stdout.readline().strip()
-            with httpx.Client(base_url=f"{address}en/", timeout=None, trust_env=False) as client:
-                yield client
-        finally:
-            server.terminate()
-
-
 def time_one_visit(client: httpx.Client, subject: Subject) -> Times:
     def get(path: str, query: dict[str, object]) -> None:
         client.get(path, params=query).raise_for_status()
@@ -191,7 +182,7 @@ def time_one_visit(client: httpx.Client, subject: Subject) -> Times:
 
 
 def time_pages(subjects: list[Subject]) -> Times:
-    with workbench() as client:
+    with serving() as address, httpx.Client(base_url=f"{address}en/", timeout=None, trust_env=False) as client:
         visits = [time_one_visit(client, subject) for subject in subjects]
     return {page: median(visit[page] for visit in visits) for page in visits[0]}
 

@@ -4,15 +4,12 @@ python benchmarks/workbench.py [BUILDINGS]
 """
 
 import shutil
-import subprocess
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from random import Random
 from statistics import quantiles
 
-from harness import METRAZ, TODAY, cached_county, cached_land, metraz, settle, show, workspace
+from harness import TODAY, cached_county, cached_land, metraz, seconds_of, serving, settle, show, workspace
 from playwright.sync_api import Page, sync_playwright
 
 from metraz.db.connection import value
@@ -41,12 +38,6 @@ STOPWATCH = """async ([action, isDone]) => {
 SALES_ARE_PAINTED = "document.querySelector('#sales') && performance.getEntriesByName('first-contentful-paint').length"
 IS_SAVED = "$('#saving').textContent === 'Saved'"
 TILES_ARE_IN = "!$('.leaflet-tile:not(.leaflet-tile-loaded)')"
-
-
-def timed_ms(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - start)
 
 
 def visit(page: Page, url: str) -> None:
@@ -81,12 +72,12 @@ def one_valuation(page: Page, address: str, name: str, random: Random) -> dict[s
         )
         page.wait_for_function(SALES_ARE_PAINTED)
 
-    times["comparables"] = timed_ms(start_and_show_sales)
+    times["comparables"] = 1000 * seconds_of(start_and_show_sales)
     visit(page, page.url)
     times["a changed filter"] = in_page("set('[name=\"filter.max_count\"]', '14')", IS_SAVED)
     visit(page, page.url.replace("sales", "grades"))
     times["a changed grade"] = in_page("set('[name=\"feature.condition.grade\"]', '3')", IS_SAVED)
-    times["the DOCX"] = timed_ms(lambda: page.request.get(page.url.replace("grades", "file")).body())
+    times["the DOCX"] = 1000 * seconds_of(lambda: page.request.get(page.url.replace("grades", "file")).body())
     return times
 
 
@@ -94,20 +85,13 @@ def time_workbench(subjects: int = SUBJECTS) -> None:
     with session.connect() as db:
         names = value(db, ADDRESSES, subjects + 1)
     times, random = defaultdict(list), Random(3)
-    with (
-        subprocess.Popen([*METRAZ, "serve", "--no-browser"], stdout=subprocess.PIPE, text=True) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            address = server.stdout.readline().strip()
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            # The stopwatch runs code given as text, which the pages' own policy forbids.
-            page = browser.new_page(viewport={"width": 1366, "height": 680}, bypass_csp=True)
-            for name in names:
-                for action, ms in one_valuation(page, address, name, random).items():
-                    times[action].append(ms)
-        finally:
-            server.terminate()
+    with serving() as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # The stopwatch runs code given as text, which the pages' own policy forbids.
+        page = browser.new_page(viewport={"width": 1366, "height": 680}, bypass_csp=True)
+        for name in names:
+            for action, ms in one_valuation(page, address, name, random).items():
+                times[action].append(ms)
     rows = [
         (action, f"{first:.0f}", *(f"{quantiles(later, n=20, method='inclusive')[place]:.0f}" for place in (9, 18)))
         for action, (first, *later) in times.items()
